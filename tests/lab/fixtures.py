@@ -1,0 +1,54 @@
+"""The lab as a pytest plugin."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import pytest
+
+from tests.lab.cluster import Cluster
+from tests.lab.firewall import FLAVOURS, Firewall
+
+MakeFirewall = Callable[..., Firewall]
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
+    """Keep cluster tests on one worker under `--dist loadgroup`, so that only one control plane starts."""
+    for item in items:
+        if "cluster" in getattr(item, "fixturenames", ()):
+            item.add_marker(pytest.mark.xdist_group("cluster"))
+
+
+@pytest.fixture(params=FLAVOURS)
+def flavour(request: pytest.FixtureRequest) -> str:
+    """Run the test once for each pfSense version that the lab imitates."""
+    return str(request.param)
+
+
+@pytest.fixture
+def make_firewall(tmp_path_factory: pytest.TempPathFactory) -> Iterator[MakeFirewall]:
+    """Give a factory of firewalls, all of which are stopped after the test."""
+    with contextlib.ExitStack() as stack:
+
+        def make(config_xml_text: str, **options: Any) -> Firewall:
+            firewall = Firewall(tmp_path_factory.mktemp("firewall"), config_xml_text, **options)
+            stack.callback(firewall.stop)
+            return firewall
+
+        yield make
+
+
+@pytest.fixture(scope="session")
+def control_plane(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Cluster]:
+    """Start this worker's control plane."""
+    started = Cluster(tmp_path_factory.mktemp("cluster"))
+    yield started
+    started.stop()
+
+
+@pytest.fixture
+def cluster(control_plane: Cluster) -> Cluster:
+    """Give the control plane, cleared of what earlier tests left."""
+    control_plane.clear()
+    return control_plane

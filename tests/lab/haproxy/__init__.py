@@ -1,0 +1,1 @@
+"""The HAProxy package: a generator of haproxy.cfg, and the real daemon."""

@@ -1,0 +1,23 @@
+"""haproxy.cfg as the package would write it, still with the configuration's own addresses."""
+
+from pathlib import Path
+
+from tests.lab.haproxy import backends, frontends
+from tests.lab.haproxy.files import Files
+from tests.lab.tree import Tree, decoded, rows, text, yes
+
+
+def generate(config: Tree, folder: Path) -> str:
+    """Return haproxy.cfg, and write the files that it names into the folder."""
+    files = Files(config, folder)
+    pools = {text(pool, "name"): pool for pool in rows(config, "installedpackages/haproxy/ha_pools/item")}
+    sections = [["global", *decoded(config, "installedpackages/haproxy/advanced").splitlines()]]
+    named: dict[tuple[str, str], str] = {}
+    for group in frontends.groups(config):
+        names = [name for name in group.backend_names() if name in pools]
+        suffix = "_ipv4" if any(yes(pools[name], "transparent_clientip") for name in names) else "_ipvANY"
+        sections.append(frontends.section(group, files, suffix))
+        for name in names:
+            named.setdefault((name, suffix), group.mode)
+    sections += [backends.section(pools[name], mode, files, suffix) for (name, suffix), mode in named.items()]
+    return "\n".join("\n\t".join(line.rstrip(" ") for line in section) + "\n" for section in sections)

@@ -1,0 +1,65 @@
+"""What the firewall's services share: folders, addresses, CARP state and background work."""
+
+import shutil
+import subprocess
+import tempfile
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+from tests.lab.loopback import AddressMap, wait_until
+from tests.lab.tree import Tree, rows, text
+
+_LONGEST_SOCKET_FOLDER = 60
+
+
+class Machine:
+    """The firewall's operating system."""
+
+    def __init__(self, root: Path) -> None:
+        self.addresses = AddressMap()
+        self.conf, self.run, self.etc = root / "conf", root / "run", root / "etc"
+        for folder in (self.conf / "backup", self.run, self.etc):
+            folder.mkdir(parents=True)
+        # Sockets live here, and pytest's folders are too deep for a socket's path.
+        parent = None if len(tempfile.gettempdir()) < _LONGEST_SOCKET_FOLDER else "/tmp"
+        self.tmp = Path(tempfile.mkdtemp(prefix="lab-", dir=parent))
+        self.carp = "MASTER"
+        self.errors: list[Exception] = []
+        self._threads: list[threading.Thread] = []
+
+    def is_master(self, config: Tree, field: str, value: str) -> bool:
+        """Tell whether the CARP address with that value in that field is MASTER."""
+        vips = rows(config, "virtualip/vip")
+        return self.carp == "MASTER" and any(text(v, "mode") == "carp" and text(v, field) == value for v in vips)
+
+    def background(self, work: Callable[[], object], delay: float = 0) -> None:
+        """Do something in a thread; `wait_idle` waits for it and raises what it raised."""
+
+        def guarded() -> None:
+            try:
+                work()
+            except Exception as error:
+                self.errors.append(error)
+
+        thread = threading.Timer(delay, guarded)
+        thread.daemon = True
+        thread.start()
+        self._threads.append(thread)
+
+    def wait_idle(self, timeout: float = 30) -> None:
+        """Wait until no script or background job is running."""
+        wait_until(lambda: not any(t.is_alive() for t in self._threads), "the firewall to fall idle", timeout)
+        if self.errors:
+            raise self.errors.pop()
+
+    def close(self) -> None:
+        """Release what lies outside the root folder."""
+        self.addresses.close()
+        shutil.rmtree(self.tmp, ignore_errors=True)
+
+
+def run_check(*command: str | Path) -> tuple[int, list[str]]:
+    """Run a checker, and return its exit status and output lines."""
+    done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, timeout=60, check=False)
+    return done.returncode, done.stdout.decode(errors="replace").splitlines()

@@ -1,0 +1,12 @@
+<?php
+/* CARP. */
+
+function get_carp_interface_status($name)
+{
+	foreach (config_get_path('virtualip/vip', []) as $vip) {
+		if ($name === '_vip' . ($vip['uniqid'] ?? '') && ($vip['mode'] ?? '') === 'carp') {
+			return lab_call('carp');
+		}
+	}
+	return '';
+}

@@ -1,0 +1,64 @@
+<?php
+/* Locks, dirty flags, processes and files. */
+
+function g_get($key, $default = null)
+{
+	return $GLOBALS['g'][$key] ?? $default;
+}
+
+/* Each call opens a new descriptor, so taking a lock twice hangs, as on pfSense. */
+function lock($name, $mode = LOCK_SH)
+{
+	$handle = fopen(g_get('tmp_path') . "/$name.lock", 'c');
+	flock($handle, $mode);
+	return $handle;
+}
+
+function unlock($handle = null)
+{
+	if (is_resource($handle)) {
+		fclose($handle);
+	}
+}
+
+function is_subsystem_dirty($name = '')
+{
+	clearstatcache();
+	return file_exists(g_get('varrun_path') . "/$name.dirty");
+}
+
+function mark_subsystem_dirty($name = '')
+{
+	touch(g_get('varrun_path') . "/$name.dirty");
+}
+
+function clear_subsystem_dirty($name = '')
+{
+	unlink_if_exists(g_get('varrun_path') . "/$name.dirty");
+}
+
+function isvalidpid($file)
+{
+	return lab_call('has_pid', (int) @file_get_contents($file));
+}
+
+function is_process_running($name)
+{
+	return lab_call('has_process', $name);
+}
+
+function log_error($message)
+{
+	lab_call('log', $message);
+}
+
+function unlink_if_exists($file)
+{
+	return @unlink($file);
+}
+
+function safe_write_file($file, $content)
+{
+	$temporary = "$file." . getmypid();
+	return @file_put_contents($temporary, $content) !== false && rename($temporary, $file);
+}

@@ -1,0 +1,7 @@
+<?php
+/* The OpenBGPD package. */
+
+function openbgpd_install_conf()
+{
+	lab_restart('openbgpd');
+}

@@ -1,0 +1,167 @@
+"""The firewall behind its web server: scripts, and the services and counters that they reach."""
+
+import collections
+from collections.abc import Callable
+from typing import Any
+
+from tests.lab import interpreter
+from tests.lab.bgp import Frr, OpenBgpd
+from tests.lab.faults import Faults
+from tests.lab.haproxy.daemon import HAProxy
+from tests.lab.machine import Machine
+from tests.lab.packet_filter import PacketFilter
+from tests.lab.resolvers import Dnsmasq, Unbound
+from tests.lab.tree import Tree
+
+VERSIONS = {"2.7.2": "2.7.2-RELEASE", "master": "2.9.0-DEVELOPMENT"}
+
+
+class System:
+    """The state that outlives a request."""
+
+    def __init__(self, machine: Machine, flavour: str, command: list[str]) -> None:
+        self.machine, self.flavour, self.command = machine, flavour, command
+        self.services: dict[str, Any] = {
+            "haproxy": HAProxy(machine),
+            "unbound": Unbound(machine),
+            "dnsmasq": Dnsmasq(machine),
+            "frr": Frr(machine),
+            "openbgpd": OpenBgpd(machine),
+            "filter": PacketFilter(machine),
+        }
+        self.faults = Faults()
+        self.writes = 0
+        self.restarts: collections.Counter[str] = collections.Counter()
+        self.log: list[str] = []
+        self.queued: set[Script] = set()
+        self.scripts: set[interpreter.Interpreter] = set()
+        self.globals = {
+            "product_name": "pfSense",
+            "product_label": "pfSense",
+            "product_version": VERSIONS[flavour],
+            "xml_rootobj": "pfsense",
+            "conf_path": str(machine.conf),
+            "cf_conf_path": str(machine.conf),
+            "varrun_path": str(machine.run),
+            "varetc_path": str(machine.etc),
+            "tmp_path": str(machine.tmp),
+        }
+
+    def evaluate(self, code: str) -> Any:
+        """Run code for the test itself: no XML-RPC lock, no counting and no faults."""
+        script = Script(self, {"code": code})
+        status, output = script.run()
+        if status or not script.results:
+            raise RuntimeError(f"PHP ended with status {status}: {output.decode(errors='replace')}")
+        return script.results[0]
+
+    def saved_config(self) -> Tree:
+        """Parse config.xml."""
+        config = self.evaluate("$toreturn = parse_xml_config(lab_config_file(), 'pfsense');")
+        if not isinstance(config, dict):
+            raise AssertionError("config.xml does not parse")  # noqa: TRY004 (a finding, not a misuse)
+        return config
+
+    def stop(self) -> None:
+        """End every script, then every daemon."""
+        for script in list(self.scripts):
+            script.process.kill()
+        self.faults.clear()
+        try:
+            self.machine.wait_idle()
+        finally:
+            for service in self.services.values():
+                service.stop()
+            self.machine.close()
+
+
+class Script:
+    """One request. Each `on_` method answers the `lab_call` of that name."""
+
+    def __init__(self, system: System, request: Tree, hang_up: Callable[[str], None] | None = None) -> None:
+        self._system, self._request, self._hang_up = system, request, hang_up
+        self._remote = hang_up is not None
+        self._php = interpreter.Interpreter(system.command, system.machine.tmp)
+        system.scripts.add(self._php)
+        self.results: list[Any] = []
+
+    def run(self) -> tuple[int, bytes]:
+        """Return PHP's exit status and output."""
+        try:
+            return self._php.converse(lambda name, arguments: getattr(self, f"on_{name}")(*arguments))
+        finally:
+            self._system.scripts.discard(self._php)
+            self._system.queued.discard(self)
+
+    def on_request(self) -> Tree:
+        """Say what to do."""
+        return {**self._request, "flavour": self._system.flavour, "g": self._system.globals}
+
+    def on_result(self, value: object) -> None:
+        """Keep `$toreturn`."""
+        self.results.append(value)
+
+    def on_queued(self) -> None:
+        """Note that a call has loaded the configuration and is about to wait for the lock."""
+        self._system.queued.add(self)
+
+    def on_point(self, point: str, service: str | None) -> str | None:
+        """Carry out the faults that are due, and return the action that PHP must carry out itself."""
+        if self._hang_up is None:
+            return None
+        action = None
+        for fault in self._system.faults.due(point, service):
+            fault.strike()
+            if fault.action == "die":
+                self._php.process.kill()
+            elif fault.action in {"drop", "504"}:
+                self._hang_up(fault.action)
+            elif fault.action != "pause":
+                action = fault.action
+        return action
+
+    def on_wrote(self) -> None:
+        """Count a write."""
+        self._system.writes += self._remote
+
+    def on_count(self, service: str) -> None:
+        """Count a restart."""
+        if self._remote:
+            self._system.restarts[service] += 1
+
+    def on_check(self, service: str, *arguments: object) -> object:
+        """Run a service's own check."""
+        return self._system.services[service].check(*arguments)
+
+    def on_restart(self, service: str, config: Tree, fail: bool) -> object:
+        """Restart a service."""
+        self.on_count(service)
+        return self._system.services[service].restart(config, fail)
+
+    def on_crash(self, service: str) -> None:
+        """End a service that has just been restarted."""
+        self._system.services[service].stop()
+
+    def on_queue_filter(self, fail: bool) -> None:
+        """Reload the filter later, from the saved configuration, as another process would."""
+        self._system.machine.background(lambda: self.on_restart("filter", self._system.saved_config(), fail))
+
+    def on_has_rules(self) -> bool:
+        """Tell whether the last filter reload worked."""
+        return bool(self._system.services["filter"].running)
+
+    def on_has_process(self, name: str) -> bool:
+        """Tell whether one of this firewall's daemons has that name."""
+        return any(s.process_name == name and s.running for s in self._system.services.values())
+
+    def on_has_pid(self, pid: int) -> bool:
+        """Tell whether one of this firewall's daemons has that process id."""
+        return any(s.running and s.process and s.process.pid == pid for s in self._system.services.values())
+
+    def on_carp(self) -> str:
+        """Return the state of every CARP address."""
+        return self._system.machine.carp
+
+    def on_log(self, message: str) -> None:
+        """Keep a line of the system log."""
+        self._system.log.append(message)
