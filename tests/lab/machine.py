@@ -39,7 +39,7 @@ class Machine:
         def guarded() -> None:
             try:
                 work()
-            except Exception as error:
+            except Exception as error:  # noqa: BLE001 (raised again in the test's thread)
                 self.errors.append(error)
 
         thread = threading.Timer(delay, guarded)
