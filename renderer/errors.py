@@ -1,0 +1,136 @@
+"""Problems that know their place, and the errors that end a command."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import Any, Literal
+
+Severity = Literal["error", "warning", "skipped"]
+_LONGEST_QUOTE = 80
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    """One thing that the user must be told. The message gives the bad value and the fix."""
+
+    severity: Severity
+    message: str
+    file: str = ""
+    line: int = 0
+    subject: str = ""
+    field: str = ""
+
+    def __str__(self) -> str:
+        position = f"{self.file}:{self.line}" if self.file and self.line else self.file
+        return ": ".join(part for part in (position, self.subject, self.field, self.message) if part)
+
+
+class PfgitopsError(Exception):
+    """Bad input, a broken reference or a failure; nothing was changed, or it was rolled back."""
+
+    exit_code = 1
+
+    def __init__(self, *problems: Problem | str) -> None:
+        self.problems = [Problem("error", each) if isinstance(each, str) else each for each in problems]
+        super().__init__("\n".join(map(str, self.problems)))
+
+
+class GuardError(PfgitopsError):
+    """A guard refused; nothing was changed."""
+
+    exit_code = 4
+
+
+class UnknownStateError(PfgitopsError):
+    """The firewall's state is unknown, or the rollback failed; a person must look."""
+
+    exit_code = 5
+
+
+class Problems(list[Problem]):
+    """The problems of one run, gathered so that they can be reported together."""
+
+    @property
+    def errors(self) -> list[Problem]:
+        return [problem for problem in self if problem.severity == "error"]
+
+    def stop_on_errors(self) -> None:
+        """Raise the errors, if there are any; the warnings stay here."""
+        if errors := self.errors:
+            self[:] = [problem for problem in self if problem.severity != "error"]
+            raise PfgitopsError(*errors)
+
+
+@dataclass(slots=True)
+class Where:
+    """A place in the input. Reporting a problem gives None, so that a reader can end with `return where.error(…)`."""
+
+    problems: Problems
+    file: str = ""
+    line: int = 0
+    subject: str = ""
+    field: str = ""
+
+    def at(self, key: str | int, container: object = None) -> "Where":
+        """The place of one child, with its own line if `container` came from a YAML file."""
+        lines = getattr(container, "lines", None)
+        line = lines.get(key, self.line) if lines else self.line
+        field = f"{self.field}[{key}]" if isinstance(key, int) else f"{self.field}.{key}" if self.field else key
+        return Where(self.problems, self.file, line, self.subject, field)
+
+    def error(self, message: str) -> Any:
+        """Report something that can never work."""
+        self._report("error", message)
+
+    def warn(self, message: str) -> Any:
+        """Report something that probably does not do what was meant."""
+        self._report("warning", message)
+
+    def skip(self, reason: str) -> Any:
+        """Report that an object was left out on purpose."""
+        self._report("skipped", reason)
+
+    def _report(self, severity: Severity, message: str) -> None:
+        self.problems.append(Problem(severity, message, self.file, self.line, self.subject, self.field))
+
+
+def fatal(message: str, file: object = "", line: int = 0) -> PfgitopsError:
+    """An error in a file, after which reading cannot go on."""
+    return PfgitopsError(Problem("error", message, str(file), line))
+
+
+def quoted(value: Any) -> str:
+    """A bad value, fit for a message. Containers are only named, since they may hold secrets."""
+    if isinstance(value, dict):
+        return "a mapping"
+    if isinstance(value, list):
+        return "a list"
+    text = str(value)
+    return repr(text if len(text) <= _LONGEST_QUOTE else text[:_LONGEST_QUOTE] + "...")
+
+
+def closest(word: str, known: Iterable[str]) -> str | None:
+    """The known word that `word` is most likely a misspelling of."""
+    spellings = {each.lower(): each for each in known}
+    matches = get_close_matches(word.lower(), spellings, n=1, cutoff=0.75)
+    return spellings[matches[0]] if matches else None
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """A sentence to append to a message about an unknown word, or nothing."""
+    match = closest(word, known)
+    return f" Did you mean {match!r}?" if match else ""
+
+
+def counted(number: int, noun: str) -> str:
+    """`1 entry`, `2 entries`."""
+    plural = noun[:-1] + "ies" if noun.endswith("ry") else noun + "es" if noun.endswith("s") else noun + "s"
+    return f"{number:,} {noun if number == 1 else plural}"
+
+
+def harmless(line: str) -> str:
+    """One line of outside text that can neither steer a terminal nor pass for a CI runner's command."""
+    if not line.isprintable():
+        line = "".join(each if each.isprintable() else ascii(each)[1:-1] for each in line)
+    return re.sub(r"^(\s*):(?=:)", r"\1: ", line).replace("##[", "## [")

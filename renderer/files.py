@@ -1,0 +1,105 @@
+"""Reading text however it was saved, and replacing files without a moment of damage."""
+
+import codecs
+import os
+import shutil
+import sys
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from renderer.errors import fatal
+
+MAX_FILE_BYTES = 100_000_000
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+
+def templates_folder() -> Path:
+    """The built-in templates: inside the package when installed, beside it in a checkout."""
+    package = Path(__file__).parent
+    return package / "templates" if (package / "templates").is_dir() else package.parent / "templates"
+
+
+def read_bytes(path: Path) -> bytes:
+    """The content of a file, or of standard input for `-`."""
+    try:
+        if str(path) == "-":
+            data = sys.stdin.buffer.read(MAX_FILE_BYTES + 1)
+        else:
+            with path.open("rb") as stream:
+                size = os.fstat(stream.fileno()).st_size  # 0 for a pipe
+                data = stream.read(min(size or MAX_FILE_BYTES, MAX_FILE_BYTES) + 1)
+    except OSError as error:
+        raise fatal(f"cannot be read: {error.strerror}. Check the path and its permissions.", path) from error
+    if len(data) > MAX_FILE_BYTES:
+        raise fatal(f"is larger than the limit of {MAX_FILE_BYTES // 10**6} MB. Split it or trim it.", path)
+    return data
+
+
+def decode(data: bytes, name: object) -> str:
+    """Text with LF line ends, from UTF-8, UTF-16 or UTF-32."""
+    encoding = next((encoding for mark, encoding in _MARKS if data.startswith(mark)), "utf-8-sig")
+    if encoding == "utf-8-sig" and data[:2].count(0) == 1:
+        encoding = "utf-16-le" if data[0] else "utf-16-be"
+    try:
+        return data.decode(encoding).replace("\r\n", "\n")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise fatal("is not UTF-8 or UTF-16 text. Save it as UTF-8.", name, line) from error
+
+
+def read_text(path: Path) -> str:
+    """The text of a file, or of standard input for `-`."""
+    return decode(read_bytes(path), path)
+
+
+def holds(path: Path, content: bytes) -> bool:
+    """Whether the file has this content already, in a checkout with either kind of line end."""
+    try:
+        return path.read_bytes().replace(b"\r\n", b"\n") == content
+    except OSError:
+        return False
+
+
+def replace_files(contents: Mapping[Path, bytes], *, durable: bool = False) -> None:
+    """Write every file beside its place first, so that a full disk or a bad permission changes none of them."""
+    staged: dict[Path, Path] = {}
+    made: list[Path] = []
+    path = Path()
+    try:
+        for path, content in contents.items():
+            for folder in reversed([parent for parent in path.parents if not parent.exists()]):
+                folder.mkdir()
+                made.append(folder)
+            staged[path] = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+            _stage(path, staged[path], content, durable=durable)
+        for path, temporary in staged.items():
+            temporary.replace(path)
+    except OSError as error:
+        raise fatal(f"cannot be written: {error.strerror}. Check its permissions and the free space.", path) from error
+    finally:
+        for leftover in staged.values():
+            with suppress(OSError):
+                leftover.unlink()
+        for folder in reversed(made):
+            with suppress(OSError):
+                folder.rmdir()  # succeeds only when the folder stayed empty
+
+
+def _stage(path: Path, temporary: Path, content: bytes, *, durable: bool) -> None:
+    if path.is_dir():
+        raise IsADirectoryError(0, "it is a folder")
+    with temporary.open("xb") as stream:
+        if path.exists():
+            shutil.copymode(path, temporary)
+            with suppress(AttributeError, PermissionError):
+                os.chown(temporary, path.stat().st_uid, path.stat().st_gid)
+        stream.write(content)
+        if durable:
+            stream.flush()
+            os.fsync(stream.fileno())

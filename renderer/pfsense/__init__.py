@@ -1,0 +1,1 @@
+"""What pfSense is: the config.xml dialect, the entry kinds, their fields and valid names."""

@@ -1,0 +1,327 @@
+"""The fields of entries: how each is read from input, and what of it counts when two entries are compared."""
+
+import base64
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from renderer.errors import Where, closest, quoted, suggestion
+from renderer.pfsense import tree
+from renderer.pfsense.dialect import LIST_TAGS
+from renderer.shapes import SCALAR, Boolean, Choice, ListOf, Record, Shape, Struct, Text
+
+SECRET_FIELDS = frozenset(
+    {"stats_password", "haproxy_cookie_dynamic_cookie_key", "password", "md5sigkey", "md5sigpass"}
+)
+_LINE_BREAKS = re.compile("[\x00-\x08\x0a-\x1f\x7f\x85\u2028\u2029\ud800-\udfff\ufffe\uffff]")
+_MANAGED = re.compile(r" ?\(managed by pfgitops: [^()]*\)$")
+_TAG = re.compile(r"[a-z_][a-z0-9_.-]*")
+
+
+@dataclass(frozen=True, slots=True)
+class Reference:
+    """A value that only the pusher can supply: `{secret: NAME}` or `{certificate: DESCRIPTION}`."""
+
+    kind: Literal["secret", "certificate"]
+    name: str
+
+    def __str__(self) -> str:
+        return f"{{{self.kind}: {self.name}}}"
+
+
+class Encoded(str):
+    """The content of a base64 field."""
+
+    __slots__ = ()
+
+
+class Hidden(str):
+    """The value of a secret field, in an essence. It can be compared, and must never be shown."""
+
+    __slots__ = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Field(Shape):
+    """One line of text.
+
+    `usual` is the value that absence stands for. `when` says whether pfSense reads the field at all, given the rest of
+    its record; it is set on the drop-downs, which a GUI save fills in whether or not they apply.
+    """
+
+    usual: str | None = None
+    when: Callable[[Record], object] | None = None
+    pattern: str | None = None
+    expected: str = "one line of text"
+
+    def read(self, value: Any, where: Where) -> Any:
+        text = value if type(value) is str else Text().read(value, where)
+        if text is None:
+            return None
+        text = text.strip()  # pfSense drops some outer space when it reads the file
+        if _LINE_BREAKS.search(text):
+            return where.error(f"{quoted(text)} holds a line break or a control character. Keep it to one line.")
+        if text and self.pattern and not re.fullmatch(self.pattern, text):
+            return where.error(f"{quoted(text)} is not valid. Use {self.expected}.")
+        return text or None
+
+    def schema(self) -> Record:
+        return Text(self.pattern).schema()
+
+    def essence(self, value: Any) -> Any:
+        """What the stored value means; None or empty if it is as good as absent."""
+        return None if value == self.usual else value
+
+
+@dataclass(frozen=True, kw_only=True)
+class Word(Field):
+    """Text that is copied into a configuration line, where a space would add an argument."""
+
+    pattern: str | None = r"[^\s#\"'\\]+"
+    expected: str = "one word, with no quotes, backslash or '#'"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Number(Word):
+    """A number, kept as typed."""
+
+    low: int = 0
+    high: int = 2**32 - 1
+
+    def read(self, value: Any, where: Where) -> Any:
+        text = super().read(value, where)
+        if text and not (re.fullmatch("[0-9]{1,10}", text) and self.low <= int(text) <= self.high):
+            where.warn(f"{quoted(text)} may be ignored or refused. Use a whole number from {self.low} to {self.high}.")
+        return text
+
+
+@dataclass(frozen=True)
+class Select(Field):
+    """A drop-down."""
+
+    values: Sequence[str]
+
+    def read(self, value: Any, where: Where) -> Any:
+        return Choice(self.values).read(value, where)
+
+    def schema(self) -> Record:
+        return Choice(self.values).schema()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Flag(Field):
+    """A checkbox. Off is written as absence, since pfSense takes any text as on where `any_text` is set."""
+
+    on: str = "yes"
+    any_text: bool = False
+
+    def read(self, value: Any, where: Where) -> Any:
+        return self.on if Boolean().read(value, where) else None
+
+    def schema(self) -> Record:
+        return Boolean().schema()
+
+    def essence(self, value: Any) -> Any:
+        return self.on if value == self.on or (self.any_text and value != "0") else None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Base64(Field):
+    """Raw text, stored in base64."""
+
+    one_line: bool = False
+
+    def read(self, value: Any, where: Where) -> Any:
+        text = Text().read(value, where)
+        if text is None or not text.strip():
+            return None
+        plain = decoded(text)
+        if not _printable(text):
+            return where.error("holds a control or invisible character. Remove it.")
+        if self.one_line and "\n" in (plain or text).strip():
+            where.warn("is added to every server line, so it should be one line. Put whole lines in advanced_backend.")
+        return Encoded(base64.b64encode((text if plain is None else plain).encode()).decode())
+
+    def essence(self, value: Any) -> Any:
+        return (decoded(value) or value).replace("\r\n", "\n").strip() if isinstance(value, str) else value
+
+
+@dataclass(frozen=True, kw_only=True)
+class Secret(Field):
+    """A password, which input can only name. `pattern` is what the pusher demands of its value."""
+
+    pattern: str | None = r"[^\x00-\x20\x7f#\"'\\]+"
+    expected: str = "no spaces, quotes, backslash or '#'"
+
+    def read(self, value: Any, where: Where) -> Any:
+        if isinstance(value, dict) and list(value) == ["secret"]:
+            name = Text(r"[A-Za-z0-9_]+", "letters, digits and '_'").read(value["secret"] or "", where)
+            return name and Reference("secret", name)
+        return where.error(literal_secret(where.field.rpartition(".")[2]))
+
+    def schema(self) -> Record:
+        return _reference_schema("secret") | {"maxLength": 0}
+
+    def essence(self, value: Any) -> Any:
+        return Hidden(value) if isinstance(value, str) else value
+
+
+@dataclass(frozen=True)
+class Certificate(Field):
+    """The refid of something in the certificate manager: one of the top-level lists `cert`, `ca` and `crl`."""
+
+    store: str = "cert"
+
+    def read(self, value: Any, where: Where) -> Any:
+        if isinstance(value, dict) and list(value) == ["certificate"]:
+            name = Field().read(value["certificate"] or "", where)
+            return (
+                Reference("certificate", name) if name else where.error("names no certificate. Give its description.")
+            )
+        return Field(pattern=r"[A-Za-z0-9]+", expected="a refid, or {certificate: DESCRIPTION}").read(value, where)
+
+    def schema(self) -> Record:
+        return _reference_schema("certificate")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Description(Field):
+    """Free text, to which the owner's mark is added. The mark does not count in a comparison."""
+
+    max_bytes: int | None = None
+
+    def marked(self, text: str, owner: str) -> str:
+        """The description with the owner's mark, cut to fit where there is a limit."""
+        mark = f"(managed by pfgitops: {owner})"
+        room = None if self.max_bytes is None else max(0, self.max_bytes - len(mark) - 1)
+        return f"{_MANAGED.sub('', text).encode()[:room].decode(errors='ignore')} {mark}".strip()
+
+    def essence(self, value: Any) -> Any:
+        return _MANAGED.sub("", value).strip() if isinstance(value, str) else value
+
+
+@dataclass(frozen=True)
+class Ignored(Field):
+    """Something that pfSense adds by itself, or that is an entry of its own."""
+
+    def read(self, _value: Any, _where: Where, /) -> Any:
+        return None
+
+    def schema(self) -> Record:
+        return {}
+
+    def essence(self, _value: Any, /) -> Any:
+        return None
+
+
+@dataclass(frozen=True)
+class Definition(Struct):
+    """A record of config.xml. Unknown fields pass through with a warning, since packages gain fields."""
+
+    renamed: Mapping[str, str] = field(default_factory=dict)
+
+    def read(self, value: Any, where: Where) -> Any:
+        return super().read(self._modern(value), where)
+
+    def read_unknown(self, name: str, value: Any, where: Where, /) -> Any:
+        if value in (None, "", [], {}):
+            return None
+        if name in SECRET_FIELDS or closest(name, self.fields) in SECRET_FIELDS:
+            return where.error(
+                f"unknown field that may hold a password.{suggestion(name, self.fields) or ' Remove it.'}"
+            )
+        if not _TAG.fullmatch(name) or name in LIST_TAGS or not isinstance(value, str | bool):
+            return where.error(
+                f"unknown field that config.xml cannot hold.{suggestion(name, self.fields) or ' Remove it.'}"
+            )
+        where.warn(f"unknown field, passed through as it is.{suggestion(name, self.fields)}")
+        return Field().read(value, where)
+
+    def schema(self) -> Record:
+        return super().schema() | {"additionalProperties": {"type": SCALAR}}
+
+    def essence(self, record: Record) -> Record:
+        """What a record means to pfSense: no empty fields, no GUI additions, base64 decoded."""
+        result = {}
+        for name, value in self._modern(record).items():
+            shape = self.shape_of(name, record)
+            if value and isinstance(shape, Field):
+                value = shape.essence(value) if shape.when is None or shape.when(record) else None  # noqa: PLW2901
+            if value:
+                result[name] = value
+        return result
+
+    def _modern(self, record: Any) -> Any:
+        if not isinstance(record, dict) or not any(old in record for old in self.renamed):
+            return record
+        rest = {name: value for name, value in record.items() if name not in self.renamed}
+        return rest | {new: record[old] for old, new in self.renamed.items() if record.get(old) and not rest.get(new)}
+
+
+@dataclass(frozen=True)
+class Items(ListOf):
+    """A list of mappings, typed with or without the `item:` that config.xml wraps it in."""
+
+    def read(self, value: Any, where: Where) -> Any:
+        if isinstance(value, dict) and list(value) == ["item"]:
+            value = value["item"] or []
+        return super().read([value] if isinstance(value, dict) else value, where)
+
+    def schema(self) -> Record:
+        one = self.item.schema()
+        plain = {"anyOf": [{"type": "array", "items": one}, one, {"enum": ["", None]}]}
+        return {"if": {"type": "object", "required": ["item"]}, "then": {"properties": {"item": plain}}, "else": plain}
+
+
+@dataclass(frozen=True)
+class Rows(Field):
+    """A list of records inside an entry."""
+
+    row: Definition
+    wrapped: bool = True
+
+    def read(self, value: Any, where: Where) -> Any:
+        rows = [row for row in Items(self.row).read(value, where) or [] if row]
+        return ({"item": rows} if self.wrapped else rows) if rows else None
+
+    def schema(self) -> Record:
+        return Items(self.row).schema()
+
+    def rows(self, value: Any) -> list[Record]:
+        """The records of a stored value."""
+        return tree.rows(value, "item") if self.wrapped else tree.rows(value)
+
+    def essence(self, value: Any) -> Any:
+        return [row for row in map(self.row.essence, self.rows(value)) if row]
+
+
+def decoded(text: str) -> str | None:
+    """The printable text that this is the base64 of, if it is."""
+    try:
+        plain = base64.b64decode(text.strip().replace("\n", ""), validate=True).decode()
+    except ValueError:
+        return None
+    return plain if plain.strip() and _printable(plain) else None
+
+
+def _printable(text: str) -> bool:
+    return re.sub(r"[\t\r\n\xa0]", "", text).isprintable()
+
+
+def literal_secret(name: str) -> str:
+    """The message for a password that was written out. It never repeats the value."""
+    variable = re.sub(r"\W", "_", name).upper()
+    return (
+        f"a password must not be written here, where it would be committed. Write `{name}: {{secret: {variable}}}`, "
+        f"and set PFGITOPS_SECRET_{variable} where plan and apply run."
+    )
+
+
+def _reference_schema(kind: str) -> Record:
+    return {
+        "type": ["object", "string", "null"],
+        "properties": {kind: {"type": "string"}},
+        "required": [kind],
+        "additionalProperties": False,
+    }

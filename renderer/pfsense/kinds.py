@@ -1,0 +1,97 @@
+"""The kinds of entry that pfgitops manages, each declared once."""
+
+import hashlib
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from renderer.errors import Where
+from renderer.pfsense import haproxy, haproxy_traps, tree
+from renderer.pfsense.fields import Definition, Description
+from renderer.shapes import Record
+
+_PLAIN_KEY = re.compile(r"(?!(?:con|prn|aux|nul|com[0-9]|lpt[0-9])(?:\.|$))[a-z0-9_][a-z0-9._-]{0,119}")
+
+
+@dataclass(frozen=True, eq=False)
+class Kind:
+    """One list of config.xml, and how its entries are told apart.
+
+    A kind with a `parent` is nested: its `path` starts in an entry of that kind, which it does not own, and its records
+    carry that entry's name as `parent`.
+    """
+
+    folder: str
+    noun: str
+    template: str
+    service: str
+    path: tuple[str, ...]
+    shape: Definition
+    key: Callable[[Record], str]
+    check: Callable[[Record, Where], None] = lambda _record, _where: None
+    parent: "Kind | None" = None
+
+    @cached_property
+    def description(self) -> tuple[str, Description] | None:
+        """The field that says who manages an entry, where the kind has one."""
+        return next(((n, shape) for n, shape in self.shape.fields.items() if isinstance(shape, Description)), None)
+
+    def marked(self, record: Record, owner: str) -> Record:
+        """The record with its owner named in its description."""
+        if self.description is None:
+            return record
+        name, shape = self.description
+        return record | {name: shape.marked(tree.text(record, name), owner)}
+
+    def name(self, key: str) -> str:
+        """An entry's name: its file's path without `.xml`, spelt so that Linux, macOS and Windows all keep it apart."""
+        if not _PLAIN_KEY.fullmatch(key):
+            slug = re.sub(r"[^a-z0-9_-]+", "-", key.lower()).strip("-")[:80]
+            key = f"{slug}~{hashlib.sha256(key.encode()).hexdigest()[:8]}"
+        return f"{self.folder}/{key}"
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """One wanted entry. `sources` are the objects that it came from; `notes` are what else its fragment's root says."""
+
+    kind: Kind
+    record: Record
+    sources: tuple[str, ...] = ()
+    notes: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def key(self) -> str:
+        return self.kind.key(self.record)
+
+    @property
+    def name(self) -> str:
+        return self.kind.name(self.key)
+
+
+def _by_name(record: Record) -> str:
+    return tree.text(record, "name")
+
+
+BACKEND = Kind(
+    folder="haproxy/backends",
+    noun="backend",
+    template="backend.xml.j2",
+    service="haproxy",
+    path=("installedpackages", "haproxy", "ha_pools", "item"),
+    shape=haproxy.BACKEND,
+    key=_by_name,
+    check=haproxy_traps.check_backend,
+)
+FRONTEND = Kind(
+    folder="haproxy/frontends",
+    noun="frontend",
+    template="frontend.xml.j2",
+    service="haproxy",
+    path=("installedpackages", "haproxy", "ha_backends", "item"),  # sic: the package's name for its frontends
+    shape=haproxy.FRONTEND,
+    key=_by_name,
+    check=haproxy_traps.check_frontend,
+)
+KINDS = {kind.folder: kind for kind in (BACKEND, FRONTEND)}

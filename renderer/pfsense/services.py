@@ -1,0 +1,51 @@
+"""The services behind the entries, and what config.xml says about them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from renderer.pfsense import tree
+from renderer.shapes import Record
+
+
+@dataclass(frozen=True)
+class Service:
+    """A daemon that reads entries. Its check and restart are in the pusher's `services.php`.
+
+    `off` gives the reason why its entries have no effect, if there is one. `settings` is what `off` reads, in the form
+    of the pusher's projection.
+    """
+
+    name: str
+    off: Callable[[Record], str | None]
+    settings: Record
+    packages: tuple[str, ...] = ()
+    install: str = ""
+    checked_when_off: bool = False
+
+    def is_listed(self, config: Record) -> bool:
+        """Whether a config.xml shows this service as installed. On a live firewall its files decide."""
+        listed = tree.rows(config, "installedpackages", "package")
+        if listed and self.packages:
+            return any(
+                tree.text(row, key).lower() in self.packages for row in listed for key in ("name", "internal_name")
+            )
+        return not self.packages or tree.get(config, "installedpackages", self.packages[0]) is not None
+
+
+def _without_enable(*path: str) -> Callable[[Record], str | None]:
+    return lambda config: "it is switched off" if tree.get(config, *path, "enable") is None else None
+
+
+SERVICES = {
+    service.name: service
+    for service in (
+        Service(
+            "haproxy",
+            off=_without_enable("installedpackages", "haproxy"),
+            settings={"installedpackages": {"haproxy": {"enable": True, "carpdev": True}}},
+            packages=("haproxy", "haproxy-devel"),
+            install="Install haproxy under System > Package Manager.",
+            checked_when_off=True,  # an invalid configuration would stay hidden until it is switched on
+        ),
+    )
+}

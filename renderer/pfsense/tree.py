@@ -1,0 +1,77 @@
+"""Walking a parsed config.xml, in which an empty section is the string `""`."""
+
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+from typing import Any
+
+from renderer.shapes import Record
+
+
+def get(node: Any, *path: str) -> Any:
+    """The value at a path, or None. A list on the way stands for its first element, as in package settings."""
+    for key in path:
+        if isinstance(node, list):
+            node = node[0] if node else None
+        node = node.get(key) if isinstance(node, dict) else None
+    return node
+
+
+def text(node: Any, *path: str) -> str:
+    """The text at a path; empty if there is none."""
+    value = get(node, *path)
+    return value if isinstance(value, str) else ""
+
+
+def rows(node: Any, *path: str) -> list[Record]:
+    """The records of the list at a path, whether it is absent, empty or filled."""
+    value = get(node, *path)
+    return [row for row in value if isinstance(row, dict)] if isinstance(value, list) else []
+
+
+def make_list(node: Record, *path: str) -> list[Any]:
+    """The list at a path, made along with its parents if need be."""
+    for key in path[:-1]:
+        if not isinstance(node.get(key), dict):
+            node[key] = {}
+        node = node[key]
+    if not isinstance(node.get(path[-1]), list):
+        node[path[-1]] = []
+    found: list[Any] = node[path[-1]]
+    return found
+
+
+def settled(node: Any) -> Any:
+    """A tree as it reads back after a save: empty lists are gone, and empty sections are `""`."""
+    if isinstance(node, dict):
+        children = ((key, settled(value)) for key, value in node.items())
+        return {key: value for key, value in children if value != []} or ""
+    if isinstance(node, list):
+        return [item for item in map(settled, node) if item != ""]
+    return node
+
+
+def leaves(node: Any, tag: str = "") -> Iterator[tuple[str, Any]]:
+    """Every value that is not a container, with the name of its element."""
+    if isinstance(node, dict):
+        for key, value in node.items():
+            yield from leaves(value, key)
+    elif isinstance(node, list):
+        for item in node:
+            yield from leaves(item, tag)
+    else:
+        yield tag, node
+
+
+def differing_runs(before: Sequence[Any], after: Sequence[Any]) -> list[tuple[range, range]]:
+    """The stretches in which two lists differ, as ranges of positions in each."""
+    head, tail, shorter = 0, 0, min(len(before), len(after))
+    while head < shorter and before[head] == after[head]:
+        head += 1
+    while tail < shorter - head and before[-1 - tail] == after[-1 - tail]:
+        tail += 1
+    old, new = ([repr(item) for item in items[head : len(items) - tail]] for items in (before, after))
+    return [
+        (range(head + old_start, head + old_end), range(head + new_start, head + new_end))
+        for tag, old_start, old_end, new_start, new_end in SequenceMatcher(None, old, new).get_opcodes()
+        if tag != "equal"
+    ]
