@@ -1,0 +1,145 @@
+"""What every Kubernetes object has, and the trimming of an object to what rendering can read."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Self
+
+from renderer.errors import Problems, Where
+from renderer.shapes import ListOf, MapOf, Record, Shape, Struct, Text
+
+_OUR_ANNOTATIONS = ("pfsense.org/", "kubernetes.io/ingress.class")
+
+
+def kept(**fields: Shape) -> Struct:
+    """A mapping of which only these fields are kept."""
+    return Struct(fields, unknown="drop")
+
+
+@dataclass(frozen=True)
+class Only(ListOf):
+    """A list of which only the items with a certain field are kept."""
+
+    having: tuple[str, str] = ("", "")
+
+    def read(self, value: Any, where: Where) -> Any:
+        name, wanted = self.having
+        return [item for item in super().read(value, where) or [] if item.get(name) == wanted] or None
+
+
+@dataclass(frozen=True)
+class _Labels(MapOf):
+    only: tuple[str, ...] = ("",)
+
+    def read(self, value: Any, where: Where) -> Any:
+        if isinstance(value, dict):
+            value = {key: value[key] for key in sorted(value) if any(part in key for part in self.only)}
+        return super().read(value, where) or None
+
+
+_METADATA = kept(
+    name=Text(r"[A-Za-z0-9][A-Za-z0-9._-]{0,252}", "letters, digits, '.' and '-'", required=True),
+    namespace=Text(r"[a-z0-9][a-z0-9-]{0,62}", "lower-case letters, digits and '-'"),
+    creationTimestamp=Text(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ", "a time such as 2026-01-31T12:00:00Z"),
+    deletionTimestamp=Text(),
+    labels=_Labels(Text()),
+    annotations=_Labels(Text(), only=_OUR_ANNOTATIONS),
+)
+
+
+@dataclass(frozen=True)
+class KubeObject:
+    """A trimmed object. `body` is what the snapshot holds, and is all that counts for equality."""
+
+    API_VERSIONS: ClassVar[tuple[str, ...]]
+    PLURAL: ClassVar[str]
+    NAMESPACED: ClassVar[bool] = True
+    SHAPE: ClassVar[Struct]
+
+    body: Record
+    file: str = field(default="", compare=False)
+    line: int = field(default=0, compare=False)
+    annotation_lines: dict[str, int] = field(default_factory=dict, compare=False)
+
+    @classmethod
+    def is_relevant(cls, _raw: Record, /) -> bool:
+        """Whether an object of this kind is of any use to us."""
+        return True
+
+    @classmethod
+    def read(cls, raw: Record, problems: Problems, file: str = "") -> Self | None:
+        """Trim an object; None if what we read of it is malformed."""
+        given = raw["metadata"] if isinstance(raw.get("metadata"), dict) else {}
+        namespace = f"{given.get('namespace') or 'default'}/" if cls.NAMESPACED else ""
+        where = Where(problems, file, getattr(raw, "line", 0), f"{cls.__name__} {namespace}{given.get('name', '')}")
+        known = len(problems)
+        metadata = _METADATA.read(raw.get("metadata") or {}, where.at("metadata", raw))
+        rest = cls.SHAPE.read(raw, where)
+        if len(problems) > known:
+            return None
+        metadata.pop("namespace", None)
+        scope = {"namespace": namespace[:-1]} if namespace else {}
+        head = {"apiVersion": cls.API_VERSIONS[0], "kind": cls.__name__, "metadata": {"name": "", **scope, **metadata}}
+        return cls(head | _pruned(rest), file, where.line, getattr(given.get("annotations"), "lines", {}))
+
+    @property
+    def kind(self) -> str:
+        return type(self).__name__
+
+    @property
+    def name(self) -> str:
+        return str(self.body["metadata"]["name"])
+
+    @property
+    def namespace(self) -> str:
+        return str(self.body["metadata"].get("namespace", ""))
+
+    @property
+    def labels(self) -> dict[str, str]:
+        return self.body["metadata"].get("labels") or {}
+
+    @property
+    def annotations(self) -> dict[str, str]:
+        return self.body["metadata"].get("annotations") or {}
+
+    @property
+    def spec(self) -> Record:
+        return self.body.get("spec") or {}
+
+    @property
+    def status(self) -> Record:
+        return self.body.get("status") or {}
+
+    @property
+    def subject(self) -> str:
+        """How messages and fragments name the object: `Service apps/shop`."""
+        return f"{self.kind} {self.namespace}/{self.name}" if self.NAMESPACED else f"{self.kind} {self.name}"
+
+    @property
+    def seniority(self) -> tuple[str, str, str, str]:
+        """Sorts the object that wins a conflict first: the older, with no creation time counting as newest."""
+        return self.body["metadata"].get("creationTimestamp", "~"), self.namespace, self.name, self.kind
+
+    def selectable(self) -> dict[str, str]:
+        """The fields that the API server lets a field selector test."""
+        return {"metadata.name": self.name} | ({"metadata.namespace": self.namespace} if self.NAMESPACED else {})
+
+    def lacks_address(self) -> bool:
+        """Whether the object should have an address in its status, and has none."""
+        return False
+
+    def completed_by(self, observed: Self) -> Self:
+        """A manifest's object, with what only the cluster knows of it."""
+        times = {key: value for key, value in observed.body["metadata"].items() if key.endswith("Timestamp")}
+        status = {"status": observed.status} if observed.status else {}
+        return replace(self, body=self.body | status | {"metadata": self.body["metadata"] | times})
+
+    def where(self, problems: Problems) -> Where:
+        return Where(problems, self.file, self.line, self.subject)
+
+    def annotation_where(self, key: str, problems: Problems) -> Where:
+        return Where(problems, self.file, self.annotation_lines.get(key, self.line), self.subject, f"annotation {key}")
+
+
+def _pruned(record: Record) -> Record:
+    """Without empty sections, which the API server adds and manifests leave out."""
+    items = ((key, _pruned(value) if isinstance(value, dict) else value) for key, value in record.items())
+    return {key: value for key, value in items if value not in ({}, [], False)}

@@ -1,0 +1,190 @@
+"""YAML and JSON into plain values. Every scalar stays the text that was typed, and containers remember their lines.
+
+The values are built straight from the parser's events, which is several times faster than a YAML loader, and is the
+only way to keep `1.10` and `0755` as they are.
+"""
+
+import json
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from ruamel.yaml import YAML, events
+from ruamel.yaml.cyaml import CBaseLoader
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+
+from renderer.errors import PfgitopsError, fatal, quoted
+
+MAX_DEPTH = 100
+MAX_ALIASED_VALUES = 1_000_000
+_NULLS = frozenset({"", "~", "null", "Null", "NULL"})
+_HELM = "this looks like an unrendered Helm template. Run `helm template` first, or quote the value."
+
+
+class Map(dict[str, Any]):
+    """A mapping, with its own line and that of each key."""
+
+    __slots__ = ("line", "lines")
+    line: int
+    lines: dict[str, int]
+
+
+class Seq(list[Any]):
+    """A sequence, with the line of each item."""
+
+    __slots__ = ("lines",)
+    lines: dict[int, int]
+
+
+class Block(str):  # noqa: SLOT000 - a subclass of str cannot have a slot
+    """A `|` scalar, whose lines are the file's: `line` is the one before its first."""
+
+    line: int
+
+
+def parse(text: str, name: str, offset: int = 0) -> list[Any]:
+    """The documents of a file that are not empty. `offset` is added to line numbers."""
+    if text.lstrip()[:1] in ("{", "["):
+        try:
+            return [_parse_json(text, name)]
+        except (ValueError, RecursionError):
+            pass  # YAML's flow style, several documents, or a fault that the YAML parser will place
+    try:
+        try:
+            return _Builder(CBaseLoader(text.encode()).get_event, text, name, offset).documents()
+        except MarkedYAMLError as error:
+            if "found unexpected ':'" not in str(error.problem):
+                raise
+        # Only the slow parser accepts `[2001:db8::1]`.
+        return _Builder(YAML(typ="base", pure=True).parse(text).__next__, text, name, offset).documents()
+    except (YAMLError, UnicodeError) as error:
+        raise _syntax_error(error, text, name, offset) from None
+
+
+def _parse_json(text: str, name: str) -> Any:
+    def mapping(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        result = dict(pairs)
+        if len(result) < len(pairs):
+            raise ValueError(name)  # a repeated key
+        return result
+
+    value = json.loads(text, parse_int=str, parse_float=str, parse_constant=str, object_pairs_hook=mapping)
+    level, depth = [value], 0
+    while level:
+        children = (each.values() if isinstance(each, dict) else each for each in level)
+        level, depth = [item for items in children for item in items if isinstance(item, dict | list)], depth + 1
+        if depth > MAX_DEPTH:
+            raise fatal(f"is nested deeper than the limit of {MAX_DEPTH} levels. Flatten it.", name)
+    return value
+
+
+def _syntax_error(error: Exception, text: str, name: str, offset: int) -> PfgitopsError:
+    """The message never quotes the line, which may hold a password."""
+    if not isinstance(error, MarkedYAMLError):
+        bad = next((i for i, each in enumerate(text) if not each.isprintable() and not each.isspace()), 0)
+        return fatal("holds a control character. Remove it.", name, offset + text.count("\n", 0, bad) + 1)
+    lines = text.split("\n")
+    number = min(error.problem_mark.line, len(lines) - 1)
+    opened = error.context_mark.line if error.context_mark else number
+    if "{{" in lines[number] or "{{" in lines[opened]:
+        return fatal(_HELM, name, offset + (number if "{{" in lines[number] else opened) + 1)
+    if "\t" in lines[number][: error.problem_mark.column + 1]:
+        return fatal("YAML does not allow a tab here. Indent with spaces.", name, offset + number + 1)
+    context = f" {error.context} from line {offset + opened + 1}" if error.context and opened != number else ""
+    message = f"is not valid YAML: {error.problem}{context}. Check the indentation and quotes."
+    return fatal(message, name, offset + number + 1)
+
+
+class _Builder:
+    def __init__(self, next_event: Callable[[], Any], text: str, name: str, offset: int) -> None:
+        self.next, self.text, self.name, self.base = next_event, text, name, offset + 1
+        self.anchors: dict[str, Any] = {}
+        self.aliased = 0
+
+    def documents(self) -> list[Any]:
+        found = []
+        while type(event := self.next()) is not events.StreamEndEvent:
+            if type(event) is events.DocumentStartEvent:
+                self.anchors.clear()
+                found.append(self.value(self.next(), 1))
+        return [document for document in found if document is not None]
+
+    def refuse(self, message: str, event: Any) -> PfgitopsError:
+        return fatal(message, self.name, event.start_mark.line + self.base)
+
+    def value(self, event: Any, depth: int) -> Any:
+        kind = type(event)
+        if kind is events.ScalarEvent:
+            result = event.value
+            if event.style == "|":
+                result = Block(result)
+                result.line = event.start_mark.line + self.base
+            elif result in _NULLS and not event.style:
+                result = None
+        elif kind is events.AliasEvent:
+            return self.alias(event, depth)
+        elif depth > MAX_DEPTH:
+            raise self.refuse(f"is nested deeper than the limit of {MAX_DEPTH} levels. Flatten it.", event)
+        else:
+            result = self.mapping(event, depth + 1) if kind is events.MappingStartEvent else self.sequence(depth + 1)
+        if event.anchor:
+            self.anchors[event.anchor] = result
+        return result
+
+    def sequence(self, depth: int) -> Seq:
+        result = Seq()
+        result.lines = {}
+        while type(event := self.next()) is not events.SequenceEndEvent:
+            result.lines[len(result)] = event.start_mark.line + self.base
+            result.append(self.value(event, depth))
+        return result
+
+    def mapping(self, start: Any, depth: int) -> Map:
+        result, next_event, base = Map(), self.next, self.base
+        result.line = start.start_mark.line + base
+        result.lines = {}
+        lines = result.lines
+        while type(event := next_event()) is not events.MappingEndEvent:
+            key = event.value if type(event) is events.ScalarEvent and not event.anchor else self.odd_key(event, depth)
+            if key in lines:
+                raise self.refuse(f"the key {quoted(key)} is already on line {lines[key]}. Keep only one.", event)
+            lines[key] = event.start_mark.line + base
+            result[key] = self.value(next_event(), depth)
+        if "<<" in result:
+            self.merge(result, start)
+        return result
+
+    def odd_key(self, event: Any, depth: int) -> str:
+        key = self.value(event, depth)
+        if not isinstance(key, str):
+            templated = "{{" in self.text.split("\n")[event.start_mark.line]
+            raise self.refuse(_HELM if templated else "a key must be text. Quote it.", event)
+        return key
+
+    def merge(self, result: Map, event: Any) -> None:
+        sources = result.pop("<<")
+        for source in sources if isinstance(sources, list) else [sources]:
+            if not isinstance(source, Map):
+                raise self.refuse("'<<' can merge only mappings. Point it at the anchor of one.", event)
+            for key in source:
+                if key not in result:
+                    result[key], result.lines[key] = source[key], source.lines[key]
+
+    def alias(self, event: Any, depth: int) -> Any:
+        if event.anchor not in self.anchors:
+            raise self.refuse("this alias has no finished anchor above it. Define one, or quote the '*'.", event)
+        for level, size in _sizes(self.anchors[event.anchor], depth):
+            self.aliased += size
+            if self.aliased > MAX_ALIASED_VALUES or level > MAX_DEPTH + 1:
+                limit = f"{MAX_ALIASED_VALUES:,} values or {MAX_DEPTH} levels"
+                raise self.refuse(f"its aliases expand past the limit of {limit}. Use fewer.", event)
+        return self.anchors[event.anchor]
+
+
+def _sizes(value: Any, depth: int) -> Iterator[tuple[int, int]]:
+    """The depth and weight of everything in a value. Long text weighs as much as many short ones."""
+    pending = [(value, depth)]
+    while pending:
+        value, depth = pending.pop()
+        yield depth, 1 + (len(value) // 100 if isinstance(value, str) else 0)
+        if isinstance(value, dict | list):
+            pending += [(item, depth + 1) for item in (value.values() if isinstance(value, dict) else value)]

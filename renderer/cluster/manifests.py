@@ -1,0 +1,104 @@
+"""Objects from files, folders and standard input."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from renderer.cluster import documents
+from renderer.cluster.base import KubeObject
+from renderer.cluster.objects import TYPES, Cluster
+from renderer.errors import PfgitopsError, Problems, Where, closest, quoted
+from renderer.files import read_text
+from renderer.shapes import Record
+
+_SUFFIXES = (".yaml", ".yml", ".json")
+_KINDS = {kind.__name__: kind for kind in TYPES}
+
+
+def read_manifests(paths: Iterable[Path], problems: Problems, *, may_be_empty: bool = False) -> Cluster:
+    """The objects that we can use. Others, such as Secrets, are passed over without a word."""
+    objects: dict[str, KubeObject] = {}
+    for path in paths:
+        known, seen = len(problems), False
+        for raw, file in raw_objects(path, problems):
+            seen = True
+            if found := read_object(raw, file, problems):
+                objects[found.subject] = _reconcile(objects.get(found.subject, found), found, problems)
+        if not (seen or may_be_empty or len(problems) > known):
+            # Most likely kubectl failed, and rendering nothing would delete everything.
+            Where(problems, _label(path)).error("holds no Kubernetes objects. Check the command that made it.")
+    return Cluster(objects)
+
+
+def raw_objects(path: Path, problems: Problems) -> Iterator[tuple[Record, str]]:
+    """Every object in a file or under a folder, untrimmed, with the name of its file."""
+    for file in _files(path):
+        try:
+            for document in documents.parse(read_text(file), _label(file)):
+                for raw in unpack(document, Where(problems, _label(file))):
+                    yield raw, _label(file)
+        except PfgitopsError as error:
+            problems += error.problems
+
+
+def _label(path: Path) -> str:
+    return "standard input" if str(path) == "-" else str(path)
+
+
+def _files(path: Path) -> list[Path]:
+    if str(path) == "-" or not path.is_dir():
+        return [path]
+    # A mounted ConfigMap keeps its real files in a hidden folder, so hidden names are passed over.
+    children = sorted(child for child in path.iterdir() if not child.name.startswith("."))
+    wanted = (c for c in children if (c.is_dir() and not _loops(c)) or c.suffix.lower() in _SUFFIXES)
+    return [file for child in wanted for file in _files(child)]
+
+
+def _loops(folder: Path) -> bool:
+    return folder.is_symlink() and folder.resolve() in (parent.resolve() for parent in folder.absolute().parents)
+
+
+def unpack(document: Any, where: Where) -> Iterator[Record]:
+    """The objects in a document: itself, or the items of a list."""
+    if isinstance(document, list):
+        for item in document:
+            yield from unpack(item, where) if isinstance(item, dict) else ()
+    elif not isinstance(document, dict):
+        where.error("holds plain text where a Kubernetes object should be. Check the command that made it.")
+    elif str(document.get("kind")).endswith("List") and "items" in document:
+        if isinstance(document.get("metadata"), dict) and document["metadata"].get("continue"):
+            where.error("is only one page of a list, and the rest would be deleted. Fetch the whole list.")
+        # The API's own lists do not repeat the kind in each item.
+        implied = {"kind": str(document["kind"]).removesuffix("List"), "apiVersion": document.get("apiVersion")}
+        items = document["items"] if isinstance(document["items"], list) else []
+        yield from unpack([implied | i if isinstance(i, dict) and "kind" not in i else i for i in items], where)
+    elif document.get("kind") == "Status" and document.get("status") == "Failure":
+        where.error(f"is an error from the API server ({quoted(document.get('reason'))}). Fetch the objects again.")
+    elif "kind" in document:
+        yield document
+
+
+def read_object(raw: Record, file: str, problems: Problems) -> KubeObject | None:
+    """The trimmed object, if it is one that we use."""
+    name, version = str(raw["kind"]), str(raw.get("apiVersion") or "")
+    where = Where(problems, file, getattr(raw, "line", 0))
+    kind = _KINDS.get(name)
+    if kind is None:
+        if name.lower() in map(str.lower, _KINDS):
+            where.at("kind", raw).error(f"{name!r} is not a kind. Write {closest(name, _KINDS)}.")
+        return None
+    if version.rpartition("/")[0] not in (known.rpartition("/")[0] for known in kind.API_VERSIONS) and "/" in version:
+        return None  # another API's kind of the same name, such as Knative's Service
+    return kind.read(raw, problems, file) if kind.is_relevant(raw) else None
+
+
+def _reconcile(first: KubeObject, second: KubeObject, problems: Problems) -> KubeObject:
+    """One object from two copies: a manifest and the cluster's view of it may be given together."""
+    if first == second:
+        return first
+    observed = [each for each in (first, second) if each.status or "creationTimestamp" in each.body["metadata"]]
+    if len(observed) == 1:
+        return (second if observed[0] is first else first).completed_by(observed[0])
+    position = f"{first.file}:{first.line}" if first.line else first.file
+    second.where(problems).error(f"is also defined, differently, in {position}. Keep only one.")
+    return first

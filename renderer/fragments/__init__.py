@@ -1,0 +1,1 @@
+"""The artifact: fragments written, read from a folder or a commit, compared and reported."""

@@ -1,0 +1,90 @@
+"""Changes to entries, as plain data for the report writers."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from renderer.pfsense.fields import Hidden
+from renderer.pfsense.kinds import Kind
+from renderer.pfsense.tree import differing_runs
+from renderer.shapes import Record
+
+# `own` and `forget` change only the ledger.
+Action = Literal["add", "change", "remove", "own", "forget"]
+
+
+@dataclass(frozen=True, slots=True)
+class FieldChange:
+    """One field or row as text, before and after; None where it is absent. Never holds a secret."""
+
+    field: str
+    before: str | None
+    after: str | None
+
+
+@dataclass(frozen=True)
+class Change:
+    """What happens to one entry. `before` and `after` are essences; `labels` give refids their descriptions."""
+
+    action: Action
+    kind: Kind
+    key: str
+    before: Record
+    after: Record
+    sources: tuple[str, ...] = ()
+    note: str = ""
+    labels: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        return self.kind.name(self.key)
+
+    @property
+    def alters_service(self) -> bool:
+        return self.action in ("add", "change", "remove")
+
+    def fields(self) -> list[FieldChange]:
+        """The differences, field by field."""
+        return list(self._compare("", self.before, self.after))
+
+    def _compare(self, prefix: str, before: Record, after: Record) -> Iterator[FieldChange]:
+        for name in after | before:
+            old, new = before.get(name), after.get(name)
+            if old == new:
+                continue
+            if isinstance(old or [], list) and isinstance(new or [], list):
+                yield from self._compare_rows(prefix + name, old or [], new or [])
+            elif isinstance(old, Hidden) and isinstance(new, Hidden):
+                yield FieldChange(prefix + name, "(secret)", "(another secret)")
+            else:
+                yield FieldChange(prefix + name, self._show(old), self._show(new))
+
+    def _compare_rows(self, name: str, before: list[Any], after: list[Any]) -> Iterator[FieldChange]:
+        for old_run, new_run in differing_runs(before, after):
+            old, new = [before[i] for i in old_run], [after[i] for i in new_run]
+            labels = [row.get("name") if isinstance(row, dict) else None for row in old + new]
+            if all(labels) and labels[: len(old)] == labels[len(old) :]:
+                for old_row, new_row in zip(old, new, strict=True):
+                    yield from self._compare(f"{name}[{old_row['name']}].", old_row, new_row)
+            else:
+                yield from (FieldChange(name, self._show(row), None) for row in old)
+                yield from (FieldChange(name, None, self._show(row)) for row in new)
+
+    def _show(self, value: Any) -> str | None:
+        if value is None:
+            return None
+        if isinstance(value, Hidden):
+            return "(secret)"
+        if isinstance(value, dict):
+            return "  ".join(f"{name}={self._show(item)}" for name, item in value.items())
+        return self.labels.get(str(value), str(value))
+
+
+@dataclass(frozen=True)
+class Report:
+    """The changes of a plan, or those between two commits, with the services that they restart."""
+
+    changes: list[Change]
+    restarts: list[str]
+    firewall: str = ""
+    digest: str = ""

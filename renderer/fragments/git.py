@@ -1,0 +1,91 @@
+"""Fragments as they stand in a commit."""
+
+import os
+import re
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from renderer.errors import PfgitopsError, fatal, quoted
+from renderer.files import MAX_FILE_BYTES
+
+
+@dataclass(frozen=True)
+class Commit:
+    """A commit of the repository that holds a folder of fragments."""
+
+    root: Path
+    folder: str
+    id: str
+    time: int
+
+    def files(self) -> dict[str, bytes]:
+        """The folder's files in this commit, by their paths within it."""
+        prefix = f"{self.folder}/" if self.folder else ""
+        blobs, total = {}, 0
+        for line in _git(self.root, "ls-tree", "-r", "-z", "-l", self.id, "--", prefix or ".").split(b"\0")[:-1]:
+            facts, _, path = os.fsdecode(line).partition("\t")
+            mode, _, blob, size = facts.split()
+            if not mode.startswith("100"):
+                raise fatal(f"is a link or a submodule in commit {self.id[:12]}. Remove it.", path)
+            blobs[path.removeprefix(prefix)] = (blob, int(size))
+            total += int(size)
+        if total > MAX_FILE_BYTES:
+            raise fatal(
+                f"is larger than the limit of {MAX_FILE_BYTES // 10**6} MB. Is it the right folder?", self.folder
+            )
+        output = _git(self.root, "cat-file", "--batch", "--buffer", feed="".join(f"{b}\n" for b, _ in blobs.values()))
+        files, offset = {}, 0
+        for path, (_, length) in blobs.items():
+            start = output.index(b"\n", offset) + 1
+            files[path], offset = output[start : start + length], start + length + 1
+        return files
+
+    def is_older_than(self, other: str, other_time: int) -> bool:
+        """By ancestry; by commit time where this clone lacks the other commit, or neither descends from the other."""
+        if other == self.id:
+            return False
+        if re.fullmatch("[0-9a-f]{40,64}", other):
+            for ancestor, descendant in ((self.id, other), (other, self.id)):
+                if _run(self.root, "merge-base", "--is-ancestor", ancestor, descendant).returncode == 0:
+                    return ancestor == self.id
+        return self.time < other_time
+
+    def has_uncommitted_changes(self) -> bool:
+        """Whether the folder in the work tree differs from HEAD."""
+        return bool(_git(self.root, "status", "--porcelain", "--untracked-files=normal", "--", self.folder or "."))
+
+
+def find_commit(folder: Path, revision: str) -> Commit:
+    """The commit that a revision names, in the repository around `folder`."""
+    folder = folder.resolve()
+    nearest = next(path for path in (folder, *folder.parents) if path.is_dir())
+    found = _run(nearest, "rev-parse", "--show-toplevel")
+    if found.returncode:
+        raise fatal(f"is not in a usable git repository ({_complaint(found)}). Commit the fragments first.", folder)
+    root = Path(os.fsdecode(found.stdout).removesuffix("\n")).resolve()
+    found = _run(root, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
+    if found.returncode:
+        raise PfgitopsError(f"{quoted(revision)} is not a commit in this repository. Commit or fetch it first.")
+    commit = found.stdout.decode().strip()
+    time = int(_git(root, "rev-list", "--timestamp", "--max-count=1", commit).split()[0])
+    return Commit(root, "/".join(folder.relative_to(root).parts), commit, time)
+
+
+def _run(folder: Path, *arguments: str, feed: str = "") -> subprocess.CompletedProcess[bytes]:
+    command = ["git", "--literal-pathspecs", "--no-optional-locks", "-C", str(folder), *arguments]
+    try:
+        return subprocess.run(command, input=feed.encode(), capture_output=True, check=False)  # noqa: S603 - no shell
+    except OSError as error:
+        raise PfgitopsError(f"git cannot be run: {error.strerror}. Install it.") from error
+
+
+def _git(folder: Path, *arguments: str, feed: str = "") -> bytes:
+    result = _run(folder, *arguments, feed=feed)
+    if result.returncode:
+        raise fatal(f"git {arguments[0]} failed: {_complaint(result)}. Check the repository with `git fsck`.", folder)
+    return result.stdout
+
+
+def _complaint(result: subprocess.CompletedProcess[bytes]) -> str:
+    return result.stderr.decode(errors="replace").strip().partition("\n")[0].removeprefix("fatal: ")

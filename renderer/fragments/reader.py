@@ -1,0 +1,113 @@
+"""Fragments back into entries. Nothing is trusted: each file is validated as its definition was."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+from xml.parsers import expat
+
+import xmltodict
+
+from renderer.errors import Problems, Where, fatal
+from renderer.files import decode
+from renderer.fragments import layout
+from renderer.pfsense.dialect import LIST_TAGS, PORTABLE
+from renderer.pfsense.kinds import KINDS, Entry, Kind
+from renderer.shapes import Record
+
+_PROLOG = re.compile(r"\s*(<\?xml[^>]*\?>)?\s*(<!--([^-]|-[^-])*+-->\s*)*+<(?![!?])")
+_MAX_DEPTH = 20
+
+
+@dataclass(frozen=True)
+class Fragments:
+    """The entries that one owner wants, by name."""
+
+    owner: str
+    entries: dict[str, Entry]
+
+
+def read_fragments(files: Mapping[str, bytes], folder: str) -> Fragments:
+    """Read a folder's files, given by their paths within it. `folder` is how messages name it."""
+    if layout.MARKER not in files:
+        raise fatal(f"holds no {layout.MARKER}, so it is not a folder of fragments. Run `pfgitops render`.", folder)
+    owner = layout.read_json_file(files[layout.MARKER], f"{folder}/{layout.MARKER}")["owner"]
+    problems = Problems()
+    entries = {}
+    for path in sorted(files):
+        if path != layout.MARKER and not layout.is_bystander(path):
+            entry = _read_file(path, files[path], Where(problems, f"{folder}/{path}"))
+            if entry:
+                entries[path.removesuffix(".xml")] = entry
+    problems.stop_on_errors()
+    return Fragments(owner, entries)
+
+
+def _read_file(path: str, data: bytes, where: Where) -> Entry | None:
+    kind = KINDS.get(path.rpartition("/")[0])
+    if kind is None or not path.endswith(".xml"):
+        where.error(f"is not a fragment of a known kind ({', '.join(KINDS)}). Move it out of this folder.")
+        return None
+    entry = read_fragment(kind, decode(data, where.file), where)
+    if entry and f"{entry.name}.xml" != path:
+        where.error(f"holds {entry.key!r}, which belongs in {entry.name}.xml. Run `pfgitops render` again.")
+    return entry
+
+
+def read_fragment(kind: Kind, text: str, where: Where) -> Entry | None:
+    """The entry in one fragment; None if it is at fault."""
+    known = len(where.problems)
+    root = _parse(text, where)
+    raw = None if root is None else _descend(kind, _plain("pfsense", root, 0), where)
+    record = None if raw is None else kind.shape.read(raw, where)
+    if root is None or record is None or any(problem.severity == "error" for problem in where.problems[known:]):
+        return None
+    kind.check(record, where)
+    notes = {name[1:]: " ".join(value.split()) for name, value in root.items() if name.startswith("@")}
+    sources = tuple(source for source in notes.pop("sources", "").split(", ") if source)
+    return Entry(kind, record, sources, notes)
+
+
+def _parse(text: str, where: Where) -> Record | None:
+    if not _PROLOG.match(text):
+        where.error("must start with <pfsense>, and have no DOCTYPE. Run `pfgitops render` again.")
+        return None
+    try:
+        root = xmltodict.parse(text, force_list=LIST_TAGS).get("pfsense")
+    except expat.ExpatError as error:
+        where.line = error.lineno
+        where.error(f"is not well-formed XML: {expat.ErrorString(error.code)}. Run `pfgitops render` again.")
+        return None
+    if not isinstance(root, dict):
+        where.error("holds no entry under a <pfsense> root. Run `pfgitops render` again.")
+        return None
+    return root
+
+
+def _plain(tag: str, node: Any, depth: int) -> Any:
+    """What xmltodict gave, as a definition would be typed: references in place of attributes, and CDATA unescaped."""
+    if isinstance(node, str):
+        return PORTABLE.unescape(node) if PORTABLE.in_cdata(tag) else node
+    if isinstance(node, list):
+        return [_plain(tag, item, depth) for item in node]
+    if node is None:
+        return None
+    if depth > _MAX_DEPTH:
+        return [[]]  # fits no field, so it is reported with its place
+    return {
+        name.removeprefix("@"): _plain(name, child, depth + 1)
+        for name, child in node.items()
+        if not name.startswith("@") or (depth and name in ("@secret", "@certificate"))
+    }
+
+
+def _descend(kind: Kind, node: Any, where: Where) -> Any:
+    for tag in kind.path:
+        node = node[tag] if isinstance(node, dict) and list(node) == [tag] else None
+        if isinstance(node, list):
+            node = node[0] if len(node) == 1 else None
+    if node is None:
+        where.error(
+            f"must hold one {kind.noun} at {'/'.join(kind.path)}, and nothing else. Run `pfgitops render` again."
+        )
+    return node

@@ -1,0 +1,106 @@
+"""The declarative resource `backend`, and the lookups that give its servers."""
+
+from dataclasses import replace
+
+from renderer.cluster.base import KubeObject
+from renderer.cluster.objects import Service
+from renderer.errors import Where, suggestion
+from renderer.pfsense import haproxy, tree
+from renderer.pfsense.fields import Items
+from renderer.pfsense.kinds import BACKEND
+from renderer.plugins.job import Job, ResourceType
+from renderer.plugins.nodes import NEEDS_SNAPSHOT, NODE_CHOICE, balanced_nodes, of_one_family, published_addresses
+from renderer.shapes import Record, Struct, Tagged, Text
+
+_SERVER_DEFAULTS = replace(
+    haproxy.SERVER, default={}, doc="Fields for each server. The lookup sets name, address and port."
+)
+_SERVERS = Tagged(
+    {
+        "node-static": Struct({"definition": replace(haproxy.SERVER, required=True)}, doc="One server, as defined."),
+        "node-service": Struct(
+            {
+                "serviceName": Text(required=True),
+                "serviceNamespace": Text(doc="By default the ConfigMap's namespace."),
+                "servicePort": Text(required=True, doc="The Service's port, by number or name."),
+                **NODE_CHOICE,
+                "definition": _SERVER_DEFAULTS,
+            },
+            doc="Each Node at a NodePort Service's node port, or a LoadBalancer Service's address.",
+        ),
+    },
+    skip_unknown=True,  # the controller ignores them, so its users' files hold some
+)
+
+
+def server(template: Record, name: str, address: str, port: int) -> Record:
+    """A server from a lookup. Its port is in its name, since HAProxy keeps the old port of a name across a reload."""
+    found = {
+        "name": f"{name}-{port}",
+        "status": template.get("status", "active"),
+        "address": address,
+        "port": str(port),
+    }
+    return found | {key: value for key, value in template.items() if key not in found}
+
+
+def _run(resource: Record, origin: KubeObject, job: Job) -> None:
+    backend: Record = resource["definition"]
+    servers, sources = tree.rows(backend, "ha_servers", "item"), []
+    for spec in resource.get("ha_servers", []):
+        if spec["type"] == "node-static":
+            servers.append(spec["definition"])
+        elif service := _find_service(spec, origin, job):
+            servers += _service_servers(spec, service, job)
+            sources.append(service.subject)
+    backend = backend | ({"ha_servers": {"item": servers}} if servers else {})
+    BACKEND.check(backend, resource["where"].at("definition"))
+    job.offer(BACKEND, backend, origin, resource["where"], also=tuple(sources))
+
+
+def _find_service(spec: Record, origin: KubeObject, job: Job) -> Service | None:
+    namespace, name = spec.get("serviceNamespace", origin.namespace), spec["serviceName"]
+    service = job.cluster.find(Service, namespace, name)
+    where: Where = spec["where"].at("serviceName")
+    if service is None:
+        hint = suggestion(f"{namespace}/{name}", (f"{each.namespace}/{each.name}" for each in job.cluster.all(Service)))
+        where.error(f"Service {namespace}/{name} does not exist.{hint} If it is new, refresh the snapshot.")
+    elif service.type not in ("NodePort", "LoadBalancer"):
+        where.error(
+            f"{service.subject} is a {service.type}, out of the firewall's reach. Make it NodePort or LoadBalancer."
+        )
+        return None
+    return service
+
+
+def _service_servers(spec: Record, service: Service, job: Job) -> list[Record]:
+    where: Where = spec["where"].at("servicePort")
+    tcp = [port for port in service.ports if port["protocol"] == "TCP"]
+    port = next((port for port in tcp if spec["servicePort"] in (str(port["port"]), port.get("name"))), None)
+    if port is None:
+        known = ", ".join(f"{port['port']} ({port['name']})" if "name" in port else str(port["port"]) for port in tcp)
+        where.error(f"{service.subject} has no TCP port {spec['servicePort']!r}. Use one of: {known or 'none'}.")
+        return []
+    if service.type == "LoadBalancer":
+        published = published_addresses(service, job)
+        addresses = of_one_family(published, spec.get("ipFamily"))
+        if published and not addresses:
+            where.warn(f"{service.subject} has no {spec['ipFamily']} address, so it is skipped. Check ipFamily.")
+        names = [service.name, *(f"{service.name}-{number}" for number in range(2, len(addresses) + 1))]
+        return [
+            server(spec["definition"], n, address, port["port"]) for n, address in zip(names, addresses, strict=False)
+        ]
+    if not port.get("nodePort"):
+        where.warn(f"port {port['port']} of {service.subject} has no node port yet, so it is skipped. {NEEDS_SNAPSHOT}")
+        return []
+    nodes = balanced_nodes(spec, job, spec["where"])
+    return [server(spec["definition"], node.name, address, port["nodePort"]) for node, address in nodes]
+
+
+RESOURCE = ResourceType(
+    Struct(
+        {"definition": replace(haproxy.BACKEND, required=True), "ha_servers": Items(_SERVERS)},
+        doc="An HAProxy backend, with servers that are fixed or looked up.",
+    ),
+    _run,
+)

@@ -1,0 +1,69 @@
+"""What plugins are given, and where they put what they make."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from renderer.cluster.base import KubeObject
+from renderer.cluster.objects import Cluster
+from renderer.errors import Problems, Where
+from renderer.pfsense.haproxy import is_primary
+from renderer.pfsense.kinds import FRONTEND, Entry, Kind
+from renderer.shapes import Record, Struct
+
+
+@dataclass(frozen=True)
+class Offer:
+    """An entry that an object asks for. Of several with one name, the oldest object's is rendered."""
+
+    entry: Entry
+    origin: KubeObject
+    where: Where
+
+
+@dataclass
+class Job:
+    """One rendering. `plugins` holds the options of those that are enabled."""
+
+    cluster: Cluster
+    owner: str
+    plugins: Mapping[str, Record]
+    external_frontends: Mapping[str, Record]
+    problems: Problems
+    offers: list[Offer] = field(default_factory=list)
+    _primaries: dict[str, Offer] = field(default_factory=dict)
+
+    def at(self, origin: KubeObject) -> Where:
+        return origin.where(self.problems)
+
+    def offer(self, kind: Kind, record: Record, origin: KubeObject, where: Where, also: tuple[str, ...] = ()) -> None:
+        """Ask for an entry on an object's behalf. `also` names the other objects that went into it."""
+        self.add(Offer(Entry(kind, record, tuple(dict.fromkeys((origin.subject, *also)))), origin, where))
+
+    def add(self, offer: Offer) -> None:
+        self.offers.append(offer)
+        if offer.entry.kind is FRONTEND and is_primary(offer.entry.record):
+            rival = self._primaries.setdefault(offer.entry.key, offer)
+            self._primaries[offer.entry.key] = min(rival, offer, key=lambda each: each.origin.seniority)
+
+    def known_type(self, frontend: str) -> str | None:
+        """The type of a parent frontend, if it is rendered here or described in the settings."""
+        if frontend in self._primaries:
+            return str(self._primaries[frontend].entry.record["type"])
+        return self.external_frontends.get(frontend, {}).get("type")
+
+
+@dataclass(frozen=True)
+class Plugin:
+    """A name in the settings, the shape of its options, and the function that does its work."""
+
+    name: str
+    options: Struct
+    run: Callable[[Record, Job], None]
+
+
+@dataclass(frozen=True)
+class ResourceType:
+    """A `type` in a declarative ConfigMap. `run` gets the resource as its shape read it, and the ConfigMap."""
+
+    shape: Struct
+    run: Callable[[Record, KubeObject, Job], None]

@@ -1,0 +1,52 @@
+"""Choosing nodes and addresses."""
+
+from collections.abc import Iterable
+
+from renderer.cluster.objects import Node, Published
+from renderer.cluster.selectors import Selector, label_selector
+from renderer.errors import Where
+from renderer.pfsense.names import family, parse_ip, sorted_ips
+from renderer.plugins.job import Job
+from renderer.shapes import Choice, Parsed, Record, Shape
+
+NODE_CHOICE: dict[str, Shape] = {
+    "nodeLabelSelector": Parsed(label_selector, doc="Only the Nodes that match this label selector."),
+    "ipFamily": Choice(["IPv4", "IPv6"], doc="Which address to use. By default IPv4, where there is one."),
+}
+NEEDS_SNAPSHOT = "If this is a manifest, only the cluster knows that: a snapshot is needed (`pfgitops snapshot`)."
+
+
+def of_one_family(addresses: Iterable[str], wanted: str | None) -> list[str]:
+    """The valid addresses of the wanted family; by default IPv4, or IPv6 where there is no other."""
+    valid = [str(address) for address in map(parse_ip, addresses) if address]
+    chosen = wanted or min(map(family, valid), default="")
+    return [address for address in valid if family(address) == chosen]
+
+
+def balanced_nodes(choice: Record, job: Job, where: Where) -> list[tuple[Node, str]]:
+    """The nodes that a load balancer should use, each with its address."""
+    selector: Selector = choice.get("nodeLabelSelector", Selector())
+    chosen = []
+    for node in job.cluster.all(Node):
+        if not selector.matches(node.labels):
+            continue
+        if reason := node.exclusion():
+            job.at(node).skip(f"not in load balancers, since {reason}")
+        elif addresses := of_one_family(node.addresses, choice.get("ipFamily")):
+            chosen.append((node, addresses[0]))
+        else:
+            job.at(node).warn(f"has no {choice.get('ipFamily', 'valid')} InternalIP, so load balancers skip it.")
+    if not chosen:
+        fix = "Check the choice of nodes." if job.cluster.all(Node) else f"The input has no Nodes. {NEEDS_SNAPSHOT}"
+        where.warn(f"no Node is left for it. {fix}")
+    return chosen
+
+
+def published_addresses(origin: Published, job: Job) -> list[str]:
+    """The load balancer's addresses, sorted; none, with a warning, if it has not been given any."""
+    addresses = sorted_ips(row.get("ip", "") for row in origin.endpoints)
+    if not addresses and origin.endpoints:
+        job.at(origin).warn("its load balancer status has a host name but no IP, so it is skipped.")
+    elif not addresses:
+        job.at(origin).warn(f"has no load balancer address yet, so it is skipped. {NEEDS_SNAPSHOT}")
+    return addresses

@@ -1,0 +1,34 @@
+"""Where the settings and the fragments are. The commands that only push need no more of the settings than this."""
+
+import os
+from pathlib import Path
+
+from renderer.cluster import documents
+from renderer.files import read_text
+
+DEFAULT_OUTPUT = "rendered"
+_FILE_NAMES = ("pfgitops.yaml", "pfgitops.yml")
+
+
+def settings_file(given: Path | None) -> Path | None:
+    """The settings file: the flag's, the environment's, or the one in the working folder."""
+    named = given or os.environ.get("PFGITOPS_CONFIG")
+    return Path(named) if named else next((Path(name) for name in _FILE_NAMES if Path(name).exists()), None)
+
+
+def chosen_output(given: Path | None) -> Path | None:
+    """The folder of fragments, if a flag or the environment names it."""
+    named = given or os.environ.get("PFGITOPS_OUTPUT")
+    return Path(named) if named else None
+
+
+def fragments_folder(given: Path | None) -> Path:
+    """The folder of fragments."""
+    if chosen := chosen_output(given):
+        return chosen
+    path = settings_file(None)
+    if path is None:
+        return Path(DEFAULT_OUTPUT)
+    found = documents.parse(read_text(path), str(path))
+    output = found[0].get("output") if found and isinstance(found[0], dict) else None
+    return path.parent / (output if output and isinstance(output, str) else DEFAULT_OUTPUT)

@@ -1,0 +1,39 @@
+"""Keeping literal passwords out of the snapshot, whether or not a plugin reads the ConfigMap that holds them."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from renderer.cluster.objects import Cluster, ConfigMap
+from renderer.errors import Problems, Where, closest
+from renderer.pfsense.fields import SECRET_FIELDS, literal_secret
+from renderer.plugins.declarative import embedded
+
+
+def refuse_passwords(cluster: Cluster, problems: Problems) -> None:
+    """Report each ConfigMap that holds a password, or that cannot be searched for one."""
+    for config_map in cluster.all(ConfigMap):
+        for key in ("data", "config"):
+            if config_map.text(key):
+                for name, where in _literals(*embedded(config_map, key, problems)):
+                    where.error(literal_secret(name))
+
+
+def _literals(node: Any, where: Where) -> Iterator[tuple[str, Where]]:
+    children = node.items() if isinstance(node, dict) else enumerate(node) if isinstance(node, list) else ()
+    for key, value in children:
+        if isinstance(value, dict | list):
+            yield from _literals(value, where.at(key, node))
+        elif value and isinstance(key, str) and (name := _secret_name(key, node)):
+            yield name, where.at(key, node)
+
+
+def _secret_name(key: str, record: dict[str, Any]) -> str | None:
+    if key == "parmvalue":
+        return key if "md5sig" in str(record.get("parameters")) else None
+    if key in SECRET_FIELDS:
+        return key
+    return (
+        closest(key, SECRET_FIELDS)
+        if "pas" in key.lower() and key != "password_type" and "passive" not in key
+        else None
+    )

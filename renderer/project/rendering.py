@@ -1,0 +1,128 @@
+"""From inputs to entries, and to the snapshot that gives them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+
+from renderer.cluster.manifests import read_manifests
+from renderer.cluster.objects import Cluster, ConfigMap
+from renderer.cluster.snapshot import read_snapshot, with_remembered_address
+from renderer.errors import PfgitopsError, Problem, Problems
+from renderer.pfsense.kinds import Entry
+from renderer.plugins.job import Job
+from renderer.plugins.registry import run_plugins
+from renderer.project.passwords import refuse_passwords
+from renderer.project.settings import Settings, settings_among
+
+# Reads the cluster afresh. It is told whether the controller's ConfigMap is wanted too.
+Observer = Callable[[Problems, bool], Cluster]
+
+
+def live_observer(kubeconfig: Path | None, context: str | None) -> Observer:
+    """An observer of the live cluster."""
+    from renderer.cluster.api import Api  # noqa: PLC0415 - the kubernetes package is slow to import
+    from renderer.cluster.live import read_live  # noqa: PLC0415
+
+    api = Api(kubeconfig, context)
+    return lambda problems, configuration: read_live(api, problems, with_configuration=configuration)
+
+
+@dataclass(frozen=True)
+class Rendering:
+    """The result: the entries, and the cluster's objects that they were made from."""
+
+    settings: Settings
+    entries: list[Entry]
+    observed: Cluster
+    job: Job
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """What to render. `files` replace the settings' sources and snapshot; `observer` replaces the snapshot alone."""
+
+    settings: Settings | None
+    files: Sequence[Path] = ()
+    observer: Observer | None = None
+    snapshot: Path | None = None
+    keep_going: bool = False
+
+    def render(self, problems: Problems) -> Rendering:
+        """Read everything and run the plugins. Raises all the errors together."""
+        settings = self.settings or Settings()
+        if not (self.files or self.observer or settings.sources or self.snapshot):
+            raise PfgitopsError("there is nothing to read. Give -f or --live, or set `sources` in pfgitops.yaml.")
+        manifests = read_manifests(self.files or settings.sources, problems, may_be_empty=not self.files)
+        observed = self._observed(problems)
+        if any(not error.subject for error in problems.errors):
+            problems.stop_on_errors()  # what a broken file holds would be reported as missing
+        if self.settings is None:
+            settings = settings_among(observed.overlaid(manifests), problems)
+        else:
+            useful = (each for each in observed if not isinstance(each, ConfigMap) or each.is_declarative)
+            observed = replace(observed, objects={each.subject: each for each in useful})
+        return _Attempts(self, settings, manifests, observed).settle(problems)
+
+    def _observed(self, problems: Problems) -> Cluster:
+        if self.observer:
+            return self.observer(problems, self.settings is None)
+        return read_snapshot(self.snapshot, problems) if self.snapshot else Cluster()
+
+
+class _Attempts:
+    """Renders, and with `keep_going` sets aside the objects in error and renders again until none is left."""
+
+    def __init__(self, inputs: Inputs, settings: Settings, manifests: Cluster, observed: Cluster) -> None:
+        self.inputs, self.settings, self.manifests, self.observed = inputs, settings, manifests, observed
+        self.previous = cache(self._read_previous)
+
+    def _read_previous(self) -> Cluster:
+        path = self.inputs.snapshot
+        return read_snapshot(path, Problems()) if self.inputs.observer and path and path.exists() else Cluster()
+
+    def settle(self, problems: Problems) -> Rendering:
+        for each in [each for each in self.observed if each.lacks_address()]:
+            known = self.previous().objects.get(each.subject)
+            self.observed.objects[each.subject] = with_remembered_address(each, known, problems)
+        if self.inputs.keep_going:
+            problems[:] = [self._set_aside([p])[0] if p.severity == "error" else p for p in problems]
+        while True:
+            unsafe, found = Problems(), Problems()
+            if self.inputs.observer:
+                refuse_passwords(self.observed, unsafe)
+            if unsafe and self.inputs.keep_going:
+                problems += self._set_aside(unsafe, in_cluster=True)
+                continue
+            job = self._job(found)
+            entries = run_plugins(job)
+            if not (found.errors and self.inputs.keep_going and all(map(self._is_of_an_object, found.errors))):
+                problems += dict.fromkeys([*unsafe, *found])
+                problems.stop_on_errors()
+                return Rendering(self.settings, entries, self.observed, job)
+            problems += self._set_aside(found.errors)
+
+    def _job(self, problems: Problems) -> Job:
+        settings = self.settings
+        cluster = self.observed.overlaid(self.manifests)
+        return Job(cluster, settings.owner, settings.plugins, settings.external_frontends, problems)
+
+    def _is_of_an_object(self, error: Problem) -> bool:
+        return error.subject in self.manifests.objects or error.subject in self.observed.objects
+
+    def _set_aside(self, errors: list[Problem], *, in_cluster: bool = False) -> list[Problem]:
+        """Fall back from each object in error, and give the errors as warnings that say what became of it."""
+        fates = {subject: self._fall_back(subject, in_cluster=in_cluster) for subject in {e.subject for e in errors}}
+        return [replace(e, severity="warning", message=f"{e.message} {fates[e.subject]}") for e in errors]
+
+    def _fall_back(self, subject: str, *, in_cluster: bool) -> str:
+        if subject in self.manifests.objects and not in_cluster:
+            del self.manifests.objects[subject]
+            if subject in self.observed.objects:
+                return "The cluster's version is used."
+            return "The object is left out."
+        current, previous = self.observed.objects.pop(subject, None), self.previous().objects.pop(subject, None)
+        if previous is None or previous == current:
+            return "The object is left out."
+        self.observed.objects[subject] = previous
+        return "The object's previous version is kept."

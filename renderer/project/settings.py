@@ -1,0 +1,143 @@
+"""`pfgitops.yaml`, or the controller's ConfigMap in its place."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from renderer.cluster import documents
+from renderer.cluster.manifests import read_object, unpack
+from renderer.cluster.objects import Cluster, ConfigMap
+from renderer.errors import PfgitopsError, Problems, Where, closest, fatal, suggestion
+from renderer.files import read_text
+from renderer.fragments.layout import OWNER_PATTERN
+from renderer.pfsense.haproxy import FRONTEND_TYPES
+from renderer.plugins.declarative import embedded
+from renderer.plugins.registry import PLUGINS
+from renderer.project.location import DEFAULT_OUTPUT, settings_file
+from renderer.shapes import Boolean, Choice, ListOf, MapOf, Record, Shape, Struct, Text, is_mapping
+
+DEFAULT_OWNER = "default"
+_DEFAULT_PLUGINS: dict[str, Record] = {"haproxy-declarative": {}}
+
+
+@dataclass(frozen=True)
+class _Plugins(Shape):
+    """The options of the enabled plugins. Disabled ones are not validated: they often hold placeholders."""
+
+    def read(self, value: Any, where: Where) -> Any:
+        if not is_mapping(value, where):
+            return None
+        enabled = {}
+        for name, options in value.items():
+            place = where.at(name, value)
+            if not (is_mapping(options or {}, place) and _is_enabled(options or {}, place)):
+                continue
+            if name in PLUGINS:
+                enabled[name] = _options(name).read(options, place)
+            else:
+                place.error("unknown plugin." + (suggestion(name, PLUGINS) or f" Known: {', '.join(PLUGINS)}."))
+        return enabled
+
+    def schema(self) -> Record:
+        return Struct({name: _options(name) for name in PLUGINS}).schema()
+
+
+def _options(plugin: str) -> Struct:
+    options = PLUGINS[plugin].options
+    return Struct({"enabled": Boolean(), **options.fields}, doc=options.doc)
+
+
+def _is_enabled(options: Record, where: Where) -> bool:
+    if options.get("enabled") not in (None, ""):
+        return bool(Boolean().read(options["enabled"], where.at("enabled", options)))
+    misspelt = next(
+        (key for key in options if key not in ("enabled", "defaultEnabled") and closest(key, ["enabled"])), None
+    )
+    if misspelt:
+        where.at(misspelt, options).error("unknown key. Did you mean 'enabled'?")
+    else:
+        where.warn("does not say `enabled: true`, so it is off. Add that, or `enabled: false`.")
+    return False
+
+
+SETTINGS = Struct(
+    {
+        "controller-id": Text(
+            OWNER_PATTERN, "up to 53 letters, digits, '.', '_' and '-'", doc="The owner of the entries: this cluster."
+        ),
+        "enabled": Boolean(doc="The controller's main switch. Rendering refuses to run when it is off."),
+        "sources": ListOf(Text(), commas=True, doc="Files and folders of manifests."),
+        "snapshot": Text(doc="The file that holds the snapshot of the cluster."),
+        "output": Text(default=DEFAULT_OUTPUT, doc="The folder for the fragments."),
+        "externalFrontends": MapOf(
+            Struct({"type": Choice(FRONTEND_TYPES, default="http")}), doc="The types of hand-made parent frontends."
+        ),
+        "plugins": _Plugins(doc="The plugins and their options. Without this key only haproxy-declarative runs."),
+    }
+)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Validated settings. Paths are relative to the working folder."""
+
+    owner: str = DEFAULT_OWNER
+    plugins: dict[str, Record] = field(default_factory=_DEFAULT_PLUGINS.copy)
+    sources: tuple[Path, ...] = ()
+    snapshot: Path | None = None
+    output: Path = Path(DEFAULT_OUTPUT)
+    external_frontends: dict[str, Record] = field(default_factory=dict)
+
+
+def load_settings(given: Path | None, problems: Problems) -> Settings | None:
+    """The settings in the given file or the default one; None if there is neither."""
+    path = settings_file(given)
+    if path is None:
+        return None
+    found = documents.parse(read_text(path), str(path))
+    where = Where(problems, str(path))
+    if any(isinstance(document, dict) and "kind" in document for document in found):
+        raws = (raw for document in found for raw in unpack(document, where) if raw["kind"] == "ConfigMap")
+        config_map = _configuration(Cluster.of(each for raw in raws if (each := read_object(raw, str(path), problems))))
+        if config_map is None:
+            raise fatal("holds no ConfigMap whose data.config has controller-id and plugins. Check the path.", path)
+        return read_settings(*embedded(config_map, "config", problems), path.parent)
+    if len(found) > 1:
+        raise fatal("holds several YAML documents. Keep the settings in one.", path)
+    return read_settings(found[0] if found else {}, where, path.parent)
+
+
+def settings_among(cluster: Cluster, problems: Problems) -> Settings:
+    """The settings in the controller's ConfigMap, or the defaults if it is not among the objects."""
+    config_map = _configuration(cluster)
+    if config_map is None:
+        return Settings()
+    found = read_settings(*embedded(config_map, "config", problems), Path())
+    # Whoever can edit a ConfigMap must not choose which files are read or written.
+    return Settings(found.owner, found.plugins, external_frontends=found.external_frontends)
+
+
+def _configuration(cluster: Cluster) -> ConfigMap | None:
+    found = [each for each in cluster.all(ConfigMap) if each.is_configuration]
+    if len(found) > 1:
+        names = " and ".join(each.subject for each in found)
+        raise PfgitopsError(f"{names} each hold a configuration. Choose one with --config, or write pfgitops.yaml.")
+    return found[0] if found else None
+
+
+def read_settings(document: Any, where: Where, folder: Path) -> Settings:
+    """Validate a settings document whose paths are relative to `folder`."""
+    values = {} if document is None else SETTINGS.read(document, where) or {}
+    if values.get("enabled") is False:
+        where.at("enabled", document).error("is off, and rendering nothing would delete every entry. Set it to true.")
+    if values and "controller-id" in document and not document["controller-id"]:
+        where.at("controller-id", document).error("is empty. Give this cluster a name, such as `home`.")
+    where.problems.stop_on_errors()
+    return Settings(
+        owner=values.get("controller-id", DEFAULT_OWNER),
+        plugins=values.get("plugins", _DEFAULT_PLUGINS),
+        sources=tuple(folder / source for source in values.get("sources", [])),
+        snapshot=folder / values["snapshot"] if "snapshot" in values else None,
+        output=folder / values["output"],
+        external_frontends=values.get("externalFrontends", {}),
+    )

@@ -1,0 +1,31 @@
+# All that pfgitops needs from the cluster. It only reads, and it never reads Secrets.
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: pfgitops
+  namespace: kube-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: pfgitops
+rules:
+  - apiGroups: [""]
+    resources: [nodes, services, configmaps]
+    verbs: [get, list, watch]
+  - apiGroups: [networking.k8s.io]
+    resources: [ingresses]
+    verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: pfgitops
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: pfgitops
+subjects:
+  - kind: ServiceAccount
+    name: pfgitops
+    namespace: kube-system
