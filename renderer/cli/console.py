@@ -1,0 +1,72 @@
+"""Standard error: problems, logs and signals."""
+
+import logging
+import signal
+import threading
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import click
+
+from renderer.errors import Problem, Problems, harmless
+
+_COLOURS = {"error": "red", "warning": "yellow", "skipped": "cyan", "debug": "blue"}
+_NAMED = 5
+_logger = logging.getLogger("renderer")
+
+
+def say(label: str, text: str) -> None:
+    """One labelled message. Later lines are marked, so that outside text cannot pass for a message of ours."""
+    first, *rest = map(harmless, text.split("\n"))
+    click.echo(f"{click.style(label + ':', fg=_COLOURS.get(label), bold=True)} {first}", err=True)
+    for line in rest:
+        click.echo(f"  | {line}", err=True)
+
+
+def report(problems: Problems) -> None:
+    """Print the problems so far, each once, and forget them: what was skipped, then warnings, then errors."""
+    unique = list(dict.fromkeys(problems))
+    problems.clear()
+    skipped: dict[str, list[Problem]] = defaultdict(list)
+    for problem in unique:
+        if problem.severity == "skipped":
+            skipped[problem.message].append(problem)
+    for reason, group in skipped.items():
+        shown = group if _logger.isEnabledFor(logging.DEBUG) else group[:_NAMED]
+        more = f" and {len(group) - len(shown):,} more (--verbose lists them)" if len(shown) < len(group) else ""
+        say("skipped", f"{', '.join(problem.subject for problem in shown)}{more}: {reason}")
+    for severity in ("warning", "error"):
+        for problem in unique:
+            if problem.severity == severity:
+                say(severity, str(problem))
+
+
+class _Handler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(record.levelname.lower(), record.getMessage())
+
+
+@contextmanager
+def logging_to_stderr(*, verbose: bool) -> Iterator[None]:
+    """Show our own log. That of libraries stays off, since it can hold credentials."""
+    handler = _Handler()
+    _logger.setLevel(logging.DEBUG if verbose else logging.INFO)
+    _logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        _logger.removeHandler(handler)
+
+
+@contextmanager
+def handling(handlers: Mapping[int, Any]) -> Iterator[None]:
+    """Use these signal handlers for a while. Only the main thread can."""
+    usable = handlers if threading.current_thread() is threading.main_thread() else {}
+    previous = {number: signal.signal(number, handler) for number, handler in usable.items()}
+    try:
+        yield
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)

@@ -1,0 +1,52 @@
+"""Options that several commands take."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+F = TypeVar("F", bound=Callable[..., Any])
+PATH = click.Path(path_type=Path, allow_dash=True, readable=False)
+SERVICE_NAMES = ("haproxy", "unbound", "dnsmasq", "frr", "openbgpd", "filter")
+
+
+def _together(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
+    def decorate(function: F) -> F:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return decorate
+
+
+config_option = click.option(
+    "--config", type=PATH, metavar="FILE", help="The settings, or the controller's ConfigMap. [default: pfgitops.yaml]"
+)
+cluster_options = _together(
+    click.option(
+        "--kubeconfig", type=PATH, metavar="FILE", help="[default: KUBECONFIG, ~/.kube/config, or in-cluster]"
+    ),
+    click.option("--context", metavar="NAME", help="The kubeconfig's context to use."),
+)
+keep_going_option = click.option("--keep-going", is_flag=True, help="Set aside objects that are in error; do the rest.")
+target_options = _together(
+    click.option(
+        "--config-xml", type=PATH, metavar="FILE", help="Work on this backup file in place of a live firewall."
+    ),
+    click.option("--firewall", "firewalls", metavar="NAME", multiple=True, help="Use the login in PFSENSE_<NAME>_*."),
+)
+plan_options = _together(
+    click.argument("folder", metavar="[DIR]", type=PATH, required=False),
+    target_options,
+    click.option("--only", type=click.Choice(SERVICE_NAMES), multiple=True, help="Leave the other services alone."),
+    click.option(
+        "--skip", metavar="ENTRY", multiple=True, help="Leave this entry alone, such as haproxy/backends/web."
+    ),
+    click.option("--adopt", is_flag=True, help="Take charge of hand-made entries that have a wanted name."),
+    click.option("--take-over", metavar="OWNER", multiple=True, help="Take all of this other owner's entries."),
+    click.option("--allow-deletes", is_flag=True, help="Allow many deletions, or emptying a backend."),
+    click.option("--overwrite-drift", is_flag=True, help="Undo edits that were made to our entries on the firewall."),
+    click.option("--allow-older", is_flag=True, help="Allow a commit older than the one last applied."),
+    click.option("--allow-pending", is_flag=True, help="Restart a service that has saved but unapplied GUI edits."),
+)

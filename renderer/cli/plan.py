@@ -1,0 +1,41 @@
+"""`pfgitops plan`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from renderer.cli.command import DIFFERENCES, Command
+from renderer.cli.options import plan_options
+
+if TYPE_CHECKING:
+    from renderer.errors import Problems
+
+_EXAMPLES = """\b
+Examples:
+  pfgitops plan --config-xml backup.xml     try it with no firewall
+  pfgitops plan --exit-code                 a drift check
+"""
+
+
+@click.command(cls=Command, epilog=_EXAMPLES)
+@click.option("--rev", metavar="REV", help="Read the fragments from this commit. [default: the work tree]")
+@click.option("--exit-code", is_flag=True, help="Exit with 3 if there is anything to do.")
+@plan_options
+def plan(
+    *,
+    problems: "Problems",
+    folder: Path | None,
+    rev: str | None,
+    exit_code: bool,
+    config_xml: Path | None,
+    firewalls: tuple[str, ...],
+    **guards: Any,
+) -> int:
+    """Show what applying the fragments would change."""
+    from renderer.cli.pushing import choose_targets, read_request, show_plans
+    from renderer.pusher.options import Options
+
+    targets = choose_targets(config_xml, firewalls, problems)
+    plans = show_plans(read_request(folder, rev, Options(**guards), problems), targets, problems)
+    return DIFFERENCES if exit_code and not all(each.is_empty for each in plans) else 0

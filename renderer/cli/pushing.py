@@ -1,0 +1,73 @@
+"""What `plan`, `apply` and `status` share: choosing targets, reading fragments, and showing plans."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from renderer.cli.console import report
+from renderer.errors import PfgitopsError, Problems, Where, fatal
+from renderer.fragments.folder import read_folder
+from renderer.fragments.git import find_commit
+from renderer.fragments.reader import read_fragments
+from renderer.fragments.text import as_text
+from renderer.project.location import fragments_folder
+from renderer.pusher.options import Options, Request
+from renderer.pusher.plan import Plan, make_plan
+from renderer.pusher.target import Target
+
+
+def choose_targets(config_xml: Path | None, firewalls: Sequence[str], problems: Problems) -> list[Target]:
+    """The file, the named firewalls, or the one in `PFSENSE_URL`."""
+    if config_xml:
+        from renderer.pusher.file_target import FileTarget
+
+        if firewalls or str(config_xml) == "-":
+            raise click.UsageError("--config-xml takes a file, and cannot be combined with --firewall.")
+        return [FileTarget(config_xml)]
+    from renderer.pusher.live_target import LiveTarget
+    from renderer.pusher.login import read_login
+
+    names: list[str | None] = [*dict.fromkeys(firewalls)] or [None]
+    return [LiveTarget(read_login(name, os.environ, problems), name) for name in names]
+
+
+def read_request(folder: Path | None, revision: str | None, options: Options, problems: Problems) -> Request:
+    """The fragments in a commit, or with no revision those in the work tree."""
+    folder = fragments_folder(folder)
+    if revision is None:
+        head = None
+        with suppress(PfgitopsError):
+            head = find_commit(folder, "HEAD")
+        return Request(read_fragments(read_folder(folder), str(folder)), head, options, os.environ)
+    commit = find_commit(folder, revision)
+    files = commit.files()
+    if not files:
+        raise fatal(f"commit {commit.id[:12]} has no fragments here. Run `pfgitops render`, and commit them.", folder)
+    if revision == "HEAD" and commit.has_uncommitted_changes():
+        Where(problems, str(folder)).warn("has uncommitted changes, which are not applied. Commit them first.")
+    return Request(read_fragments(files, f"{commit.id[:12]}:{commit.folder}"), commit, options, os.environ)
+
+
+def show_plans(request: Request, targets: list[Target], problems: Problems) -> list[Plan]:
+    """Plan for every target and print the plans. Raises if anything stands in the way of one."""
+    plans, obstacles = [], []
+    for target in targets:
+        plan = make_plan(request, target.read(), target.name)
+        problems += (problem for problem in plan.problems if problem.severity != "error")
+        report(problems)
+        if len(targets) > 1:
+            click.secho(f"Firewall {target.name}", bold=True)
+        click.echo(as_text(plan.report))
+        plans.append(plan)
+        if obstacle := plan.obstacle():
+            if len(targets) > 1:
+                obstacle.problems = [replace(problem, file=target.name) for problem in obstacle.problems]
+            obstacles.append(obstacle)
+    if obstacles:
+        gravest = min(obstacles, key=lambda obstacle: obstacle.exit_code)
+        raise type(gravest)(*(problem for obstacle in obstacles for problem in obstacle.problems))
+    return plans

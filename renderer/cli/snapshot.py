@@ -1,0 +1,63 @@
+"""`pfgitops snapshot`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from renderer.cli.command import Command
+from renderer.cli.options import PATH, cluster_options, config_option, keep_going_option
+
+if TYPE_CHECKING:
+    from renderer.errors import Problems
+
+_EXAMPLES = """\b
+Examples:
+  pfgitops snapshot
+  kubectl get nodes,services,ingresses,configmaps -A -o json | pfgitops snapshot -f -
+"""
+
+
+@click.command(cls=Command, epilog=_EXAMPLES)
+@click.option(
+    "-f", "--file", "files", type=PATH, multiple=True, help="A `kubectl get` dump, or -, in place of the cluster."
+)
+@cluster_options
+@config_option
+@click.option("-o", "--output", type=PATH, metavar="FILE", help="[default: the settings' snapshot, or standard output]")
+@keep_going_option
+def snapshot(
+    *,
+    problems: "Problems",
+    files: tuple[Path, ...],
+    kubeconfig: Path | None,
+    context: str | None,
+    config: Path | None,
+    output: Path | None,
+    keep_going: bool,
+) -> None:
+    """Refresh the snapshot of the cluster, and write no fragments."""
+    from renderer.cli.console import report
+    from renderer.cluster.manifests import read_manifests
+    from renderer.cluster.snapshot import snapshot_text
+    from renderer.errors import counted
+    from renderer.files import holds, replace_files
+    from renderer.project.rendering import Inputs, Observer, live_observer
+    from renderer.project.settings import load_settings
+
+    if files and (kubeconfig or context):
+        raise click.UsageError("-f is read in place of the cluster, so --kubeconfig and --context do not apply.")
+    settings = load_settings(config, problems)
+    path = None if str(output) == "-" else output or (settings.snapshot if settings else None)
+    observer: Observer = (
+        (lambda found, _: read_manifests(files, found)) if files else live_observer(kubeconfig, context)
+    )
+    observed = Inputs(settings, (), observer, path, keep_going).render(problems).observed
+    content = snapshot_text(observed).encode()
+    report(problems)
+    if path is None:
+        click.echo(content, nl=False)
+        return
+    current = holds(path, content)
+    replace_files({} if current else {path: content})
+    click.echo(f"{path}: {counted(len(observed.objects), 'object')}, {'unchanged' if current else 'written'}.")

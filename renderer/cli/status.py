@@ -1,0 +1,32 @@
+"""`pfgitops status`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from renderer.cli.command import Command
+from renderer.cli.options import target_options
+
+if TYPE_CHECKING:
+    from renderer.errors import Problems
+
+_EXAMPLES = """\b
+Examples:
+  PFSENSE_URL=https://192.0.2.1 PFSENSE_PASSWORD_FILE=~/.pfsense pfgitops status
+"""
+
+
+@click.command(cls=Command, epilog=_EXAMPLES)
+@target_options
+def status(*, problems: "Problems", config_xml: Path | None, firewalls: tuple[str, ...]) -> None:
+    """Show the firewall's version, services and last commit. Changes nothing."""
+    from renderer.cli.console import report
+    from renderer.cli.pushing import choose_targets
+    from renderer.errors import harmless
+    from renderer.pusher.status import status_rows
+
+    for index, target in enumerate(choose_targets(config_xml, firewalls, problems)):
+        rows = [*target.connection(), *status_rows(target.read())]
+        report(problems)
+        click.echo("\n" * bool(index) + "\n".join(harmless(f"{label:<10}{fact}") for label, fact in rows))

@@ -1,0 +1,95 @@
+"""The ledger inside config.xml: which entries each owner holds, and what they were when last applied."""
+
+import hashlib
+import hmac
+import json
+import secrets
+from dataclasses import dataclass, field
+from typing import Any
+
+from renderer.errors import PfgitopsError
+from renderer.pfsense import tree
+from renderer.pfsense.fields import Hidden
+from renderer.shapes import Record
+
+LEDGER_PATH = ("installedpackages", "pfgitops")
+VERSION = "1"
+
+
+@dataclass(frozen=True, slots=True)
+class Seal:
+    """Digests of an entry's essence. `secret` is `salt:digest` of its secret fields, and is never shown."""
+
+    digest: str
+    secret: str = field(default="", repr=False)
+
+    @classmethod
+    def of(cls, essence: Record, salt: str = "") -> "Seal":
+        hidden: list[str] = []
+        public = json.dumps(without_secrets(essence, hidden), sort_keys=True)
+        digest = hashlib.sha256(public.encode()).hexdigest()[:20]
+        if not hidden:
+            return cls(digest)
+        salt = salt or secrets.token_hex(8)
+        return cls(digest, f"{salt}:{hmac.new(salt.encode(), json.dumps(hidden).encode(), 'sha256').hexdigest()[:32]}")
+
+    def fits(self, essence: Record) -> bool:
+        """Whether the entry is as it was when this seal was made."""
+        return self == Seal.of(essence, self.secret.partition(":")[0])
+
+
+def without_secrets(value: Any, hidden: list[str]) -> Any:
+    """An essence with a placeholder for each secret; the secrets go into `hidden`, in a fixed order."""
+    if isinstance(value, Hidden):
+        hidden.append(value)
+        return "(secret)"
+    if isinstance(value, dict):
+        return {key: without_secrets(value[key], hidden) for key in sorted(value)}
+    return [without_secrets(item, hidden) for item in value] if isinstance(value, list) else value
+
+
+@dataclass
+class Holding:
+    """One owner's part. Entries go by kind's folder and key; those of kinds that this release lacks are kept."""
+
+    commit: str = ""
+    time: int = 0
+    entries: dict[tuple[str, str], Seal] = field(default_factory=dict)
+
+
+Ledger = dict[str, Holding]
+
+
+def read_ledger(config: Record) -> Ledger:
+    """Each owner's holding."""
+    section = tree.get(config, *LEDGER_PATH)
+    if section and tree.text(section, "version") != VERSION:
+        found = tree.text(section, "version")
+        raise PfgitopsError(
+            f"the firewall's ledger has version {found!r}; this pfgitops reads {VERSION}. Upgrade pfgitops."
+        )
+    return {tree.text(item, "owner"): _holding(item) for item in tree.rows(section, "item")}
+
+
+def _holding(item: Record) -> Holding:
+    time = tree.text(item, "time")
+    entries = {
+        (tree.text(row, "kind"), tree.text(row, "name")): Seal(tree.text(row, "digest"), tree.text(row, "secret"))
+        for row in tree.rows(item, "row")
+    }
+    return Holding(tree.text(item, "commit"), int(time) if time.isdecimal() else 0, entries)
+
+
+def write_ledger(config: Record, ledger: Ledger) -> None:
+    """Put the ledger into a config. An owner with no entries stays, so that its commit is remembered."""
+    tree.make_list(config, *LEDGER_PATH, "item")
+    items = [_item(owner, ledger[owner]) for owner in sorted(ledger)]
+    config[LEDGER_PATH[0]][LEDGER_PATH[1]] = {"version": VERSION, "item": items}
+
+
+def _item(owner: str, holding: Holding) -> Record:
+    rows = [
+        {"kind": kind, "name": key, "digest": seal.digest} | ({"secret": seal.secret} if seal.secret else {})
+        for (kind, key), seal in sorted(holding.entries.items(), key=lambda entry: entry[0])
+    ]
+    return {"owner": owner, "commit": holding.commit, "time": str(holding.time)} | ({"row": rows} if rows else {})

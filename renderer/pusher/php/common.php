@@ -1,0 +1,96 @@
+<?php
+// What both calls share. This code runs as root inside pfSense's exec_php, on PHP 7.2 and later.
+
+// Runs one call. The reply is always one non-empty string, since XML-RPC cannot carry every PHP value.
+function pfgitops_answer($call, $encoded_request) {
+	$level = ob_get_level();
+	ob_start(); // any output would corrupt the reply
+	try {
+		$reply = $call(json_decode(base64_decode($encoded_request), true));
+	} catch (Throwable $error) {
+		$reply = ['error' => $error->getMessage()];
+	}
+	while (ob_get_level() > $level) {
+		ob_end_clean();
+	}
+	return base64_encode(pfgitops_json($reply));
+}
+
+function pfgitops_json($value) {
+	return json_encode($value, JSON_INVALID_UTF8_SUBSTITUTE | JSON_UNESCAPED_SLASHES | JSON_UNESCAPED_UNICODE);
+}
+
+// pfSense loads $config before a call gets its turn, so it may be stale.
+function pfgitops_reload() {
+	global $config;
+	if (function_exists('config_read_file')) {
+		$loaded = config_read_file(false, false);
+	} else {
+		$loaded = $config = parse_config(true);
+	}
+	if (!$loaded || !is_array($config)) {
+		throw new RuntimeException('config.xml could not be read');
+	}
+}
+
+// The parts of a tree that $wanted names. True takes a whole subtree, and '*' stands for every key.
+function pfgitops_pick($node, $wanted) {
+	if ($wanted === true || !is_array($node)) {
+		return $node;
+	}
+	$picked = [];
+	foreach ($node as $key => $child) {
+		$inner = is_int($key) ? $wanted : ($wanted[$key] ?? $wanted['*'] ?? null);
+		if ($inner !== null) {
+			$picked[$key] = pfgitops_pick($child, $inner);
+		}
+	}
+	return $picked || !$node ? $picked : '';
+}
+
+// A tree as it reads back after a save, with sorted keys: empty lists are gone, and empty sections are ''.
+function pfgitops_settled($node) {
+	if (!is_array($node)) {
+		return $node;
+	}
+	$settled = [];
+	foreach ($node as $key => $child) {
+		$value = pfgitops_settled($child);
+		if (is_int($key)) {
+			if ($value !== '') {
+				$settled[] = $value;
+			}
+		} elseif ($value !== '' || !in_array($key, ['item', 'hosts', 'config', 'row', 'alias'], true)) {
+			$settled[$key] = $value;
+		}
+	}
+	ksort($settled);
+	return $settled ?: '';
+}
+
+function pfgitops_digest($tree, $request) {
+	return hash('sha256', pfgitops_json(pfgitops_settled(pfgitops_pick($tree, $request['projection']))));
+}
+
+// Small notes under /var/run. They end with a reboot, which also restarts every service.
+function pfgitops_note_path($name) {
+	global $g;
+	return "{$g['varrun_path']}/pfgitops.{$name}";
+}
+
+function pfgitops_read_note($name) {
+	$path = pfgitops_note_path($name);
+	return is_file($path) ? (json_decode(file_get_contents($path), true) ?: []) : [];
+}
+
+function pfgitops_write_note($name, $content) {
+	$path = pfgitops_note_path($name);
+	if (!$content) {
+		$done = !is_file($path) || unlink($path);
+	} else {
+		$done = file_put_contents("{$path}.new", pfgitops_json($content)) && rename("{$path}.new", $path);
+	}
+	if (!$done) {
+		throw new RuntimeException("{$path} could not be written");
+	}
+}

@@ -1,0 +1,99 @@
+<?php
+// HAProxy: its own check and reload, and the settings that a reload does not change.
+
+function pfgitops_haproxy_run($reload) {
+	$messages = '';
+	if (!haproxy_check_and_run($messages, $reload)) {
+		$text = html_entity_decode(preg_replace('#<br */?>#', "\n", (string) $messages), ENT_QUOTES);
+		throw new RuntimeException(trim($text) ?: 'it gave no reason');
+	}
+}
+
+function pfgitops_haproxy_carp() {
+	global $config;
+	if (!isset($config['installedpackages']['haproxy']['carpdev'])) {
+		return null;
+	}
+	foreach (pfgitops_rows($config, 'virtualip', 'vip') as $vip) {
+		if (($vip['subnet'] ?? null) === $config['installedpackages']['haproxy']['carpdev']) {
+			return '_vip' . ($vip['uniqid'] ?? '');
+		}
+	}
+	return '_vip'; // no such address, so HAProxy never runs
+}
+
+// A reload restores each server's port and state from before, if its name is the same. For the given servers, as
+// "backend/server", set them to what $config says.
+function pfgitops_haproxy_update($servers) {
+	global $config;
+	foreach ($servers ? pfgitops_rows($config, 'installedpackages', 'haproxy', 'ha_pools', 'item') : [] as $backend) {
+		foreach (pfgitops_rows($backend, 'ha_servers', 'item') as $server) {
+			$name = ($server['name'] ?? '') ?: ($server['address'] ?? '');
+			if (in_array("{$backend['name']}/{$name}", $servers, true)) {
+				foreach (pfgitops_haproxy_running($backend['name'], $name) as $running) {
+					pfgitops_haproxy_set($running, $server);
+				}
+				foreach (pfgitops_haproxy_running($backend['name'], $name) as $running) {
+					pfgitops_haproxy_confirm($running, $server);
+				}
+			}
+		}
+	}
+}
+
+function pfgitops_haproxy_set($running, $server) {
+	$command = "set server {$running['be_name']}/{$running['srv_name']}";
+	if (!pfgitops_haproxy_has_port($running, $server)) {
+		pfgitops_haproxy_ask("{$command} addr {$running['srv_addr']} port " . (int) $server['port']);
+	}
+	$disabled = ($server['status'] ?? '') === 'disabled';
+	// Only a pass through maintenance wakes a server that was stopped and has no health check.
+	if ($disabled || $running['srv_op_state'] === '0') {
+		pfgitops_haproxy_ask("{$command} state maint");
+	}
+	if (!$disabled) {
+		pfgitops_haproxy_ask("{$command} state ready");
+	}
+}
+
+function pfgitops_haproxy_confirm($running, $server) {
+	$in_maintenance = (bool) ((int) $running['srv_admin_state'] & 1);
+	if (!pfgitops_haproxy_has_port($running, $server) || $in_maintenance !== (($server['status'] ?? '') === 'disabled')) {
+		throw new RuntimeException("server {$running['be_name']}/{$running['srv_name']} kept its old port or status");
+	}
+}
+
+function pfgitops_haproxy_has_port($running, $server) {
+	return empty($server['port']) || !empty($server['forwardto']) || (int) $running['srv_port'] === (int) $server['port'];
+}
+
+// The daemon's rows for one server of the configuration. pfSense adds a suffix to the backend's name, and numbers the
+// servers that it makes of one host name.
+function pfgitops_haproxy_running($backend, $server) {
+	$pattern = '#^' . preg_quote($backend, '#') . '_ipv(ANY|4|6)/' . preg_quote($server, '#') . '(_[0-9]+)?$#';
+	$columns = $rows = [];
+	foreach (explode("\n", pfgitops_haproxy_ask('show servers state')) as $line) {
+		$words = explode(' ', trim($line, '# '));
+		if (strpos($line, '#') === 0) {
+			$columns = $words;
+		} elseif ($columns && count($words) === count($columns)) {
+			$row = array_combine($columns, $words);
+			if (preg_match($pattern, "{$row['be_name']}/{$row['srv_name']}")) {
+				$rows[$row['srv_name'] === $server ? 'named' : 'numbered'][] = $row;
+			}
+		}
+	}
+	return $rows['named'] ?? $rows['numbered'] ?? [];
+}
+
+function pfgitops_haproxy_ask($command) {
+	global $g;
+	$socket = @stream_socket_client("unix://{$g['tmp_path']}/haproxy.socket", $number, $reason, 5);
+	if (!$socket) {
+		throw new RuntimeException("its admin socket did not answer: {$reason}");
+	}
+	fwrite($socket, "{$command}\n");
+	$answer = stream_get_contents($socket);
+	fclose($socket);
+	return $answer;
+}

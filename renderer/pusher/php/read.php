@@ -1,0 +1,34 @@
+<?php
+// The first call: the managed lists, the names that references need, and the state of the services.
+
+function pfgitops_read($request) {
+	global $config, $g;
+	pfgitops_reload();
+	$services = [];
+	foreach (pfgitops_services() as $name => $service) {
+		$services[$name] = [
+			'installed' => !isset($service['include']) || stream_resolve_include_path($service['include']) !== false,
+			'running' => (bool) $service['running'](),
+			'standby' => pfgitops_is_standby($service),
+			'pending' => pfgitops_is_pending($service),
+		];
+	}
+	return [
+		'version' => (string) ($g['product_version'] ?? ''),
+		'config' => pfgitops_pick($config, $request['projection']),
+		'digest' => pfgitops_digest($config, $request),
+		'services' => $services,
+		'owed' => pfgitops_read_note('owed'),
+		'journal' => isset($request['lost']) ? pfgitops_settle_lost($request['lost']) : [],
+	];
+}
+
+// How far a transaction got whose reply was lost. Calls take turns, so it has either ended or not yet begun; in case
+// it has not, the note that is left here stops it from ever beginning.
+function pfgitops_settle_lost($id) {
+	$journal = pfgitops_read_note("run.{$id}");
+	if (!$journal) {
+		pfgitops_write_note("run.{$id}", ['outcome' => 'cancelled']);
+	}
+	return $journal;
+}

@@ -1,0 +1,78 @@
+<?php
+// The services. `check` and `restart` throw when they fail; `dirty` names the flags that mean saved, unapplied edits.
+
+function pfgitops_services() {
+	return [
+		'haproxy' => [
+			'include' => 'haproxy/haproxy.inc',
+			'dirty' => ['haproxy.conf'],
+			'carp' => 'pfgitops_haproxy_carp',
+			'running' => function () {
+				return pfgitops_has_pid('haproxy');
+			},
+			'check' => function () {
+				pfgitops_haproxy_run(false);
+			},
+			'restart' => function ($servers) {
+				pfgitops_haproxy_run(true);
+				pfgitops_haproxy_update($servers);
+			},
+		],
+	];
+}
+
+function pfgitops_call($service, $step, $details = []) {
+	if (isset($service['include'])) {
+		pfgitops_include($service['include']);
+	}
+	if (isset($service[$step])) {
+		$service[$step]($details);
+	}
+}
+
+// In a function of its own, since these files assign to variables of any name.
+function pfgitops_include($pfgitops_file) {
+	global $config, $g;
+	require_once($pfgitops_file);
+}
+
+function pfgitops_restart($service, $details) {
+	if (pfgitops_is_standby($service)) {
+		return 'standby';
+	}
+	pfgitops_call($service, 'restart', $details);
+	// Some daemons start in the background.
+	for ($waited = 0; !$service['running'](); $waited += 0.1) {
+		if ($waited > ($service['patience'] ?? 3)) {
+			throw new RuntimeException('it is not running after its restart');
+		}
+		usleep(100000);
+	}
+	foreach ($service['dirty'] ?? [] as $flag) {
+		clear_subsystem_dirty($flag);
+	}
+	return 'restarted';
+}
+
+function pfgitops_is_pending($service) {
+	return (bool) array_filter($service['dirty'] ?? [], 'is_subsystem_dirty');
+}
+
+// Whether the service follows a CARP address that this firewall does not hold now.
+function pfgitops_is_standby($service) {
+	$vip = isset($service['carp']) ? $service['carp']() : null;
+	return $vip !== null && get_carp_interface_status($vip) !== 'MASTER';
+}
+
+function pfgitops_has_pid($daemon) {
+	global $g;
+	return isvalidpid("{$g['varrun_path']}/{$daemon}.pid");
+}
+
+// The list at a path of $config, whether it is absent, '' or filled.
+function pfgitops_rows($node, ...$path) {
+	foreach ($path as $key) {
+		$node = is_array($node) ? ($node[$key] ?? null) : null;
+	}
+	return is_array($node) ? array_filter($node, 'is_array') : [];
+}

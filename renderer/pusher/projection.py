@@ -1,0 +1,43 @@
+"""The parts of config.xml that a read returns: the managed lists and what references need. Never keys or users."""
+
+from functools import reduce
+from typing import Any
+
+from renderer.pfsense.kinds import KINDS
+from renderer.pfsense.services import SERVICES
+from renderer.pusher.ledger import LEDGER_PATH
+from renderer.shapes import Record
+
+
+def only(*names: str) -> Record:
+    """A projection of these keys, each whole."""
+    return dict.fromkeys(names, True)
+
+
+_NAMES = {
+    "version": True,
+    "system": only("hostname", "domain", "ipv6allow"),
+    "interfaces": {"*": only("enable", "descr", "ipaddr", "ipaddrv6")},
+    "virtualip": {"vip": only("mode", "subnet")},
+    "aliases": {"alias": only("name", "type")},
+    "hasync": only("synchronizetoip", "synchronizednsforwarder", "synchronizealiases"),
+    "installedpackages": {"haproxy": {"enablesync": True, "files": {"item": only("name")}}},
+    **{store: only("refid", "descr") for store in ("cert", "ca", "crl")},
+}
+
+
+def projection() -> Record:
+    """A tree of the keys to return, in which True takes a whole subtree and `*` stands for every key."""
+    paths = [LEDGER_PATH, *(kind.path for kind in KINDS.values() if kind.parent is None)]
+    lists = [reduce(lambda inner, key: {key: inner}, reversed(path), _WHOLE) for path in paths]
+    merged: Record = reduce(_merge, [_NAMES, *lists, *(service.settings for service in SERVICES.values())])
+    return merged
+
+
+_WHOLE: Any = True
+
+
+def _merge(first: Any, second: Any) -> Any:
+    if first is True or second is True:
+        return True
+    return first | {key: _merge(first[key], value) if key in first else value for key, value in second.items()}

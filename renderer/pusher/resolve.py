@@ -1,0 +1,69 @@
+"""Filling in what fragments only name: secrets from the environment, and certificates from the firewall."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from renderer.errors import Where, suggestion
+from renderer.pfsense import tree
+from renderer.pfsense.fields import Certificate, Definition, Reference, Rows, Secret
+from renderer.shapes import Record
+
+SECRET_PREFIX = "PFGITOPS_SECRET_"  # noqa: S105 - the start of a variable's name
+_STORES = {"cert": "certificate", "ca": "certificate authority", "crl": "revocation list"}
+
+
+def certificate_labels(config: Record) -> dict[str, str]:
+    """For each refid, how a plan shows it."""
+    rows = (row for store in _STORES for row in tree.rows(config, store))
+    return {tree.text(row, "refid"): f"{tree.text(row, 'refid')} ({tree.text(row, 'descr')})" for row in rows}
+
+
+class Resolver:
+    """Resolves references against one firewall and one environment."""
+
+    def __init__(self, config: Record, environment: Mapping[str, str]) -> None:
+        self.config, self.environment = config, environment
+
+    def resolved(self, shape: Definition, record: Record, where: Where) -> Record:
+        """The record as config.xml will hold it. What cannot be resolved is reported, and left empty."""
+        result: Record = {}
+        for name, value in record.items():
+            field = shape.shape_of(name, record)
+            if isinstance(field, Rows):
+                rows = [self.resolved(field.row, row, where) for row in field.rows(value)]
+                result[name] = {"item": rows} if field.wrapped else rows
+            elif isinstance(field, Secret):
+                result[name] = self._secret(field, value, where.at(name))
+            elif isinstance(field, Certificate):
+                result[name] = self._refid(field, record, value, where.at(name))
+            else:
+                result[name] = str(value)
+        return result
+
+    def _secret(self, field: Secret, reference: Reference, where: Where) -> str:
+        variable = SECRET_PREFIX + reference.name
+        if variable not in self.environment:
+            variable = variable.upper()
+        value = self.environment.get(variable, "").strip()
+        if not value:
+            where.error(f"the secret {reference.name} is not set. Put it in the environment as {variable}.")
+        elif not (value.isprintable() and re.fullmatch(field.pattern or ".*", value)):
+            where.error(f"the value of {variable} cannot be used here. Choose one with {field.expected}.")
+        return value
+
+    def _refid(self, field: Certificate, record: Record, value: Any, where: Where) -> str:
+        noun, rows = _STORES[field.store], tree.rows(self.config, field.store)
+        if isinstance(value, str):
+            if (field.when is None or field.when(record)) and all(row.get("refid") != value for row in rows):
+                where.error(f"the firewall has no {noun} with the refid {value!r}. Use {{certificate: DESCRIPTION}}.")
+            return value
+        matches = [tree.text(row, "refid") for row in rows if tree.text(row, "descr") == value.name]
+        if not matches:
+            hint = suggestion(value.name, (tree.text(row, "descr") for row in rows))
+            where.error(f"the firewall has no {noun} described as {value.name!r}.{hint or ' Add it there first.'}")
+        elif len(matches) > 1:
+            where.error(
+                f"{value.name!r} describes the refids {' and '.join(matches)}. Use one of those, or rename one."
+            )
+        return matches[0] if matches else ""

@@ -1,0 +1,66 @@
+"""What a plan is made against, and applied to: a live firewall or a config.xml file."""
+
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from renderer.shapes import Record
+
+# For each service, the details that its restart needs.
+Restarts = dict[str, list[str]]
+
+
+@dataclass(frozen=True)
+class ServiceState:
+    """A service as it is now. A file cannot say whether it is running."""
+
+    installed: bool
+    running: bool | None = None
+    standby: bool = False
+    pending: bool = False
+
+
+@dataclass(frozen=True)
+class State:
+    """What one read gave. `config` holds at least the projection; `digest` lets a write notice that it has changed."""
+
+    config: Record
+    digest: str
+    services: dict[str, ServiceState]
+    version: str = ""
+    owed: Restarts = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Transaction:
+    """A change from one state to a new config."""
+
+    before: State
+    after: Record
+    description: str
+    checks: list[str]
+    restarts: Restarts
+    allow_pending: bool = False
+
+
+@dataclass(frozen=True)
+class Applied:
+    """A finished transaction: the new digest, and for each service `restarted` or `standby`."""
+
+    digest: str
+    services: dict[str, str]
+
+
+class Target(Protocol):
+    """Somewhere that holds a config.xml."""
+
+    name: str
+    is_live: bool
+
+    def connection(self) -> list[tuple[str, str]]:
+        """How it is reached, as rows for `status`."""
+
+    def read(self) -> State:
+        """One read, which changes nothing."""
+
+    def write(self, transaction: Transaction) -> Applied:
+        """Carry out a transaction whole, or raise the error whose exit code says what state it left."""
