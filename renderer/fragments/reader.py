@@ -13,6 +13,7 @@ from renderer.files import decode
 from renderer.fragments import layout
 from renderer.pfsense.dialect import LIST_TAGS, PORTABLE
 from renderer.pfsense.kinds import KINDS, Entry, Kind
+from renderer.pfsense.names import full_name
 from renderer.shapes import Record
 
 _PROLOG = re.compile(r"\s*(<\?xml[^>]*\?>)?\s*(<!--([^-]|-[^-])*+-->\s*)*+<(?![!?])")
@@ -58,7 +59,10 @@ def read_fragment(kind: Kind, text: str, where: Where) -> Entry | None:
     """The entry in one fragment; None if it is at fault."""
     known = len(where.problems)
     root = _parse(text, where)
-    raw = None if root is None else _descend(kind, _plain("pfsense", root, 0), where)
+    raw = None if root is None else _descend(kind, _plain("pfsense", root, 0))
+    if root is not None and raw is None:
+        place = "/".join((*(kind.parent.path if kind.parent else ()), *kind.path))
+        where.error(f"must hold one {kind.noun} at {place}, and nothing else. Run `pfgitops render` again.")
     record = None if raw is None else kind.shape.read(raw, where)
     if root is None or record is None or any(problem.severity == "error" for problem in where.problems[known:]):
         return None
@@ -101,13 +105,16 @@ def _plain(tag: str, node: Any, depth: int) -> Any:
     }
 
 
-def _descend(kind: Kind, node: Any, where: Where) -> Any:
+def _descend(kind: Kind, node: Any) -> Any:
+    """The entry's record, if the tree holds that alone. Around a nested entry, its parent's name may stand too."""
+    parent = None
+    if kind.parent:
+        holder = _descend(kind.parent, node)
+        if not isinstance(holder, dict):
+            return None
+        parent, node = full_name(holder), {tag: holder[tag] for tag in holder if tag not in ("host", "domain")}
     for tag in kind.path:
         node = node[tag] if isinstance(node, dict) and list(node) == [tag] else None
         if isinstance(node, list):
             node = node[0] if len(node) == 1 else None
-    if node is None:
-        where.error(
-            f"must hold one {kind.noun} at {'/'.join(kind.path)}, and nothing else. Run `pfgitops render` again."
-        )
-    return node
+    return node | {"parent": parent} if kind.parent and isinstance(node, dict) else node

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from renderer.errors import Where
-from renderer.pfsense import haproxy, haproxy_traps, tree
+from renderer.pfsense import bgp, dns, haproxy, haproxy_traps, tree
 from renderer.pfsense.fields import Definition, Description
+from renderer.pfsense.names import full_name
 from renderer.shapes import Record
 
 _PLAIN_KEY = re.compile(r"(?!(?:con|prn|aux|nul|com[0-9]|lpt[0-9])(?:\.|$))[a-z0-9_][a-z0-9._-]{0,119}")
@@ -94,4 +95,57 @@ FRONTEND = Kind(
     key=_by_name,
     check=haproxy_traps.check_frontend,
 )
-KINDS = {kind.folder: kind for kind in (BACKEND, FRONTEND)}
+HOSTS = {
+    service: Kind(
+        folder=f"{service}/hosts",
+        noun="host override",
+        template=f"{service}-host.xml.j2",
+        service=service,
+        path=(service, "hosts"),
+        shape=dns.HOST,
+        key=key,
+        check=check,
+    )
+    for service, key, check in (
+        ("unbound", full_name, dns.check_name),
+        ("dnsmasq", dns.name_and_family, dns.check_single_address),
+    )
+}
+HOST_ALIASES = {
+    service: Kind(
+        folder=f"{service}/aliases",
+        noun="DNS alias",
+        template=f"{service}-alias.xml.j2",
+        service=service,
+        path=("aliases", "item"),
+        shape=dns.ALIAS,
+        key=full_name,
+        check=dns.check_name,
+        parent=host,
+    )
+    for service, host in HOSTS.items()
+}
+FRR_NEIGHBOUR = Kind(
+    folder="frr/neighbors",
+    noun="BGP neighbour",
+    template="frr-neighbor.xml.j2",
+    service="frr",
+    path=("installedpackages", "frrbgpneighbors", "config"),
+    shape=bgp.FRR_NEIGHBOUR,
+    key=bgp.peer_key("peer"),
+    check=bgp.check_frr_neighbour,
+)
+OPENBGPD_NEIGHBOUR = Kind(
+    folder="openbgpd/neighbors",
+    noun="BGP neighbour",
+    template="openbgpd-neighbor.xml.j2",
+    service="openbgpd",
+    path=("installedpackages", "openbgpdneighbors", "config"),
+    shape=bgp.OPENBGPD_NEIGHBOUR,
+    key=bgp.peer_key("neighbor"),
+)
+# A parent comes before the kinds that are nested in it.
+KINDS = {
+    kind.folder: kind
+    for kind in (BACKEND, FRONTEND, *HOSTS.values(), *HOST_ALIASES.values(), FRR_NEIGHBOUR, OPENBGPD_NEIGHBOUR)
+}

@@ -36,6 +36,13 @@ def _without_enable(*path: str) -> Callable[[Record], str | None]:
     return lambda config: "it is switched off" if tree.get(config, *path, "enable") is None else None
 
 
+def _frr_off(config: Record) -> str | None:
+    packages = tree.get(config, "installedpackages")
+    if any(tree.text(packages, section, "config", "enable") in ("", "0") for section in ("frr", "frrbgp")):
+        return "FRR or its BGP is switched off"
+    return None if tree.text(packages, "frrbgp", "config", "asnum") else "BGP has no local AS number"
+
+
 SERVICES = {
     service.name: service
     for service in (
@@ -46,6 +53,26 @@ SERVICES = {
             packages=("haproxy", "haproxy-devel"),
             install="Install haproxy under System > Package Manager.",
             checked_when_off=True,  # an invalid configuration would stay hidden until it is switched on
+        ),
+        *(Service(name, _without_enable(name), {name: {"enable": True}}) for name in ("unbound", "dnsmasq")),
+        Service(
+            "frr",
+            off=_frr_off,
+            settings={
+                "installedpackages": {
+                    "frr": {"config": {"enable": True, "carpstatusvid": True}},
+                    "frrbgp": {"config": {"enable": True, "asnum": True}},
+                }
+            },
+            packages=("frr",),
+            install="Install frr under System > Package Manager.",
+        ),
+        Service(
+            "openbgpd",
+            off=lambda _config: None,
+            settings={"installedpackages": {"openbgpdgroups": {"config": {"name": True}}}},
+            packages=("openbgpd",),
+            install="pfSense 2.5 dropped it. Install frr, and set `bgp-implementation: frr`.",
         ),
     )
 }

@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 
 @cache
 def _script(call: str) -> str:
-    names = ("common.php", "services.php", "haproxy.php", _SCRIPTS[call])
+    names = ("common.php", "services.php", "haproxy.php", "daemons.php", _SCRIPTS[call])
     return "".join((files(__package__) / "php" / name).read_text("utf-8").removeprefix("<?php") for name in names)
 
 

@@ -18,7 +18,7 @@ function pfgitops_services() {
 				pfgitops_haproxy_update($servers);
 			},
 		],
-	];
+	] + pfgitops_daemons();
 }
 
 function pfgitops_call($service, $step, $details = []) {

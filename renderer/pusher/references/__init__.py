@@ -9,11 +9,11 @@ from collections.abc import Callable, Iterable
 from renderer.errors import Problems, Where
 from renderer.fragments.changes import Change
 from renderer.fragments.reader import Fragments
-from renderer.pusher.references import haproxy
+from renderer.pusher.references import bgp, dns, haproxy
 from renderer.pusher.references.fault import Fault
 from renderer.shapes import Record
 
-_SEARCHES: tuple[Callable[[Record, Fragments], Iterable[Fault]], ...] = (haproxy.faults,)
+_SEARCHES: tuple[Callable[[Record, Fragments], Iterable[Fault]], ...] = (haproxy.faults, dns.faults, bgp.faults)
 
 
 def check_references(
@@ -21,6 +21,7 @@ def check_references(
 ) -> None:
     """Report the broken references."""
     written = {change.name for change in changes if change.action in ("add", "change")}
+    dns.refuse_lost_aliases(before, after, changes, problems)
     for search in _SEARCHES:
         faults = list(search(after, wanted))
         old = set(search(before, wanted)) if faults else set()

@@ -1,0 +1,121 @@
+"""The fields of BGP neighbours, in the FRR and OpenBGPD packages."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from renderer.errors import Where, quoted
+from renderer.pfsense import tree
+from renderer.pfsense.fields import Definition, Description, Field, Flag, Number, Rows, Secret, Select, Word
+from renderer.pfsense.names import is_ip, parse_ip
+from renderer.shapes import Record, Shape
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Peer(Field):
+    def read(self, value: Any, where: Where) -> Any:
+        text = super().read(value, where)
+        return text if text is None or is_ip(text) else where.error(f"{quoted(text)} is not an IP address. Use one.")
+
+    def essence(self, value: Any) -> Any:
+        return str(parse_ip(str(value)) or value)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Switch(Select):
+    """A drop-down with `yes`, `no`, `enabled` or `disabled` among its choices, which may be typed as a flag."""
+
+    def read(self, value: Any, where: Where) -> Any:
+        spellings = {"true": ("yes", "enabled"), "false": ("no", "disabled")}
+        word = {"yes": "true", "on": "true", "no": "false", "off": "false"}.get(str(value).lower(), str(value).lower())
+        return super().read(next((each for each in spellings.get(word, ()) if each in self.values), value), where)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _ShortDescription(Description):
+    """OpenBGPD refuses a description of more than 31 bytes, which leaves room only for the mark."""
+
+    def marked(self, _text: str, owner: str, /) -> str:
+        return super().marked("", owner[:8])
+
+
+@dataclass(frozen=True)
+class _Parameter(Definition):
+    """One of OpenBGPD's rows, whose value is a secret if it is a TCP MD5 key."""
+
+    def shape_of(self, name: str, record: Record, /) -> Shape | None:
+        is_key = name == "parmvalue" and "md5sig" in str(record.get("parameters"))
+        return Secret() if is_key else super().shape_of(name, record)
+
+
+def peer_key(field: str) -> Callable[[Record], str]:
+    """The key of a neighbour: its address, in the usual spelling."""
+    return lambda record: str(parse_ip(tree.text(record, field)) or tree.text(record, field))
+
+
+def _each(shape: Shape, names: str) -> dict[str, Shape]:
+    return dict.fromkeys(names.split(), shape)
+
+
+def _drop_down(unset: str, *values: str) -> Select:
+    return _Switch([unset, *values], usual=unset)
+
+
+_LISTS = " ".join(
+    f"{kind}_{way}" for kind in ("routemap", "prefixfilter", "distribute", "aspathfilter") for way in ("in", "out")
+)
+FRR_NEIGHBOUR = Definition(
+    {
+        "peer": _Peer(required=True),
+        "descr": Description(max_bytes=80),
+        "peergroup": Word(usual="none"),
+        "asnum": Field(pattern="[1-9][0-9]{0,9}|internal|external", expected="an AS number, internal or external"),
+        "password": Secret(),
+        "password_type": _drop_down("none", "frr", "both", "both-bidir", "setkey", "setkey-bidir"),
+        "updatesource": Word(usual="default"),
+        "updatesource_type": Select(["ipv4", "ipv6"], usual="ipv4"),
+        "bfd_peer": Word(usual="default"),
+        # Written out because absence is not the same as `disabled`, which the GUI would save.
+        "sendcommunity": _Switch(["disabled", "enabled", "standard", "extended", "both"], default="disabled"),
+        "nexthopself": _drop_down("disabled", "enabled", "force"),
+        "defaultoriginate": _drop_down("no", "ipv4", "ipv6", "yes"),
+        "grmode": _drop_down("default", "restart", "helper", "disable"),
+        "allowasin": _drop_down("disabled", "enabled", "origin", *map(str, range(1, 11))),
+        "capability_orf": _drop_down("disabled", "send", "receive", "both"),
+        **_each(Word(usual="none"), f"{_LISTS} unsuppressmap defaultoriginateroutemap"),
+        **_each(
+            Number(),
+            """timers_keepalive timers_holdtime timers_connect weight advertisementinterval ebgpmultihop ttlsecurityhops
+            localas_num maximumprefix_num maximumprefix_threshold maximumprefix_restart maximumprefixout_num
+            shutdownautortt shutdownautokeepalive""",
+        ),
+        "shutdownmessage": Field(),
+        **_each(
+            Flag(on="on", any_text=True),
+            """bfdenable bfd_check_control_plane_failure shutdown bothaf passive softreconfigurationinbound
+            addpathtxallpaths addpathtxbestpathperas asoverride attributeunchanged attributeunchanged_aspath
+            attributeunchanged_med attributeunchanged_nexthop capability capability_nexthop dontcapabilitynegotiate
+            overridecapability disableconnectedcheck enforcemultihop localas_noprepend localas_replaceas
+            maximumprefix_warnonly removeprivateas removeprivateas_all removeprivateas_replace routeclient_reflector
+            routeclient_server solo""",
+        ),
+    }
+)
+_STATEMENT = Field(pattern="[^{}#\"'\\\\]+", expected="text without braces, quotes, backslash or '#'")
+OPENBGPD_NEIGHBOUR = Definition(
+    {
+        "descr": _ShortDescription(),
+        "neighbor": _Peer(required=True),
+        **_each(Secret(), "md5sigkey md5sigpass"),
+        "groupname": _STATEMENT,
+        "row": Rows(_Parameter(_each(_STATEMENT, "parameters parmvalue")), wrapped=False),
+    }
+)
+
+
+def check_frr_neighbour(neighbour: Record, where: Where) -> None:
+    """Report what the FRR package would silently ignore."""
+    if "password" in neighbour and neighbour.get("password_type", "none") == "none":
+        where.at("password").warn("has no effect without a password_type. Add `password_type: both`, or another type.")
+    if "asnum" not in neighbour and neighbour.get("peergroup", "none") == "none":
+        where.error("has neither asnum nor peergroup, so it would never peer. Add one.")

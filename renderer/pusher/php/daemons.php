@@ -1,0 +1,64 @@
+<?php
+// The DNS and BGP services, in the form that services.php describes. `patience` is how many seconds a start may take.
+
+function pfgitops_daemons() {
+	$has_bgpd = function () {
+		return is_process_running('bgpd');
+	};
+	return [
+		'unbound' => [
+			'include' => 'unbound.inc',
+			'dirty' => ['unbound'],
+			'running' => function () {
+				return pfgitops_has_pid('unbound');
+			},
+			'check' => function () {
+				global $config;
+				$output = [];
+				if (test_unbound_config($config['unbound'], $output)) {
+					throw new RuntimeException(implode("\n", (array) $output));
+				}
+			},
+			'restart' => function () {
+				pfgitops_expect_zero(services_unbound_configure(false)); // false leaves DHCP alone
+			},
+		],
+		'dnsmasq' => [
+			'dirty' => ['hosts'],
+			'running' => function () {
+				return pfgitops_has_pid('dnsmasq');
+			},
+			'restart' => function () {
+				pfgitops_expect_zero(services_dnsmasq_configure(false));
+			},
+		],
+		'frr' => [
+			'include' => 'frr.inc',
+			'carp' => 'pfgitops_frr_carp',
+			'running' => $has_bgpd,
+			'patience' => 15,
+			'restart' => function () {
+				frr_generate_config(); // reloads, so peerings stay up; restarting bgpd would drop them all
+			},
+		],
+		'openbgpd' => [
+			'include' => 'openbgpd.inc',
+			'running' => $has_bgpd,
+			'restart' => function () {
+				openbgpd_install_conf();
+			},
+		],
+	];
+}
+
+function pfgitops_expect_zero($status) {
+	if ($status) {
+		throw new RuntimeException('pfSense could not write its files; see the system log');
+	}
+}
+
+function pfgitops_frr_carp() {
+	global $config;
+	$vip = pfgitops_rows($config, 'installedpackages', 'frr', 'config')[0]['carpstatusvid'] ?? '';
+	return in_array($vip, ['', 'none'], true) ? null : $vip;
+}

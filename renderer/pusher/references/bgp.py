@@ -1,0 +1,39 @@
+"""What BGP neighbours refer to. Both packages drop an unknown name without a word."""
+
+from collections.abc import Iterator
+
+from renderer.errors import suggestion
+from renderer.fragments.reader import Fragments
+from renderer.pfsense import tree
+from renderer.pfsense.kinds import FRR_NEIGHBOUR, OPENBGPD_NEIGHBOUR
+from renderer.pfsense.names import is_ip
+from renderer.pusher.references.fault import Fault
+from renderer.shapes import Record
+
+
+def faults(config: Record, _wanted: Fragments, /) -> Iterator[Fault]:
+    """The broken references of every neighbour."""
+    yield from _frr(tree.rows(config, *FRR_NEIGHBOUR.path))
+    groups = [tree.text(row, "name") for row in tree.rows(config, "installedpackages", "openbgpdgroups", "config")]
+    for row in tree.rows(config, *OPENBGPD_NEIGHBOUR.path):
+        if (group := tree.text(row, "groupname")) and group not in groups:
+            fix = suggestion(group, groups).strip() or "Add it under Services > OpenBGPD > Groups."
+            yield Fault(OPENBGPD_NEIGHBOUR, OPENBGPD_NEIGHBOUR.key(row), "groupname", _no_group(group), fix)
+
+
+def _frr(rows: list[Record]) -> Iterator[Fault]:
+    groups = {tree.text(row, "peer"): row for row in rows if not is_ip(tree.text(row, "peer"))}
+    for row in rows:
+        group, key = tree.text(row, "peergroup"), FRR_NEIGHBOUR.key(row)
+        if group in ("", "none"):
+            continue
+        if group not in groups:
+            fix = suggestion(group, groups).strip() or "Add a neighbour of that name under Services > FRR BGP."
+            yield Fault(FRR_NEIGHBOUR, key, "peergroup", _no_group(group), fix)
+        elif not (row.get("asnum") or groups[group].get("asnum")):
+            problem = f"neither it nor its group {group!r} has a remote AS, so it would never peer."
+            yield Fault(FRR_NEIGHBOUR, key, "asnum", problem, "Set one.")
+
+
+def _no_group(group: str) -> str:
+    return f"the peer group {group!r} does not exist."
