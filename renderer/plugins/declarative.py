@@ -7,11 +7,11 @@ from renderer.cluster import documents
 from renderer.cluster.objects import ConfigMap
 from renderer.errors import PfgitopsError, Problems, Where
 from renderer.pfsense.fields import Items
-from renderer.plugins import backends, frontends
+from renderer.plugins import backends, dns_hosts, frontends
 from renderer.plugins.job import Job, Plugin
 from renderer.shapes import Record, Struct, Tagged
 
-RESOURCE_TYPES = {"backend": backends.RESOURCE, "frontend": frontends.RESOURCE}
+RESOURCE_TYPES = {"backend": backends.RESOURCE, "frontend": frontends.RESOURCE, "dns-host": dns_hosts.RESOURCE}
 # Other keys are let be, so that they can hold anchors.
 DATA = Struct({"resources": Items(Tagged({name: each.shape for name, each in RESOURCE_TYPES.items()}))}, unknown="drop")
 

@@ -1,6 +1,6 @@
 """What plugins are given, and where they put what they make."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from renderer.cluster.base import KubeObject
@@ -8,6 +8,7 @@ from renderer.cluster.objects import Cluster
 from renderer.errors import Problems, Where
 from renderer.pfsense.haproxy import is_primary
 from renderer.pfsense.kinds import FRONTEND, Entry, Kind
+from renderer.plugins.sites import Site
 from renderer.shapes import Record, Struct
 
 
@@ -20,9 +21,29 @@ class Offer:
     where: Where
 
 
+@dataclass(frozen=True)
+class Name:
+    """A DNS name that an object claims: for addresses, or as an alias of a host override."""
+
+    name: str
+    services: Sequence[str]
+    origin: KubeObject
+    where: Where
+    addresses: tuple[str, ...] = ()
+    alias_of: str = ""
+    description: str = ""
+
+    @property
+    def answer(self) -> str:
+        return self.alias_of or ", ".join(self.addresses)
+
+
 @dataclass
 class Job:
-    """One rendering. `plugins` holds the options of those that are enabled."""
+    """One rendering. `plugins` holds the options of those that are enabled.
+
+    Sites and names become offers only after all plugins have run, since each depends on the others of its sort.
+    """
 
     cluster: Cluster
     owner: str
@@ -30,6 +51,8 @@ class Job:
     external_frontends: Mapping[str, Record]
     problems: Problems
     offers: list[Offer] = field(default_factory=list)
+    sites: list[Site] = field(default_factory=list)
+    names: list[Name] = field(default_factory=list)
     _primaries: dict[str, Offer] = field(default_factory=dict)
 
     def at(self, origin: KubeObject) -> Where:

@@ -4,10 +4,22 @@ from dataclasses import replace
 
 from renderer.pfsense import haproxy, haproxy_traps
 from renderer.pfsense.kinds import FRONTEND, Entry
-from renderer.plugins import declarative
+from renderer.plugins import declarative, dns_aliases, dns_hosts, ingress_proxy, metallb
 from renderer.plugins.job import Job, Offer
+from renderer.plugins.names import offer_names
+from renderer.plugins.routing import offer_frontends
 
-PLUGINS = {plugin.name: plugin for plugin in (declarative.PLUGIN,)}
+PLUGINS = {
+    plugin.name: plugin
+    for plugin in (
+        declarative.PLUGIN,
+        ingress_proxy.PLUGIN,
+        dns_hosts.SERVICES,
+        dns_hosts.INGRESSES,
+        dns_aliases.PLUGIN,
+        metallb.PLUGIN,
+    )
+}
 
 
 def run_plugins(job: Job) -> list[Entry]:
@@ -15,6 +27,8 @@ def run_plugins(job: Job) -> list[Entry]:
     for name, plugin in PLUGINS.items():
         if name in job.plugins:
             plugin.run(job.plugins[name], job)
+    offer_frontends(job)
+    offer_names(job)
     offers = _winners(job.offers)
     _check_against_parents(offers, job)
     return [_finished(offer.entry, job.owner) for offer in offers]

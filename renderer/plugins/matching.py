@@ -1,0 +1,58 @@
+"""The hosts and paths that a rule matches, as sets that can be ranked and compared.
+
+Any two host patterns are either apart, or one holds the other. So are any two paths. Routing builds on that.
+"""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+
+class Hosts(NamedTuple):
+    """A name, the names one label below it (Ingress), all names below it (Gateway API), or every host."""
+
+    name: str
+    reach: Literal["exact", "one label", "any depth", "all"]
+
+    @classmethod
+    def of(cls, host: str, wildcard: Literal["one label", "any depth"]) -> "Hosts":
+        if host.startswith("*."):
+            return cls(host[2:], wildcard)
+        return cls(host, "exact" if host else "all")
+
+    def __str__(self) -> str:
+        return {"exact": self.name, "all": "*"}.get(self.reach, f"*.{self.name}")
+
+    def wider(self) -> Iterator["Hosts"]:
+        """The other patterns that hold all of this one, and so rank below it."""
+        if self.reach == "all":
+            return
+        labels = self.name.split(".")
+        if self.reach == "exact":
+            yield Hosts(".".join(labels[1:]), "one label")
+        for start in range(self.reach != "one label", len(labels)):
+            yield Hosts(".".join(labels[start:]), "any depth")
+        yield ALL_HOSTS
+
+
+class Paths(NamedTuple):
+    """One path, or all that begin with its elements. A prefix has no final slash, so the root is empty."""
+
+    path: str
+    exact: bool
+
+    @classmethod
+    def of(cls, path: str, *, exact: bool) -> "Paths":
+        return cls(path if exact else path.rstrip("/"), exact)
+
+    def __str__(self) -> str:
+        return self.path or "/"
+
+    def holds(self, other: "Paths") -> bool:
+        """Whether this matches every request that the other does. If they differ, the other then ranks higher."""
+        if self.exact:
+            return self == other
+        return other.path == self.path or other.path.startswith(self.path + "/")
+
+
+ALL_HOSTS = Hosts("", "all")
+ALL_PATHS = Paths("", exact=False)
