@@ -77,6 +77,8 @@ class Change:
             return "(secret)"
         if isinstance(value, dict):
             return "  ".join(f"{name}={self._show(item)}" for name, item in value.items())
+        if isinstance(value, list):
+            return f"[{', '.join(str(self._show(item)) for item in value)}]"
         return self.labels.get(str(value), str(value))
 
 

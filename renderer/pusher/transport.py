@@ -47,7 +47,7 @@ def exec_php(login: Login, code: str) -> str:
         try:
             connection.request("POST", path, body, headers)
             response = connection.getresponse()
-            data = response.read(MAX_REPLY_BYTES + 1)
+            data = _body(response)
         except (OSError, http.client.HTTPException) as error:
             what = (
                 f"did not answer in {login.timeout:g} s"
@@ -59,6 +59,13 @@ def exec_php(login: Login, code: str) -> str:
     if response.status != HTTPStatus.OK:
         raise _http_error(login, response)
     return _result(login, data)
+
+
+def _body(response: http.client.HTTPResponse) -> bytes:
+    data = response.read(MAX_REPLY_BYTES + 1)
+    if response.length and len(data) <= MAX_REPLY_BYTES:  # a read with a limit does not notice an early end
+        raise http.client.IncompleteRead(b"")
+    return data
 
 
 def _connect(login: Login) -> http.client.HTTPConnection:
@@ -112,7 +119,7 @@ def _result(login: Login, data: bytes) -> str:
     try:
         (result,), _ = xmlrpc.client.loads(data.decode().lstrip())
     except xmlrpc.client.Fault as fault:
-        if fault.faultCode in _FAULTS:
+        if isinstance(fault.faultCode, int) and fault.faultCode in _FAULTS:
             text = _FAULTS[fault.faultCode].format(user=login.username, prefix=login.prefix)
             raise CallError(f"{login.address} {text}") from None
         message = f"{login.address} answered with XML-RPC fault {fault.faultCode}."
