@@ -47,7 +47,8 @@ def decode(data: bytes, name: object) -> str:
     if encoding == "utf-8-sig" and data[:2].count(0) == 1:
         encoding = "utf-16-le" if data[0] else "utf-16-be"
     try:
-        return data.decode(encoding).replace("\r\n", "\n")
+        # Files that were joined with `cat` have a mark at the start of each part.
+        return data.decode(encoding).replace("\r\n", "\n").replace("\n\ufeff", "\n")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise fatal("is not UTF-8 or UTF-16 text. Save it as UTF-8.", name, line) from error
@@ -61,7 +62,7 @@ def read_text(path: Path) -> str:
 def holds(path: Path, content: bytes) -> bool:
     """Whether the file has this content already, in a checkout with either kind of line end."""
     try:
-        return path.read_bytes().replace(b"\r\n", b"\n") == content
+        return path.is_file() and path.read_bytes().replace(b"\r\n", b"\n") == content
     except OSError:
         return False
 
@@ -72,7 +73,8 @@ def replace_files(contents: Mapping[Path, bytes], *, durable: bool = False) -> N
     made: list[Path] = []
     path = Path()
     try:
-        for path, content in contents.items():
+        for given, content in contents.items():
+            path = Path(os.path.realpath(given)) if given.is_symlink() else given
             for folder in reversed([parent for parent in path.parents if not parent.exists()]):
                 folder.mkdir()
                 made.append(folder)
@@ -94,6 +96,8 @@ def replace_files(contents: Mapping[Path, bytes], *, durable: bool = False) -> N
 def _stage(path: Path, temporary: Path, content: bytes, *, durable: bool) -> None:
     if path.is_dir():
         raise IsADirectoryError(0, "it is a folder")
+    if path.exists() and not path.is_file():
+        raise OSError(0, "it is not a regular file")
     with temporary.open("xb") as stream:
         if path.exists():
             shutil.copymode(path, temporary)

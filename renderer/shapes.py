@@ -12,6 +12,8 @@ from renderer.errors import Where, quoted, suggestion
 Record = dict[str, Any]
 TRUTH = {"yes": True, "true": True, "on": True, "1": True, "no": False, "false": False, "off": False, "0": False}
 SCALAR = ["string", "number", "boolean", "null"]
+# JSON can spell half of a UTF-16 pair, which no file can hold.
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +44,8 @@ class Text(Shape):
         if isinstance(value, dict | list):
             return where.error(f"expected {self.expected}, found {quoted(value)}. Give a single value.")
         text = value if isinstance(value, str) else str(value).lower()
+        if not _is_encodable(text, where):
+            return None
         if self.pattern and not re.fullmatch(self.pattern, text):
             return where.error(f"{quoted(text)} is not valid. Use {self.expected}.")
         return text
@@ -139,7 +143,8 @@ class MapOf(Shape):
         if not is_mapping(value, where):
             return None
         empty: Any = {} if isinstance(self.value, Struct) else ""
-        items = ((k, self.value.read(empty if value[k] is None else value[k], where.at(k, value))) for k in value)
+        keys = (key for key in value if _is_encodable(key, where))
+        items = ((k, self.value.read(empty if value[k] is None else value[k], where.at(k, value))) for k in keys)
         return {key: item for key, item in items if item is not None}
 
     def schema(self) -> Record:
@@ -250,6 +255,13 @@ def is_mapping(value: Any, where: Where) -> bool:
     if not isinstance(value, dict):
         where.error(f"expected a mapping, found {'a list' if isinstance(value, list) else 'text'}. Write 'key: value'.")
     return isinstance(value, dict)
+
+
+def _is_encodable(text: str, where: Where) -> bool:
+    if text.isascii() or not (half := _SURROGATE.search(text)):
+        return True
+    where.error(f"holds {half[0]!a}, which is only half of a character. Remove it.")
+    return False
 
 
 def _not_known(value: Any, known: Sequence[str]) -> str:

@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from http import HTTPStatus
@@ -30,6 +31,7 @@ ATTEMPTS = 5
 BACKOFF = wait_exponential(multiplier=0.25, max=8) + wait_random(0, 0.25)
 MAX_REPLY_BYTES = 100_000_000
 _LONGEST_WAIT = 60
+_LONGEST_TIMEOUT = 3600
 log = logging.getLogger(__name__)
 
 
@@ -60,7 +62,8 @@ class Api:
             else:
                 config.load_kube_config(file or str(default), context, self.configuration, persist_config=False)
             self.pool = rest.RESTClientObject(self.configuration).pool_manager
-        self.host = self.configuration.host.rstrip("/")
+        # A login in the address is never sent, and must not reach a message.
+        self.host = re.sub(r"(?<=//)[^/]*@", "", str(self.configuration.host)).rstrip("/")
 
     def get(self, path: str, query: dict[str, str]) -> Record:
         """One JSON reply. 429, 5xx and lost connections are retried with backoff and jitter."""
@@ -84,11 +87,7 @@ class Api:
     def open(self, path: str, query: dict[str, str], timeout: float) -> Iterator[Any]:
         """A successful response, unread."""
         log.debug("GET %s%s", self.host, path)
-        with _credential_errors():
-            login = {
-                each["key"]: each["value"] for each in self.configuration.auth_settings().values() if each["value"]
-            }
-        headers = {"Accept": "application/json", "User-Agent": "pfgitops"} | login
+        headers = {"Accept": "application/json", "User-Agent": "pfgitops"} | self._login()
         url = f"{self.host}{path}?{urlencode(query)}"
         try:
             limits = urllib3.Timeout(connect=self.timeout, read=timeout)
@@ -105,6 +104,15 @@ class Api:
         except (urllib3.exceptions.HTTPError, OSError) as error:
             reason = str(error).rpartition("): ")[2].rpartition(">: ")[2]
             raise _PassingError(f"the cluster at {self.host} did not answer: {reason}. Check that it is up.") from None
+
+    def _login(self) -> dict[str, str]:
+        """The headers that carry the credentials. A token file often ends in a line break."""
+        with _credential_errors():
+            settings = self.configuration.auth_settings().values()
+            login = {each["key"]: each["value"].strip() for each in settings if each["value"]}
+        if not all(value.isascii() and value.isprintable() for value in login.values()):
+            raise ApiError("the cluster's token holds a line break or a character that is not ASCII. Copy it again.")
+        return login
 
     def _refusal(self, path: str, response: Any) -> ApiError:
         body = _json(response.read(100_000))
@@ -137,8 +145,9 @@ def _json(data: bytes) -> Any:
 
 def _timeout() -> float:
     text = os.environ.get("PFGITOPS_KUBE_TIMEOUT") or "30"
-    if not text.replace(".", "", 1).isdecimal() or not float(text):
-        raise PfgitopsError(f"PFGITOPS_KUBE_TIMEOUT: {quoted(text)} is not valid. Use a number of seconds.")
+    if not text.replace(".", "", 1).isdecimal() or not 0 < float(text) <= _LONGEST_TIMEOUT:
+        fix = f"Use a number of seconds, up to {_LONGEST_TIMEOUT}."
+        raise PfgitopsError(f"PFGITOPS_KUBE_TIMEOUT: {quoted(text)} is not valid. {fix}")
     return float(text)
 
 

@@ -1,10 +1,11 @@
 """What every Kubernetes object has, and the trimming of an object to what rendering can read."""
 
 from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
 from typing import Any, ClassVar, Self
 
-from renderer.errors import Problems, Where
-from renderer.shapes import ListOf, MapOf, Record, Shape, Struct, Text
+from renderer.errors import Problems, Where, quoted
+from renderer.shapes import ListOf, MapOf, Parsed, Record, Shape, Struct, Text
 
 _OUR_ANNOTATIONS = ("pfsense.org/", "kubernetes.io/ingress.class")
 
@@ -35,10 +36,19 @@ class _Labels(MapOf):
         return super().read(value, where) or None
 
 
+def _utc_time(text: str) -> str:
+    """The time as the API server spells it, so that times sort as text. YAML tools often respell them."""
+    try:
+        time = datetime.fromisoformat(text)
+        return time.replace(tzinfo=time.tzinfo or UTC).astimezone(UTC).isoformat()[:19] + "Z"
+    except (ValueError, OverflowError):
+        raise ValueError(f"{quoted(text)} is not valid. Use a time such as 2026-01-31T12:00:00Z.") from None
+
+
 _METADATA = kept(
     name=Text(r"[A-Za-z0-9][A-Za-z0-9._-]{0,252}", "letters, digits, '.' and '-'", required=True),
     namespace=Text(r"[a-z0-9][a-z0-9-]{0,62}", "lower-case letters, digits and '-'"),
-    creationTimestamp=Text(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ", "a time such as 2026-01-31T12:00:00Z"),
+    creationTimestamp=Parsed(_utc_time),
     deletionTimestamp=Text(),
     labels=_Labels(Text()),
     annotations=_Labels(Text(), only=_OUR_ANNOTATIONS),
@@ -69,7 +79,9 @@ class KubeObject:
         """Trim an object; None if what we read of it is malformed."""
         given = raw["metadata"] if isinstance(raw.get("metadata"), dict) else {}
         namespace = f"{given.get('namespace') or 'default'}/" if cls.NAMESPACED else ""
-        where = Where(problems, file, getattr(raw, "line", 0), f"{cls.__name__} {namespace}{given.get('name', '')}")
+        where = Where(
+            problems, file, getattr(raw, "line", 0), f"{cls.__name__} {namespace}{given.get('name') or '(unnamed)'}"
+        )
         known = len(problems)
         metadata = _METADATA.read(raw.get("metadata") or {}, where.at("metadata", raw))
         rest = cls.SHAPE.read(raw, where)

@@ -5,6 +5,7 @@ only way to keep `1.10` and `0755` as they are.
 """
 
 import json
+import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -17,6 +18,10 @@ from renderer.errors import PfgitopsError, fatal, quoted
 MAX_DEPTH = 100
 MAX_ALIASED_VALUES = 1_000_000
 _NULLS = frozenset({"", "~", "null", "Null", "NULL"})
+_LINE_BREAK = re.compile("\r\n|[\n\r\x85\u2028\u2029]")
+_FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ud800-\udfff\ufffe\uffff]")
+_CONFLICT = re.compile(r"^<{7} ", re.MULTILINE)
+_JSON_SPACE = re.compile(r"[ \t\r\n]*")
 _HELM = "this looks like an unrendered Helm template. Run `helm template` first, or quote the value."
 
 
@@ -45,7 +50,7 @@ def parse(text: str, name: str, offset: int = 0) -> list[Any]:
     """The documents of a file that are not empty. `offset` is added to line numbers."""
     if text.lstrip()[:1] in ("{", "["):
         try:
-            return [_parse_json(text, name)]
+            return _parse_json(text, name)
         except (ValueError, RecursionError):
             pass  # YAML's flow style, several documents, or a fault that the YAML parser will place
     try:
@@ -56,39 +61,55 @@ def parse(text: str, name: str, offset: int = 0) -> list[Any]:
                 raise
         # Only the slow parser accepts `[2001:db8::1]`.
         return _Builder(YAML(typ="base", pure=True).parse(text).__next__, text, name, offset).documents()
-    except (YAMLError, UnicodeError) as error:
+    except (YAMLError, ValueError, OverflowError) as error:
         raise _syntax_error(error, text, name, offset) from None
 
 
-def _parse_json(text: str, name: str) -> Any:
+def _parse_json(text: str, name: str) -> list[Any]:
+    """One JSON value, or several in a row, as `jq` and a series of `kubectl` commands print them."""
+
     def mapping(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         result = dict(pairs)
         if len(result) < len(pairs):
             raise ValueError(name)  # a repeated key
         return result
 
-    value = json.loads(text, parse_int=str, parse_float=str, parse_constant=str, object_pairs_hook=mapping)
-    level, depth = [value], 0
+    decoder = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str, object_pairs_hook=mapping)
+    values, position = [], 0
+    while (space := _JSON_SPACE.match(text, position)) and space.end() < len(text):
+        if text[space.end()] not in "{[":
+            raise ValueError(name)
+        value, position = decoder.raw_decode(text, space.end())
+        values.append(value)
+    level, depth = values, 0
     while level:
         children = (each.values() if isinstance(each, dict) else each for each in level)
         level, depth = [item for items in children for item in items if isinstance(item, dict | list)], depth + 1
         if depth > MAX_DEPTH:
             raise fatal(f"is nested deeper than the limit of {MAX_DEPTH} levels. Flatten it.", name)
-    return value
+    return values
 
 
 def _syntax_error(error: Exception, text: str, name: str, offset: int) -> PfgitopsError:
     """The message never quotes the line, which may hold a password."""
+    for pattern, message in (
+        (_CONFLICT, "a merge conflict. Resolve it"),
+        (_FORBIDDEN, "a control character. Remove it"),
+    ):
+        if found := pattern.search(text):
+            return fatal(f"holds {message}.", name, offset + text.count("\n", 0, found.start()) + 1)
     if not isinstance(error, MarkedYAMLError):
-        bad = next((i for i, each in enumerate(text) if not each.isprintable() and not each.isspace()), 0)
-        return fatal("holds a control character. Remove it.", name, offset + text.count("\n", 0, bad) + 1)
-    lines = text.split("\n")
+        return fatal("is not valid YAML: an escape names no character. Check the backslashes.", name)
+    lines = _LINE_BREAK.split(text)
     number = min(error.problem_mark.line, len(lines) - 1)
-    opened = error.context_mark.line if error.context_mark else number
+    opened = min(error.context_mark.line, number) if error.context_mark else number
     if "{{" in lines[number] or "{{" in lines[opened]:
         return fatal(_HELM, name, offset + (number if "{{" in lines[number] else opened) + 1)
     if "\t" in lines[number][: error.problem_mark.column + 1]:
         return fatal("YAML does not allow a tab here. Indent with spaces.", name, offset + number + 1)
+    if any(":\xa0" in line or line.lstrip(" -").startswith("\xa0") for line in lines[max(0, number - 1) : number + 1]):
+        message = "this line or the one above has a no-break space, as text copied from a web page does. Use spaces."
+        return fatal(message, name, offset + number + 1)
     context = f" {error.context} from line {offset + opened + 1}" if error.context and opened != number else ""
     message = f"is not valid YAML: {error.problem}{context}. Check the indentation and quotes."
     return fatal(message, name, offset + number + 1)
@@ -142,21 +163,23 @@ class _Builder:
         result, next_event, base = Map(), self.next, self.base
         result.line = start.start_mark.line + base
         result.lines = {}
-        lines = result.lines
+        lines, merges = result.lines, False
         while type(event := next_event()) is not events.MappingEndEvent:
             key = event.value if type(event) is events.ScalarEvent and not event.anchor else self.odd_key(event, depth)
             if key in lines:
                 raise self.refuse(f"the key {quoted(key)} is already on line {lines[key]}. Keep only one.", event)
             lines[key] = event.start_mark.line + base
             result[key] = self.value(next_event(), depth)
-        if "<<" in result:
+            if key == "<<":
+                merges = not getattr(event, "style", None)  # in quotes it is a key like any other
+        if merges:
             self.merge(result, start)
         return result
 
     def odd_key(self, event: Any, depth: int) -> str:
         key = self.value(event, depth)
         if not isinstance(key, str):
-            templated = "{{" in self.text.split("\n")[event.start_mark.line]
+            templated = "{{" in _LINE_BREAK.split(self.text)[event.start_mark.line]
             raise self.refuse(_HELM if templated else "a key must be text. Quote it.", event)
         return key
 

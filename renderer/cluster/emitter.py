@@ -13,6 +13,8 @@ _AMBIGUOUS = re.compile(
     r"(?!\d+\.\d+\.\d+\.\d+$)[-+.]?[0-9][-+0-9a-fox_.:tz ]*|[-+]?\.(inf|nan)|y|n|yes|no|on|off|true|false|null|~|=|<<|",
     re.IGNORECASE,
 )
+# Parsers disagree on whether these end a line, unless they are escaped.
+_ODD_BREAK = re.compile("[\r\x85\u2028\u2029]")
 
 
 def dump(*documents: Any) -> str:
@@ -27,10 +29,15 @@ def dump(*documents: Any) -> str:
     return stream.getvalue()
 
 
+def _style(text: str) -> str | None:
+    if _ODD_BREAK.search(text) or ("\n" in text and text.lstrip("\n").startswith("\t")):
+        return '"'
+    return "|" if "\n" in text else "'" if _AMBIGUOUS.fullmatch(text) else None
+
+
 def _events(value: Any) -> Iterator[Any]:
     if isinstance(value, str):
-        style = "|" if "\n" in value else "'" if _AMBIGUOUS.fullmatch(value) else None
-        yield events.ScalarEvent(None, None, (True, True), str(value), style=style)
+        yield events.ScalarEvent(None, None, (True, True), str(value), style=_style(value))
     elif isinstance(value, dict):
         yield events.MappingStartEvent(None, None, implicit=True, flow_style=False)
         for key, item in value.items():

@@ -6,6 +6,7 @@ from renderer.cluster.api import Api, ApiError
 from renderer.cluster.base import KubeObject
 from renderer.cluster.objects import DECLARATIVE_LABEL, TYPES, Cluster, ConfigMap
 from renderer.errors import Problems
+from renderer.shapes import Record
 
 PAGE_SIZE = 500
 _RESTARTS = 3
@@ -37,6 +38,11 @@ def _list(api: Api, kind: type[KubeObject], query: dict[str, str], problems: Pro
     raise ApiError(f"the list of {kind.PLURAL} expired {_RESTARTS} times before its last page. Try again later.")
 
 
+def _is_list(page: Record) -> bool:
+    items = [] if page.get("items", False) is None else page.get("items")
+    return isinstance(page.get("metadata"), dict) and isinstance(items, list) and all(type(i) is dict for i in items)
+
+
 def _pages(api: Api, kind: type[KubeObject], query: dict[str, str], problems: Problems) -> list[KubeObject]:
     found: list[KubeObject | None] = []
     faults, tokens = Problems(), [""]
@@ -44,10 +50,10 @@ def _pages(api: Api, kind: type[KubeObject], query: dict[str, str], problems: Pr
         page = api.get(
             list_path(kind), query | {"limit": str(PAGE_SIZE)} | ({"continue": tokens[-1]} if tokens[-1] else {})
         )
-        items, metadata = page.get("items") or [], page.get("metadata")
-        if "items" not in page or not isinstance(metadata, dict) or not all(isinstance(i, dict) for i in items):
+        if not _is_list(page):
             raise ApiError(f"{api.host} did not answer with a list of {kind.PLURAL}. Is it the Kubernetes API?")
-        found += [kind.read(raw, faults) for raw in items if kind.is_relevant(raw)]
+        metadata = page["metadata"]
+        found += [kind.read(raw, faults) for raw in page["items"] or [] if kind.is_relevant(raw)]
         if not metadata.get("continue"):
             problems += faults
             return [each for each in found if each]

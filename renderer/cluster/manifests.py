@@ -1,5 +1,7 @@
 """Objects from files, folders and standard input."""
 
+import os
+import unicodedata
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -15,12 +17,14 @@ _SUFFIXES = (".yaml", ".yml", ".json")
 _KINDS = {kind.__name__: kind for kind in TYPES}
 
 
-def read_manifests(paths: Iterable[Path], problems: Problems, *, may_be_empty: bool = False) -> Cluster:
-    """The objects that we can use. Others, such as Secrets, are passed over without a word."""
+def read_manifests(
+    paths: Iterable[Path], problems: Problems, *, may_be_empty: bool = False, snapshot: Path | None = None
+) -> Cluster:
+    """The objects that we can use. Others, such as Secrets, are passed over without a word, and so is `snapshot`."""
     objects: dict[str, KubeObject] = {}
     for path in paths:
         known, seen = len(problems), False
-        for raw, file in raw_objects(path, problems):
+        for raw, file in raw_objects(path, problems, snapshot):
             seen = True
             if found := read_object(raw, file, problems):
                 objects[found.subject] = _reconcile(objects.get(found.subject, found), found, problems)
@@ -30,9 +34,11 @@ def read_manifests(paths: Iterable[Path], problems: Problems, *, may_be_empty: b
     return Cluster(objects)
 
 
-def raw_objects(path: Path, problems: Problems) -> Iterator[tuple[Record, str]]:
+def raw_objects(path: Path, problems: Problems, omitted: Path | None = None) -> Iterator[tuple[Record, str]]:
     """Every object in a file or under a folder, untrimmed, with the name of its file."""
     for file in _files(path):
+        if omitted and os.path.realpath(file) == os.path.realpath(omitted):
+            continue
         try:
             for document in documents.parse(read_text(file), _label(file)):
                 for raw in unpack(document, Where(problems, _label(file))):
@@ -76,6 +82,8 @@ def unpack(document: Any, where: Where) -> Iterator[Record]:
         where.error(f"is an error from the API server ({quoted(document.get('reason'))}). Fetch the objects again.")
     elif "kind" in document:
         yield document
+    elif "apiVersion" in document and isinstance(document.get("metadata"), dict):
+        where.at("apiVersion", document).error("this object has no `kind`. Add it, in lower case.")
 
 
 def read_object(raw: Record, file: str, problems: Problems) -> KubeObject | None:
@@ -84,12 +92,20 @@ def read_object(raw: Record, file: str, problems: Problems) -> KubeObject | None
     where = Where(problems, file, getattr(raw, "line", 0))
     kind = _KINDS.get(name)
     if kind is None:
-        if name.lower() in map(str.lower, _KINDS):
-            where.at("kind", raw).error(f"{name!r} is not a kind. Write {closest(name, _KINDS)}.")
+        if meant := _misspelt_kind(name, version):
+            where.at("kind", raw).error(f"{quoted(name)} is not a kind. Write {meant}.")
         return None
     if version.rpartition("/")[0] not in (known.rpartition("/")[0] for known in kind.API_VERSIONS) and "/" in version:
         return None  # another API's kind of the same name, such as Knative's Service
     return kind.read(raw, problems, file) if kind.is_relevant(raw) else None
+
+
+def _misspelt_kind(name: str, version: str) -> str | None:
+    """The kind that was meant. Passing over such an object would delete its entries."""
+    plain = unicodedata.normalize("NFKC", name).lower()
+    candidates = [known for known, kind in _KINDS.items() if version in ("", *kind.API_VERSIONS)]
+    # A kind of a similar length only: ServiceAccount and IngressClass are real.
+    return closest(plain, (known for known in candidates if abs(len(known) - len(plain)) <= 1))
 
 
 def _reconcile(first: KubeObject, second: KubeObject, problems: Problems) -> KubeObject:

@@ -100,11 +100,8 @@ class Service(Published):
         return self.type == "LoadBalancer" and not self.endpoints
 
     def completed_by(self, observed: Self) -> Self:
-        allocated = {(port["protocol"], port["port"]): port.get("nodePort") for port in observed.ports}
-        ports = [
-            port | {"nodePort": port.get("nodePort") or allocated.get((port["protocol"], port["port"]))}
-            for port in self.ports
-        ]
+        allocated = {(p["protocol"], p["port"]): {"nodePort": p["nodePort"]} for p in observed.ports if "nodePort" in p}
+        ports = [p if p.get("nodePort") else p | allocated.get((p["protocol"], p["port"]), {}) for p in self.ports]
         given = {key: observed.spec[key] for key in ("clusterIP", "healthCheckNodePort") if key in observed.spec}
         merged = super().completed_by(observed)
         return replace(merged, body=merged.body | {"spec": given | self.spec | {"ports": ports}})

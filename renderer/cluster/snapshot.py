@@ -21,7 +21,7 @@ def read_snapshot(path: Path, problems: Problems) -> Cluster:
         raise fatal("the snapshot does not exist yet. Make it with `pfgitops snapshot`.", path)
     found = documents.parse(read_text(path), str(path))
     if not found:
-        raise fatal("the snapshot is empty. Restore it from git, or make it again with `pfgitops snapshot`.", path)
+        raise fatal("the snapshot is empty. Restore it from git, or delete it and run `pfgitops snapshot`.", path)
     metadata = found[0].get("metadata") if isinstance(found[0], dict) else None
     notes = metadata.get("annotations") if isinstance(metadata, dict) else None
     notes = notes if isinstance(notes, dict) else {}

@@ -61,13 +61,11 @@ class Update:
 
 def compare_folder(folder: Path, files: Mapping[str, bytes], problems: Problems) -> Update:
     """Compare rendered files with a folder, which must be empty or ours."""
+    _refuse_foreign(folder)
     present = {path: data.replace(b"\r\n", b"\n") for path, data in read_folder(folder).items()}
     others = sorted(path for path in present if path not in files and not layout.is_bystander(path))
     if layout.MARKER in present:
         _note_new_owner(folder, present[layout.MARKER], files[layout.MARKER], problems)
-    elif present:
-        message = f"holds {min(present)} but no {layout.MARKER}, so it is not ours. Choose an empty or new folder."
-        raise fatal(message, folder)
     stale = [path for path in others if _is_rendered(path, present[path])]
     for path in sorted(set(others) - set(stale)):
         Where(problems, str(folder / path)).warn("was not rendered, so it is left alone. Move it out of this folder.")
@@ -77,6 +75,19 @@ def compare_folder(folder: Path, files: Mapping[str, bytes], problems: Problems)
         changed={path: data for path, data in files.items() if present.get(path, data) != data},
         removed=stale,
     )
+
+
+def _refuse_foreign(folder: Path) -> None:
+    """The search stops at the first file, since a mistaken folder may be a whole home directory."""
+    if os.path.lexists(folder / layout.MARKER):
+        return
+    for parent, folders, files in os.walk(folder):
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        if name := min((name for name in files if not name.startswith(".")), default=None):
+            path = Path(parent, name).relative_to(folder).as_posix()
+            raise fatal(
+                f"holds {path} but no {layout.MARKER}, so it is not ours. Choose an empty or new folder.", folder
+            )
 
 
 def _is_rendered(path: str, data: bytes) -> bool:

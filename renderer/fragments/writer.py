@@ -44,14 +44,15 @@ def elements(record: Record, depth: int, omit: Iterable[str] = ()) -> Markup:
 def _lines(tag: str, value: Any, depth: int) -> Iterator[str]:
     indent = "\t" * depth
     if isinstance(value, Reference):
-        yield f'{indent}<{tag} {value.kind}="{PORTABLE.escape(value.name)}"></{tag}>'
+        name = PORTABLE.escape(value.name).replace("\t", "&#9;")  # XML turns a tab in an attribute into a space
+        yield f'{indent}<{tag} {value.kind}="{name}"></{tag}>'
     elif isinstance(value, list):
         for item in value:
             yield from _lines(tag, item, depth)
     elif isinstance(value, dict):
         yield f"{indent}<{tag}>"
-        for name, child in value.items():
-            yield from _lines(name, child, depth + 1)
+        for key, child in value.items():
+            yield from _lines(key, child, depth + 1)
         yield f"{indent}</{tag}>"
     else:
         yield indent + PORTABLE.leaf(tag, str(value))

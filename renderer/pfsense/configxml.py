@@ -56,6 +56,8 @@ def parse(data: bytes, name: object, dialect: Dialect | None = None) -> ConfigXm
     """Read a config.xml in the dialect that its `<version>` implies; refuse what pfSense would refuse."""
     if b"---- BEGIN config.xml ----" in data[:200]:
         raise fatal("is an encrypted backup. Download it again with 'Encrypt this configuration file' off.", name)
+    if b"\0" in data[:4]:
+        raise fatal("is UTF-16 or UTF-32 text, which pfSense cannot restore. Save it as UTF-8.", name)
     version = _VERSION.search(data)
     reader = _Reader(data, name, dialect or dialect_of(version[1].decode() if version else ""))
     try:
@@ -130,6 +132,6 @@ class _Reader:
         for match in _PIECE.finditer(raw.decode()):
             piece = PORTABLE.unescape(match["entity"]) if match["entity"] else match["cdata"] or match["text"]
             piece = (piece or "").strip("\t\n\r")
-            if text or piece.strip():
+            if text or piece.strip(" "):
                 text += self.dialect.unescape(piece)
         return text

@@ -15,6 +15,8 @@ SECRET_FIELDS = frozenset(
     {"stats_password", "haproxy_cookie_dynamic_cookie_key", "password", "md5sigkey", "md5sigpass"}
 )
 _LINE_BREAKS = re.compile("[\x00-\x08\x0a-\x1f\x7f\x85\u2028\u2029\ud800-\udfff\ufffe\uffff]")
+# pfSense's reader drops a tab that touches an entity or comes before a character that is not ASCII.
+_LOST_TAB = re.compile(r"""\t[&<>"'\x80-\U0010ffff]|[&<>"']\t""")
 _MANAGED = re.compile(r" ?\(managed by pfgitops: [^()]*\)$")
 _TAG = re.compile(r"[a-z_][a-z0-9_.-]*")
 
@@ -62,6 +64,8 @@ class Field(Shape):
         text = text.strip()  # pfSense drops some outer space when it reads the file
         if _LINE_BREAKS.search(text):
             return where.error(f"{quoted(text)} holds a line break or a control character. Keep it to one line.")
+        if "\t" in text and _LOST_TAB.search(text):
+            return where.error(f"{quoted(text)} holds a tab that pfSense would lose. Use a space.")
         if text and self.pattern and not re.fullmatch(self.pattern, text):
             return where.error(f"{quoted(text)} is not valid. Use {self.expected}.")
         return text or None
@@ -84,15 +88,19 @@ class Word(Field):
 
 @dataclass(frozen=True, kw_only=True)
 class Number(Word):
-    """A number, kept as typed."""
+    """A number, kept as typed. Other text is an error if `strict`; elsewhere HAProxy may take it, as it does `30s`."""
 
     low: int = 0
     high: int = 2**32 - 1
+    strict: bool = False
 
     def read(self, value: Any, where: Where) -> Any:
         text = super().read(value, where)
         if text and not (re.fullmatch("[0-9]{1,10}", text) and self.low <= int(text) <= self.high):
-            where.warn(f"{quoted(text)} may be ignored or refused. Use a whole number from {self.low} to {self.high}.")
+            fix = f"Use a whole number from {self.low} to {self.high}."
+            if self.strict:
+                return where.error(f"{quoted(text)} is not valid. {fix}")
+            where.warn(f"{quoted(text)} may be ignored or refused. {fix}")
         return text
 
 

@@ -216,7 +216,7 @@ SERVER = Definition(
         "name": _name(),
         "status": Select(["active", "backup", "disabled", "inactive"], usual="active"),
         "address": Field(pattern=r"[A-Za-z0-9._:-]+|\[[0-9A-Fa-f:.]+\]", expected="an IP address or a host name"),
-        "port": Number(low=1, high=65535),
+        "port": Number(low=1, high=65535, strict=True),
         "forwardto": _name(),
         **_each(Flag(), "ssl checkssl sslserververify"),
         "verifyhost": Word(),

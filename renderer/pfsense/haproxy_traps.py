@@ -16,7 +16,7 @@ _PRIMARY_ONLY = (
     "log-detailed",
 )
 _VALUELESS_ACLS = ("ssl_c_verify", "traffic_is_http", "traffic_is_ssl")
-_OPTIONAL_PARAMETERS = ("deny_status", "realm", "reason", "path", "find", "replace")
+_OPTIONAL_PARAMETERS = ("deny_status", "realm", "reason")
 _BIND_KEY = re.compile(r"custom|\w+_ipv[46]|[0-9.]+_ipv4")
 
 
@@ -96,7 +96,8 @@ def _check_rules(record: Record, acl_field: str, where: Where) -> None:
             if name not in acl:
                 where.at(acl_field).at(index).error(f"{acl['expression']} needs {name!r}. Add it.")
     for index, action in enumerate(tree.rows(record, "a_actionitems", "item")):
-        for parameter in ACTIONS[action["action"]]:
+        # The package offers three parameters for replace-path, of which HAProxy takes two.
+        for parameter in () if action["action"] == "http-request_replace-path" else ACTIONS[action["action"]]:
             if parameter not in _OPTIONAL_PARAMETERS and action["action"] + parameter not in action:
                 message = f"{action['action']} needs {action['action'] + parameter!r}. Add it."
                 where.at("a_actionitems").at(index).error(message)

@@ -51,11 +51,22 @@ def _run(resource: Record, origin: KubeObject, job: Job) -> None:
         if spec["type"] == "node-static":
             servers.append(spec["definition"])
         elif service := _find_service(spec, origin, job):
-            servers += _service_servers(spec, service, job)
+            servers += _kept_apart(_service_servers(spec, service, job), servers, service)
             sources.append(service.subject)
     backend = backend | ({"ha_servers": {"item": servers}} if servers else {})
     BACKEND.check(backend, resource["where"].at("definition"))
     job.offer(BACKEND, backend, origin, resource["where"], also=tuple(sources))
+
+
+def _kept_apart(found: list[Record], earlier: list[Record], service: Service) -> list[Record]:
+    """Services in two namespaces may share a name, and a lookup's servers cannot be renamed by hand."""
+    taken = {each.get("name"): each.get("address") for each in earlier}
+    return [
+        each
+        if taken.get(each["name"]) in (None, each["address"])
+        else each | {"name": f"{service.namespace}.{each['name']}"}
+        for each in found
+    ]
 
 
 def _find_service(spec: Record, origin: KubeObject, job: Job) -> Service | None:
@@ -82,6 +93,10 @@ def _service_servers(spec: Record, service: Service, job: Job) -> list[Record]:
         where.error(f"{service.subject} has no TCP port {spec['servicePort']!r}. Use one of: {known or 'none'}.")
         return []
     if service.type == "LoadBalancer":
+        if "nodeLabelSelector" in spec:
+            spec["where"].at("nodeLabelSelector").warn(
+                f"has no effect, since {service.subject} is a LoadBalancer. Remove it."
+            )
         published = published_addresses(service, job)
         addresses = of_one_family(published, spec.get("ipFamily"))
         if published and not addresses:

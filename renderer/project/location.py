@@ -4,9 +4,12 @@ import os
 from pathlib import Path
 
 from renderer.cluster import documents
+from renderer.errors import Problems, Where
 from renderer.files import read_text
+from renderer.shapes import Text
 
 DEFAULT_OUTPUT = "rendered"
+PATH_RULE = r"[^\x00-\x1f]+", "a path with no control characters"
 _FILE_NAMES = ("pfgitops.yaml", "pfgitops.yml")
 
 
@@ -31,4 +34,7 @@ def fragments_folder(given: Path | None) -> Path:
         return Path(DEFAULT_OUTPUT)
     found = documents.parse(read_text(path), str(path))
     output = found[0].get("output") if found and isinstance(found[0], dict) else None
-    return path.parent / (output if output and isinstance(output, str) else DEFAULT_OUTPUT)
+    problems = Problems()
+    name = Text(*PATH_RULE).read(output or DEFAULT_OUTPUT, Where(problems, str(path), field="output"))
+    problems.stop_on_errors()
+    return path.parent / str(name)

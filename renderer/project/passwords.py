@@ -1,5 +1,6 @@
 """Keeping literal passwords out of the snapshot, whether or not a plugin reads the ConfigMap that holds them."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,23 +9,31 @@ from renderer.errors import Problems, Where, closest
 from renderer.pfsense.fields import SECRET_FIELDS, literal_secret
 from renderer.plugins.declarative import embedded
 
+_COMMENTED = re.compile(
+    rf"(?:^|\s)#[# \t-]*({'|'.join(sorted(SECRET_FIELDS))}):[ \t]+(?!\{{ *secret:|\"\"|''|null\b|~)\S"
+)
+
 
 def refuse_passwords(cluster: Cluster, problems: Problems) -> None:
     """Report each ConfigMap that holds a password, or that cannot be searched for one."""
     for config_map in cluster.all(ConfigMap):
         for key in ("data", "config"):
             if config_map.text(key):
-                for name, where in _literals(*embedded(config_map, key, problems)):
-                    where.error(literal_secret(name))
+                document, where = embedded(config_map, key, problems)
+                for name, place in _literals(document, where):
+                    place.error(literal_secret(name))
+                if found := _COMMENTED.search(config_map.text(key)):
+                    where.error(f"a comment holds a value for {found[1]}, which would be committed. Remove it.")
 
 
 def _literals(node: Any, where: Where) -> Iterator[tuple[str, Where]]:
     children = node.items() if isinstance(node, dict) else enumerate(node) if isinstance(node, list) else ()
     for key, value in children:
-        if isinstance(value, dict | list):
+        if value and isinstance(key, str) and (name := _secret_name(key, node)):
+            if not (isinstance(value, dict) and list(value) == ["secret"]):
+                yield name, where.at(key, node)
+        elif isinstance(value, dict | list):
             yield from _literals(value, where.at(key, node))
-        elif value and isinstance(key, str) and (name := _secret_name(key, node)):
-            yield name, where.at(key, node)
 
 
 def _secret_name(key: str, record: dict[str, Any]) -> str | None:

@@ -53,28 +53,35 @@ class Inputs:
         settings = self.settings or Settings()
         if not (self.files or self.observer or settings.sources or self.snapshot):
             raise PfgitopsError("there is nothing to read. Give -f or --live, or set `sources` in pfgitops.yaml.")
-        manifests = read_manifests(self.files or settings.sources, problems, may_be_empty=not self.files)
-        observed = self._observed(problems)
+        paths, snapshot = (self.files, None) if self.files else (settings.sources, settings.snapshot)
+        manifests = read_manifests(paths, problems, may_be_empty=not self.files, snapshot=snapshot)
+        from_manifests = len(problems)
+        attempts = _Attempts(self, manifests, self._observed(problems))
         if any(not error.subject for error in problems.errors):
             problems.stop_on_errors()  # what a broken file holds would be reported as missing
-        if self.settings is None:
-            settings = settings_among(observed.overlaid(manifests), problems)
-        else:
-            useful = (each for each in observed if not isinstance(each, ConfigMap) or each.is_declarative)
-            observed = replace(observed, objects={each.subject: each for each in useful})
-        return _Attempts(self, settings, manifests, observed).settle(problems)
+        if self.keep_going:
+            problems[:] = [
+                *attempts.set_aside(problems[:from_manifests], attempts.drop_manifest),
+                *attempts.set_aside(problems[from_manifests:], attempts.drop_observed),
+            ]
+        return attempts.settle(problems)
 
     def _observed(self, problems: Problems) -> Cluster:
         if self.observer:
-            return self.observer(problems, self.settings is None)
-        return read_snapshot(self.snapshot, problems) if self.snapshot else Cluster()
+            observed = self.observer(problems, self.settings is None)
+        else:
+            observed = read_snapshot(self.snapshot, problems) if self.snapshot else Cluster()
+        if self.settings is None:
+            return observed
+        useful = (each for each in observed if not isinstance(each, ConfigMap) or each.is_declarative)
+        return replace(observed, objects={each.subject: each for each in useful})
 
 
 class _Attempts:
     """Renders, and with `keep_going` sets aside the objects in error and renders again until none is left."""
 
-    def __init__(self, inputs: Inputs, settings: Settings, manifests: Cluster, observed: Cluster) -> None:
-        self.inputs, self.settings, self.manifests, self.observed = inputs, settings, manifests, observed
+    def __init__(self, inputs: Inputs, manifests: Cluster, observed: Cluster) -> None:
+        self.inputs, self.manifests, self.observed = inputs, manifests, observed
         self.previous = cache(self._read_previous)
 
     def _read_previous(self) -> Cluster:
@@ -85,42 +92,46 @@ class _Attempts:
         for each in [each for each in self.observed if each.lacks_address()]:
             known = self.previous().objects.get(each.subject)
             self.observed.objects[each.subject] = with_remembered_address(each, known, problems)
-        if self.inputs.keep_going:
-            problems[:] = [self._set_aside([p])[0] if p.severity == "error" else p for p in problems]
+        settings = self.inputs.settings or settings_among(self.observed.overlaid(self.manifests), problems)
         while True:
             unsafe, found = Problems(), Problems()
             if self.inputs.observer:
                 refuse_passwords(self.observed, unsafe)
             if unsafe and self.inputs.keep_going:
-                problems += self._set_aside(unsafe, in_cluster=True)
+                problems += self.set_aside(unsafe, self.drop_observed)
                 continue
-            job = self._job(found)
+            job = self._job(settings, found)
             entries = run_plugins(job)
             if not (found.errors and self.inputs.keep_going and all(map(self._is_of_an_object, found.errors))):
                 problems += dict.fromkeys([*unsafe, *found])
                 problems.stop_on_errors()
-                return Rendering(self.settings, entries, self.observed, job)
-            problems += self._set_aside(found.errors)
+                return Rendering(settings, entries, self.observed, job)
+            problems += self.set_aside(found.errors, self._drop)
 
-    def _job(self, problems: Problems) -> Job:
-        settings = self.settings
+    def _job(self, settings: Settings, problems: Problems) -> Job:
         cluster = self.observed.overlaid(self.manifests)
         return Job(cluster, settings.owner, settings.plugins, settings.external_frontends, problems)
 
     def _is_of_an_object(self, error: Problem) -> bool:
         return error.subject in self.manifests.objects or error.subject in self.observed.objects
 
-    def _set_aside(self, errors: list[Problem], *, in_cluster: bool = False) -> list[Problem]:
-        """Fall back from each object in error, and give the errors as warnings that say what became of it."""
-        fates = {subject: self._fall_back(subject, in_cluster=in_cluster) for subject in {e.subject for e in errors}}
-        return [replace(e, severity="warning", message=f"{e.message} {fates[e.subject]}") for e in errors]
+    @staticmethod
+    def set_aside(found: Sequence[Problem], drop: Callable[[str], str]) -> list[Problem]:
+        """Drop each object in error once, and give the errors as warnings that say what became of it."""
+        fates = {subject: drop(subject) for subject in {p.subject for p in found if p.severity == "error"}}
+        return [
+            replace(p, severity="warning", message=f"{p.message} {fates[p.subject]}") if p.severity == "error" else p
+            for p in found
+        ]
 
-    def _fall_back(self, subject: str, *, in_cluster: bool) -> str:
-        if subject in self.manifests.objects and not in_cluster:
-            del self.manifests.objects[subject]
-            if subject in self.observed.objects:
-                return "The cluster's version is used."
-            return "The object is left out."
+    def _drop(self, subject: str) -> str:
+        return self.drop_manifest(subject) if subject in self.manifests.objects else self.drop_observed(subject)
+
+    def drop_manifest(self, subject: str) -> str:
+        self.manifests.objects.pop(subject, None)
+        return "The cluster's version is used." if subject in self.observed.objects else "The object is left out."
+
+    def drop_observed(self, subject: str) -> str:
         current, previous = self.observed.objects.pop(subject, None), self.previous().objects.pop(subject, None)
         if previous is None or previous == current:
             return "The object is left out."

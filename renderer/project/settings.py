@@ -13,7 +13,7 @@ from renderer.fragments.layout import OWNER_PATTERN
 from renderer.pfsense.haproxy import FRONTEND_TYPES
 from renderer.plugins.declarative import embedded
 from renderer.plugins.registry import PLUGINS
-from renderer.project.location import DEFAULT_OUTPUT, settings_file
+from renderer.project.location import DEFAULT_OUTPUT, PATH_RULE, settings_file
 from renderer.shapes import Boolean, Choice, ListOf, MapOf, Record, Shape, Struct, Text, is_mapping
 
 DEFAULT_OWNER = "default"
@@ -66,9 +66,9 @@ SETTINGS = Struct(
             OWNER_PATTERN, "up to 53 letters, digits, '.', '_' and '-'", doc="The owner of the entries: this cluster."
         ),
         "enabled": Boolean(doc="The controller's main switch. Rendering refuses to run when it is off."),
-        "sources": ListOf(Text(), commas=True, doc="Files and folders of manifests."),
-        "snapshot": Text(doc="The file that holds the snapshot of the cluster."),
-        "output": Text(default=DEFAULT_OUTPUT, doc="The folder for the fragments."),
+        "sources": ListOf(Text(*PATH_RULE), commas=True, doc="Files and folders of manifests."),
+        "snapshot": Text(*PATH_RULE, doc="The file that holds the snapshot of the cluster."),
+        "output": Text(*PATH_RULE, default=DEFAULT_OUTPUT, doc="The folder for the fragments."),
         "externalFrontends": MapOf(
             Struct({"type": Choice(FRONTEND_TYPES, default="http")}), doc="The types of hand-made parent frontends."
         ),
@@ -96,7 +96,8 @@ def load_settings(given: Path | None, problems: Problems) -> Settings | None:
         return None
     found = documents.parse(read_text(path), str(path))
     where = Where(problems, str(path))
-    if any(isinstance(document, dict) and "kind" in document for document in found):
+    tops = (top for document in found for top in (document if isinstance(document, list) else [document]))
+    if any(isinstance(top, dict) and "kind" in top for top in tops):
         raws = (raw for document in found for raw in unpack(document, where) if raw["kind"] == "ConfigMap")
         config_map = _configuration(Cluster.of(each for raw in raws if (each := read_object(raw, str(path), problems))))
         if config_map is None:
