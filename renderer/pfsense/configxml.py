@@ -14,7 +14,7 @@ from renderer.pfsense.dialect import LIST_TAGS, PORTABLE, Dialect, dialect_of
 from renderer.shapes import Record
 
 MAX_DEPTH = 100
-MAX_ELEMENTS = 2_000_000
+MAX_ELEMENTS = 1_000_000
 _START_TAG = re.compile(rb"""<(?:[^>"']|"[^"]*"|'[^']*')*>""")
 _VERSION = re.compile(rb"<version>\s*([0-9.]+)\s*</version>")
 # libxml2 hands text to pfSense in pieces: a CDATA section, an entity, or a run of ASCII or of other text.
