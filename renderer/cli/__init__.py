@@ -3,6 +3,7 @@
 import click
 
 from renderer.cli.apply import apply
+from renderer.cli.import_ import import_
 from renderer.cli.plan import plan
 from renderer.cli.render import render
 from renderer.cli.snapshot import snapshot
@@ -22,7 +23,7 @@ Exit codes:
 
 
 @click.group(
-    commands=[render, snapshot, plan, apply, status],
+    commands=[render, snapshot, plan, apply, status, import_],
     epilog=_EXAMPLES,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )

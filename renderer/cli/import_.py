@@ -1,0 +1,55 @@
+"""`pfgitops import`."""
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from renderer.cli.command import Command
+from renderer.cli.options import PATH, target_options
+
+if TYPE_CHECKING:
+    from renderer.errors import Problems
+
+_NAMESPACE = r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?"
+_EXAMPLES = """\b
+Examples:
+  pfgitops import -o manifests/imported                    from the firewall in PFSENSE_URL
+  pfgitops import -o manifests --config-xml backup.xml     from a backup
+  pfgitops render && pfgitops plan --adopt                 afterwards: only ownership changes
+"""
+
+
+@click.command("import", cls=Command, epilog=_EXAMPLES)
+@click.option("-o", "--output", type=PATH, metavar="DIR", required=True, help="The folder for the ConfigMaps.")
+@click.option("-n", "--namespace", metavar="NAME", default="default", show_default=True, help="Their namespace.")
+@target_options
+def import_(
+    *, problems: "Problems", output: Path, namespace: str, config_xml: Path | None, firewalls: tuple[str, ...]
+) -> None:
+    """Turn hand-made HAProxy entries and host overrides into ConfigMaps. Overwrites nothing."""
+    from renderer.cli.console import report
+    from renderer.cli.pushing import choose_targets
+    from renderer.importer.advice import summary, warn_about
+    from renderer.importer.candidates import find_candidates
+    from renderer.importer.manifests import manifest_files, write_new
+    from renderer.importer.rehearsal import rehearse
+
+    _check_usage(output, namespace, firewalls)
+    state = choose_targets(config_xml, firewalls, problems)[0].read()
+    candidates = find_candidates(state.config)
+    rehearse(candidates, state)
+    written = write_new(output, manifest_files((each for each in candidates if not each.objections), namespace))
+    warn_about(candidates, problems)
+    report(problems)
+    click.echo(summary(candidates, output, written))
+
+
+def _check_usage(output: Path, namespace: str, firewalls: tuple[str, ...]) -> None:
+    if len(set(firewalls)) > 1:
+        raise click.UsageError("import reads one firewall. Give --firewall once.")
+    if str(output) == "-" or output.is_file():
+        raise click.UsageError(f"-o: {str(output)!r} is not a folder. Give one, such as manifests/imported.")
+    if not re.fullmatch(_NAMESPACE, namespace):
+        raise click.UsageError(f"--namespace: {namespace!r} is not valid. Use up to 63 of a-z, 0-9 and inner '-'.")

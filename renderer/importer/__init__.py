@@ -1,0 +1,1 @@
+"""From a firewall's hand-made entries to the ConfigMaps that render to them."""

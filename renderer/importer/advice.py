@@ -1,0 +1,52 @@
+"""What the user is told about an import."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from renderer.errors import Problems, Where, counted, harmless
+from renderer.importer.candidates import Candidate
+from renderer.pfsense import tree
+from renderer.pusher.resolve import SECRET_PREFIX
+
+_RAW_TEXT = frozenset({"advanced", "advanced_backend", "advanced_bind", "extaddr_advanced", "customcustomaction"})
+
+
+def warn_about(candidates: list[Candidate], problems: Problems) -> None:
+    """Report what is left out, and what must be read before it is committed."""
+    for candidate in candidates:
+        where = Where(problems, subject=" and ".join(candidate.names))
+        for objection in candidate.objections:
+            where.warn(f"left out: {objection}")
+        if candidate.objections:
+            continue
+        if raw := ", ".join(sorted(set(_raw_fields(candidate)))):
+            where.warn(f"raw text ({raw}) may hold passwords. Read {candidate.home}.yaml before you commit it.")
+        if any(tree.rows(row, "aliases", "item") for row in candidate.rows):
+            where.skip("their aliases stay hand-made, on the same host")
+
+
+def _raw_fields(candidate: Candidate) -> Iterator[str]:
+    """The fields that are copied into haproxy.cfg whatever they hold, and those that set a header."""
+    for tag, value in tree.leaves(candidate.resource):
+        if tag in _RAW_TEXT or tag.endswith("-headerfmt") or tag == "monitor_httpversion":
+            yield tag
+        elif (tag, value) == ("expression", "custom"):
+            yield "a custom ACL"
+
+
+def summary(candidates: list[Candidate], folder: Path, written: list[Path]) -> str:
+    """A line for each new file, a total, the variables to set, and the next step."""
+    if not candidates:
+        return "Nothing to import: no backend, frontend or host override is without an owner."
+    kept = [candidate for candidate in candidates if not candidate.objections]
+    imported, total = (sum(len(each.rows) for each in group) for group in (kept, candidates))
+    lines = [f"+ {path.as_posix()}" for path in written]
+    lines.append(
+        f"{counted(imported, 'entry')} in {folder.as_posix()}, {total - imported:,} left out: "
+        f"{counted(len(written), 'file')} written."
+    )
+    if variables := [f"  {SECRET_PREFIX}{name}  ({each.names[0]})" for each in kept for name in each.secrets]:
+        lines += ["Set these to the values that the firewall has now, wherever plan and apply run:", *variables]
+    if kept:
+        lines.append("Next: make this folder one of `sources`, then `pfgitops render` and `pfgitops plan --adopt`.")
+    return "\n".join(map(harmless, lines))

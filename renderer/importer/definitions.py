@@ -1,0 +1,54 @@
+"""An HAProxy entry as a person would declare it."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from renderer.pfsense import tree
+from renderer.pfsense.fields import Base64, Certificate, Definition, Flag, Hidden, Rows, decoded
+from renderer.shapes import Record
+
+
+@dataclass
+class Tidier:
+    """Tidies one entry. Its secrets get names that start with `prefix`, and their values go into `secrets`."""
+
+    config: Record
+    prefix: str
+    secrets: dict[str, str] = field(default_factory=dict, repr=False)
+
+    def definition(self, shape: Definition, row: Record) -> Record:
+        """The essence of a stored row, spelt as input."""
+        essence = shape.essence(row)
+        for name in [name for name in essence if isinstance(shape.fields.get(name), Base64)]:
+            # Base64 that holds no text would be taken for text and encoded again. Without it, the rehearsal objects.
+            if decoded(tree.text(row, name)) is None:
+                del essence[name]
+        return self._record(shape, essence)
+
+    def _record(self, shape: Definition, essence: Record) -> Record:
+        return {name: self._value(shape, name, value) for name, value in shape.ordered(essence).items()}
+
+    def _value(self, record_shape: Definition, name: str, value: Any) -> Any:
+        shape = record_shape.fields.get(name)
+        if isinstance(value, Hidden):
+            secret = f"{self.prefix}_{name}".upper().replace("-", "_")
+            self.secrets[secret] = value
+            return {"secret": secret}
+        if isinstance(shape, Rows):
+            return [self._record(shape.row, row) for row in value]
+        if isinstance(shape, Certificate):
+            return self._certificate(shape.store, value)
+        if isinstance(shape, Base64):
+            return f"{value}\n"
+        if isinstance(shape, Flag):
+            return True
+        return int(value) if re.fullmatch("0|[1-9][0-9]{0,8}", str(value)) else value
+
+    def _certificate(self, store: str, refid: Any) -> Any:
+        """A reference, if a description leads back to this refid and to no other."""
+        rows = tree.rows(self.config, store)
+        description = next((tree.text(row, "descr") for row in rows if row.get("refid") == refid), "")
+        is_typable = description and description.isprintable() and description == description.strip()
+        is_unique = sum(row.get("descr") == description for row in rows) == 1
+        return {"certificate": description} if is_typable and is_unique else refid

@@ -1,0 +1,100 @@
+"""The round trip, in memory: render the candidates, read the fragments back, and plan their adoption."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+
+from renderer.cluster import documents
+from renderer.cluster.objects import Cluster, ConfigMap
+from renderer.errors import Problem, Problems, Where
+from renderer.fragments.changes import Change
+from renderer.fragments.reader import Fragments, read_fragment
+from renderer.fragments.writer import write_fragments
+from renderer.importer.candidates import Candidate
+from renderer.importer.manifests import manifest
+from renderer.pfsense.kinds import Entry
+from renderer.plugins import declarative
+from renderer.plugins.job import Job
+from renderer.plugins.registry import run_plugins
+from renderer.pusher.options import Options, Request
+from renderer.pusher.plan import make_plan
+from renderer.pusher.resolve import SECRET_PREFIX
+from renderer.pusher.target import State
+
+MAX_BYTES = 500_000  # half of what Kubernetes allows
+_OWNER = "pfgitops-import"
+_WRAPPING = re.compile(r"^resources\[0\]\.?|definition\.?")
+
+
+def rehearse(candidates: list[Candidate], state: State) -> None:
+    """Add an objection to each candidate whose adoption would fail, or would change more than its owner."""
+    problems = Problems()
+    fragments = _read_back(_render(_standing(candidates)), problems)
+    secrets = {SECRET_PREFIX + name: value for each in candidates for name, value in each.secrets.items()}
+    plan = make_plan(Request(fragments, None, Options(adopt=True), secrets), state, "")
+    errors = defaultdict(list)
+    for problem in (*problems.errors, *plan.problems.errors):
+        errors[problem.subject].append(_reason(problem))
+    changes = {change.name: [_difference(change)] for change in plan.report.changes if change.action != "own"}
+    for candidate in _standing(candidates):
+        for name in candidate.names:
+            candidate.objections += errors[name] or changes.get(name, [])
+
+
+def _standing(candidates: Iterable[Candidate]) -> list[Candidate]:
+    return [candidate for candidate in candidates if not candidate.objections]
+
+
+def _render(candidates: list[Candidate]) -> list[Entry]:
+    """The entries of the candidates that render. Each has a ConfigMap of its own, by which its problems are known."""
+    problems, objects, by_subject = Problems(), [], {}
+    for index, candidate in enumerate(candidates):
+        if config_map := _config_map(f"candidate-{index}", candidate):
+            objects.append(config_map)
+            by_subject[config_map.subject] = candidate
+    entries = run_plugins(Job(Cluster.of(objects), _OWNER, {declarative.PLUGIN.name: {}}, {}, problems))
+    made: dict[str, list[Entry]] = {subject: [] for subject in by_subject}
+    found = {subject: Problems() for subject in by_subject}
+    for entry in entries:
+        made[entry.sources[0]].append(entry)
+    for problem in problems:
+        found[problem.subject].append(problem)
+    for subject, candidate in by_subject.items():
+        candidate.objections += _rendering_objections(candidate, made[subject], found[subject])
+    return [entry for entry in entries if not by_subject[entry.sources[0]].objections]
+
+
+def _config_map(name: str, candidate: Candidate) -> ConfigMap | None:
+    text = manifest(name, "default", [candidate.resource])
+    if (size := len(text.encode())) > MAX_BYTES:
+        candidate.objections.append(f"its ConfigMap would have {size:,} bytes; the limit is {MAX_BYTES:,}. Split it.")
+        return None
+    return ConfigMap.read(documents.parse(text, name)[0], Problems())
+
+
+def _rendering_objections(candidate: Candidate, entries: list[Entry], problems: Problems) -> list[str]:
+    """A warning counts only where it explains why an entry is missing."""
+    if problems.errors or sorted(entry.name for entry in entries) == candidate.names:
+        return [*map(_reason, problems.errors)]
+    return [*map(_reason, problems)] or ["it would be rendered under another name. Save it again in the GUI."]
+
+
+def _read_back(entries: list[Entry], problems: Problems) -> Fragments:
+    files = write_fragments(entries, _OWNER)
+    read = (
+        read_fragment(entry.kind, files[f"{entry.name}.xml"].decode(), Where(problems, subject=entry.name))
+        for entry in entries
+    )
+    return Fragments(_OWNER, {entry.name: entry for entry in read if entry})
+
+
+def _reason(problem: Problem) -> str:
+    field = _WRAPPING.sub("", problem.field).rstrip(".")
+    return f"{field}: {problem.message}" if field else problem.message
+
+
+def _difference(change: Change) -> str:
+    """Only the fields are named, since a value may be a secret."""
+    before, after = change.before, change.after
+    fields = ", ".join(name for name in before | after if before.get(name) != after.get(name))
+    return f"rendering it would change {fields}. Correct that in the GUI, or declare the entry by hand."
