@@ -68,6 +68,8 @@ def label_selector(text: str) -> Selector:
 
 def _requirement(match: re.Match[str]) -> _Requirement:
     if match["set"]:
+        if re.search(r"(^|[^,])(,,)+$", "".join(match["values"].split())):  # the API server reads commas in pairs
+            raise ValueError(f"{quoted(match['values'])} ends in stray commas. Remove them.")
         return _Requirement(match["key"], match["set"], tuple(value.strip() for value in match["values"].split(",")))
     if match["operator"]:
         return _Requirement(match["key"], match["operator"], (match["value"],))

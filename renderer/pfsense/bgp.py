@@ -61,9 +61,13 @@ def _drop_down(unset: str, *values: str) -> Select:
     return _Switch([unset, *values], usual=unset)
 
 
-_LISTS = " ".join(
-    f"{kind}_{way}" for kind in ("routemap", "prefixfilter", "distribute", "aspathfilter") for way in ("in", "out")
-)
+# The fields that name a route map or a list, each with the section that defines those.
+FRR_LISTS = {
+    **dict.fromkeys(("routemap_in", "routemap_out", "unsuppressmap", "defaultoriginateroutemap"), "frrglobalroutemaps"),
+    **dict.fromkeys(("prefixfilter_in", "prefixfilter_out"), "frrglobalprefixes"),
+    **dict.fromkeys(("distribute_in", "distribute_out"), "frrglobalacls"),
+    **dict.fromkeys(("aspathfilter_in", "aspathfilter_out"), "frrbgpaspaths"),
+}
 FRR_NEIGHBOUR = Definition(
     {
         "peer": _Peer(required=True),
@@ -82,7 +86,7 @@ FRR_NEIGHBOUR = Definition(
         "grmode": _drop_down("default", "restart", "helper", "disable"),
         "allowasin": _drop_down("disabled", "enabled", "origin", *map(str, range(1, 11))),
         "capability_orf": _drop_down("disabled", "send", "receive", "both"),
-        **_each(Word(usual="none"), f"{_LISTS} unsuppressmap defaultoriginateroutemap"),
+        **dict.fromkeys(FRR_LISTS, Word(usual="none")),
         **_each(
             Number(),
             """timers_keepalive timers_holdtime timers_connect weight advertisementinterval ebgpmultihop ttlsecurityhops

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from renderer.pfsense import tree
+from renderer.pfsense.bgp import FRR_LISTS
 from renderer.shapes import Record
 
 
@@ -62,6 +63,7 @@ SERVICES = {
                 "installedpackages": {
                     "frr": {"config": {"enable": True, "carpstatusvid": True}},
                     "frrbgp": {"config": {"enable": True, "asnum": True}},
+                    **{section: {"config": {"name": True}} for section in FRR_LISTS.values()},
                 }
             },
             packages=("frr",),

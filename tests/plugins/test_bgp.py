@@ -45,9 +45,10 @@ def test_control_plane_nodes_alone_can_peer(repo):
     [
         (FIREWALL, metallb({"peergroup": "metalb"}), "the peer group 'metalb' does not exist. Did you mean 'metallb'?"),
         (FIREWALL.replace("<asnum>64512</asnum>", ""), metallb({"peergroup": "metallb"}), "has a remote AS"),
+        (FIREWALL, metallb({"asnum": 64512, "routemap_in": "only-lb"}), "'only-lb' does not exist"),
         (FIREWALL, metallb({"groupname": "other"}, "openbgp"), "the peer group 'other' does not exist"),
     ],
-    ids=["frr-group", "frr-as", "openbgpd-group"],
+    ids=["frr-group", "frr-as", "frr-route-map", "openbgpd-group"],
 )
 def test_what_the_package_would_drop_silently_is_refused(repo, make_target, config, settings, message):
     """Nothing is written."""

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from renderer.errors import suggestion
 from renderer.fragments.reader import Fragments
 from renderer.pfsense import tree
+from renderer.pfsense.bgp import FRR_LISTS
 from renderer.pfsense.kinds import FRR_NEIGHBOUR, OPENBGPD_NEIGHBOUR
 from renderer.pfsense.names import is_ip
 from renderer.pusher.references.fault import Fault
@@ -13,7 +14,8 @@ from renderer.shapes import Record
 
 def faults(config: Record, _wanted: Fragments, /) -> Iterator[Fault]:
     """The broken references of every neighbour."""
-    yield from _frr(tree.rows(config, *FRR_NEIGHBOUR.path))
+    yield from _frr_groups(tree.rows(config, *FRR_NEIGHBOUR.path))
+    yield from _frr_lists(config)
     groups = [tree.text(row, "name") for row in tree.rows(config, "installedpackages", "openbgpdgroups", "config")]
     for row in tree.rows(config, *OPENBGPD_NEIGHBOUR.path):
         if (group := tree.text(row, "groupname")) and group not in groups:
@@ -21,7 +23,22 @@ def faults(config: Record, _wanted: Fragments, /) -> Iterator[Fault]:
             yield Fault(OPENBGPD_NEIGHBOUR, OPENBGPD_NEIGHBOUR.key(row), "groupname", _no_group(group), fix)
 
 
-def _frr(rows: list[Record]) -> Iterator[Fault]:
+def _frr_lists(config: Record) -> Iterator[Fault]:
+    for field, section in FRR_LISTS.items():
+        names = [tree.text(row, "name") for row in tree.rows(config, "installedpackages", section, "config")]
+        for row in tree.rows(config, *FRR_NEIGHBOUR.path):
+            if (name := tree.text(row, field)) not in ("", "none", *names):
+                fix = suggestion(name, names).strip() or "Add it under Services > FRR first."
+                yield Fault(
+                    FRR_NEIGHBOUR,
+                    FRR_NEIGHBOUR.key(row),
+                    field,
+                    f"{name!r} does not exist, so nothing is filtered.",
+                    fix,
+                )
+
+
+def _frr_groups(rows: list[Record]) -> Iterator[Fault]:
     groups = {tree.text(row, "peer"): row for row in rows if not is_ip(tree.text(row, "peer"))}
     for row in rows:
         group, key = tree.text(row, "peergroup"), FRR_NEIGHBOUR.key(row)
