@@ -16,12 +16,32 @@ _EXAMPLES = """\b
 Examples:
   pfgitops apply                               the fragments in HEAD
   pfgitops apply --rev HEAD~1 --allow-older    roll back
+  pfgitops apply --probe 'https://192.0.2.253/health host=shop.example.com'
+  pfgitops apply --probe tcp://192.0.2.253:5432 --probe dns://192.0.2.1/shop.example.com
 """
 
 
 @click.command(cls=Command, epilog=_EXAMPLES)
 @click.option("--rev", metavar="REV", default="HEAD", show_default=True, help="The commit to apply.")
 @click.option("-y", "--yes", is_flag=True, help="Do not ask first. Without a terminal it never asks.")
+@click.option("--expect", metavar="DIGEST", multiple=True, help="Apply only this plan. Give one for each firewall.")
+@click.option("--probe", "probes", metavar="URL", multiple=True, help="Roll back unless this answers afterwards.")
+@click.option(
+    "--probe-timeout",
+    type=click.IntRange(1, 3600),
+    metavar="SECONDS",
+    default=30,
+    show_default=True,
+    help="How long the probes have to pass.",
+)
+@click.option(
+    "--jobs",
+    type=click.IntRange(1),
+    metavar="N",
+    default=1,
+    show_default=True,
+    help="How many firewalls to apply at a time, after the first.",
+)
 @plan_options
 def apply(
     *,
@@ -29,22 +49,29 @@ def apply(
     folder: Path | None,
     rev: str,
     yes: bool,
+    probes: tuple[str, ...],
+    probe_timeout: int,
+    jobs: int,
     config_xml: Path | None,
     firewalls: tuple[str, ...],
     **guards: Any,
 ) -> None:
     """Apply the committed fragments, and restart the services whose entries change."""
-    from renderer.cli.pushing import choose_targets, read_request, show_plans
+    from renderer.cli.pushing import choose_targets, read_request, roll_out, show_plans
     from renderer.errors import PfgitopsError
+    from renderer.pusher.delivery import Checks
     from renderer.pusher.options import Options
+    from renderer.pusher.probes import read_probes
+    from renderer.pusher.rollout import Rollout
 
+    if probes and config_xml:
+        raise click.UsageError("--probe needs a live firewall, since --config-xml restarts nothing.")
+    checks = Checks(read_probes(probes, problems), probe_timeout)
     targets = choose_targets(config_xml, firewalls, problems)
     plans = show_plans(read_request(folder, rev, Options(**guards), problems), targets, problems)
-    if all(plan.is_empty for plan in plans):
+    idle = all(plan.is_empty for plan in plans)
+    if idle and len(targets) == 1:
         return
-    if not yes and sys.stdin.isatty() and not click.confirm("Apply this?", err=True):
+    if not (yes or idle) and sys.stdin and sys.stdin.isatty() and not click.confirm("Apply this?", err=True):
         raise PfgitopsError("not confirmed; nothing was changed.")
-    for target, plan in zip(targets, plans, strict=True):
-        applied = target.write(plan.transaction)
-        restarted = [name for name, result in applied.services.items() if result == "restarted"]
-        click.echo(f"{target.name}: applied; restarted {', '.join(restarted) or 'nothing'}.")
+    roll_out(Rollout(list(zip(targets, plans, strict=True)), checks, jobs))

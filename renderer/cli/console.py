@@ -1,11 +1,13 @@
 """Standard error: problems, logs and signals."""
 
 import logging
+import os
 import signal
+import sys
 import threading
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import click
@@ -17,12 +19,21 @@ _NAMED = 5
 _logger = logging.getLogger("renderer")
 
 
+def tell(line: str, *, err: bool = False) -> None:
+    """Print a line if it can be printed. Output that nobody reads must not stop an apply or change its exit code."""
+    try:
+        click.echo(line, err=err)
+    except OSError:
+        with suppress(OSError), open(os.devnull, "wb") as nowhere:  # noqa: PTH123 - not a path on Windows
+            os.dup2(nowhere.fileno(), (sys.stderr if err else sys.stdout).fileno())  # or the flush at exit fails
+
+
 def say(label: str, text: str) -> None:
     """One labelled message. Later lines are marked, so that outside text cannot pass for a message of ours."""
     first, *rest = map(harmless, text.split("\n"))
-    click.echo(f"{click.style(label + ':', fg=_COLOURS.get(label), bold=True)} {first}", err=True)
+    tell(f"{click.style(label + ':', fg=_COLOURS.get(label), bold=True)} {first}", err=True)
     for line in rest:
-        click.echo(f"  | {line}", err=True)
+        tell(f"  | {line}", err=True)
 
 
 def report(problems: Problems) -> None:

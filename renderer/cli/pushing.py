@@ -1,15 +1,17 @@
-"""What `plan`, `apply` and `status` share: choosing targets, reading fragments, and showing plans."""
+"""What `plan`, `apply` and `status` share: choosing targets, reading fragments, showing plans and results."""
 
 import os
+import signal
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from renderer.cli.console import report
-from renderer.errors import PfgitopsError, Problems, Where, fatal
+from renderer.cli.console import handling, report, tell
+from renderer.errors import PfgitopsError, Problems, Where, fatal, harmless
 from renderer.fragments.folder import read_folder
 from renderer.fragments.git import find_commit
 from renderer.fragments.reader import read_fragments
@@ -18,6 +20,9 @@ from renderer.project.location import fragments_folder
 from renderer.pusher.options import Options, Request
 from renderer.pusher.plan import Plan, make_plan
 from renderer.pusher.target import Target
+
+if TYPE_CHECKING:
+    from renderer.pusher.rollout import Rollout
 
 
 def choose_targets(config_xml: Path | None, firewalls: Sequence[str], problems: Problems) -> list[Target]:
@@ -32,7 +37,9 @@ def choose_targets(config_xml: Path | None, firewalls: Sequence[str], problems: 
     from renderer.pusher.login import read_login
 
     names: list[str | None] = [*dict.fromkeys(firewalls)] or [None]
-    return [LiveTarget(read_login(name, os.environ, problems), name) for name in names]
+    targets: list[Target] = [LiveTarget(read_login(name, os.environ, problems), name) for name in names]
+    problems.stop_on_errors()
+    return targets
 
 
 def read_request(folder: Path | None, revision: str | None, options: Options, problems: Problems) -> Request:
@@ -57,17 +64,27 @@ def show_plans(request: Request, targets: list[Target], problems: Problems) -> l
     plans, obstacles = [], []
     for target in targets:
         plan = make_plan(request, target.read(), target.name)
-        problems += (problem for problem in plan.problems if problem.severity != "error")
+        place = target.name if len(targets) > 1 else ""
+        problems += (replace(each, file=place) for each in plan.problems if each.severity != "error")
         report(problems)
         if len(targets) > 1:
             click.secho(f"Firewall {target.name}", bold=True)
         click.echo(as_text(plan.report))
         plans.append(plan)
         if obstacle := plan.obstacle():
-            if len(targets) > 1:
-                obstacle.problems = [replace(problem, file=target.name) for problem in obstacle.problems]
+            obstacle.problems = [replace(problem, file=place) for problem in obstacle.problems]
             obstacles.append(obstacle)
     if obstacles:
         gravest = min(obstacles, key=lambda obstacle: obstacle.exit_code)
         raise type(gravest)(*(problem for obstacle in obstacles for problem in obstacle.problems))
     return plans
+
+
+def roll_out(rollout: "Rollout") -> None:
+    """Apply, with a line for each firewall. From here to the exit, a signal cannot change what the exit code says."""
+    handlers = handling({signal.SIGINT: rollout.interrupt, signal.SIGTERM: rollout.interrupt})
+    click.get_current_context().with_resource(handlers)
+    for result in rollout.run():
+        tell(harmless(str(result)))
+    if error := rollout.error():
+        raise error

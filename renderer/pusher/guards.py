@@ -3,7 +3,7 @@
 from collections import Counter
 from datetime import UTC, datetime
 
-from renderer.errors import Where, counted
+from renderer.errors import Where, counted, quoted
 from renderer.fragments.changes import Change
 from renderer.fragments.git import Commit
 from renderer.pfsense.kinds import BACKEND
@@ -46,6 +46,15 @@ def guard_older(commit: Commit, last: Holding, refusals: Where) -> None:
         refusals.error(
             f"commit {commit.id[:12]} is older than {last.commit[:12]} of {moment(last.time)}, which was applied last. "
             "To roll back on purpose, use --allow-older."
+        )
+
+
+def guard_expected(digest: str, expected: tuple[str, ...], refusals: Where) -> None:
+    """Refuse a plan other than the one that was reviewed."""
+    if expected and digest not in (each.strip().lower() for each in expected):
+        refusals.error(
+            f"this plan's digest is {digest}, not {' or '.join(map(quoted, expected))}: the firewall or the fragments "
+            f"have changed since that plan. Review this one, then use --expect {digest}."
         )
 
 

@@ -28,21 +28,31 @@ class Found:
 
 
 class Inventory:
-    """All entries of one kind, by key. A key can have several rows."""
+    """All entries of one kind, by key. A key can have several rows.
 
-    def __init__(self, kind: Kind, config: Record) -> None:
+    Removed rows stay in the config until `finish`, so that the entries nested in them are still found. `outer` is the
+    inventory of the parent kind, whose removed rows can hold nothing new.
+    """
+
+    def __init__(self, kind: Kind, config: Record, outer: "Inventory | None" = None) -> None:
         self.kind, self.config = kind, config
         self.found: dict[str, list[Found]] = {}
         self.parents: dict[str, list[Record]] = defaultdict(list)
         self._removed: list[Found] = []
+        leaving = outer.leaving() if outer else set()
         for holder in tree.rows(config, *kind.parent.path) if kind.parent else [config]:
-            self.parents[full_name(holder) if kind.parent else ""].append(holder)
+            if id(holder) not in leaving:
+                self.parents[full_name(holder) if kind.parent else ""].append(holder)
             for row in tree.rows(holder, *kind.path):
                 self.found.setdefault(kind.key(row), []).append(Found(kind, row, holder))
 
     def holders(self, record: Record) -> list[Record]:
         """Where a record belongs. A nested one goes into every row of its parent: dnsmasq has one for each family."""
         return self.parents[record["parent"] if self.kind.parent else ""]
+
+    def is_in_place(self, record: Record, rows: list[Found]) -> bool:
+        """Whether these rows lie in just the places where the record belongs."""
+        return {id(found.holder) for found in rows} == set(map(id, self.holders(record)))
 
     def put(self, record: Record, old: list[Found]) -> None:
         """Store a record in place of the given rows, or last in its list if there are none."""
@@ -62,9 +72,13 @@ class Inventory:
     def remove(self, rows: list[Found]) -> None:
         self._removed += rows
 
+    def leaving(self) -> set[int]:
+        """The identities of the removed rows."""
+        return {id(found.row) for found in self._removed}
+
     def finish(self) -> None:
         """Take the removed rows out of their lists."""
-        gone = {id(found.row) for found in self._removed}
+        gone = self.leaving()
         for holder in {id(found.holder): found.holder for found in self._removed}.values():
             rows = tree.make_list(holder, *self.kind.path)
             rows[:] = [row for row in rows if id(row) not in gone]

@@ -44,7 +44,7 @@ class _Variables:
 
 
 def read_login(name: str | None, environment: Mapping[str, str], problems: Problems) -> Login:
-    """The login in `PFSENSE_*`, or for a named firewall in `PFSENSE_<NAME>_*` alone."""
+    """The login in `PFSENSE_*`, or for a name in `PFSENSE_<NAME>_*` alone. Its errors go to `problems`."""
     prefix = f"PFSENSE_{re.sub('[^A-Z0-9]', '_', name.upper())}_" if name else "PFSENSE_"
     given = _Variables(prefix, environment, problems)
     url, password = _url(given), _password(given)
@@ -56,8 +56,7 @@ def read_login(name: str | None, environment: Mapping[str, str], problems: Probl
             fingerprint, given.at("SSLFINGERPRINT")
         )
     tls, trust = _tls(given, url, pinned=bool(fingerprint))
-    problems.stop_on_errors()
-    return Login(prefix, url, given["USERNAME"] or "admin", password, float(timeout), tls, fingerprint, trust)
+    return Login(prefix, url, given["USERNAME"] or "admin", password, float(timeout or 0), tls, fingerprint, trust)
 
 
 def _url(given: _Variables) -> SplitResult:

@@ -14,6 +14,7 @@ class Options:
     only: tuple[str, ...] = ()
     skip: tuple[str, ...] = ()
     take_over: tuple[str, ...] = ()
+    expect: tuple[str, ...] = ()
     adopt: bool = False
     allow_deletes: bool = False
     overwrite_drift: bool = False

@@ -14,6 +14,7 @@ from renderer.pusher.ledger import Holding, read_ledger, write_ledger
 from renderer.pusher.options import Request
 from renderer.pusher.reconcile import Reconciler
 from renderer.pusher.references import check_references
+from renderer.pusher.status import warn_of_ha_sync
 from renderer.pusher.target import Restarts, State, Transaction
 
 
@@ -60,6 +61,9 @@ def make_plan(request: Request, state: State, firewall: str) -> Plan:
     description = f"pfgitops: {work.owner} at commit {commit.id if commit else 'unknown'}"
     transaction = Transaction(state, after, description, checks, restarts, options.allow_pending)
     report = Report(changes, list(restarts), firewall, _digest(work.owner, state, changes, list(restarts)))
+    if changes or restarts:
+        guards.guard_expected(report.digest, options.expect, refusals)
+        warn_of_ha_sync(state.config, {change.kind.service for change in changes}, Where(problems))
     return Plan(report, transaction, problems, work.refusals)
 
 

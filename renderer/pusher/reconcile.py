@@ -51,8 +51,10 @@ class Reconciler:
         for entry in self.request.fragments.entries.values():
             wanted[entry.kind][entry.key] = entry
         names: set[str] = set()
+        inventories: dict[Kind, Inventory] = {}
         for kind, entries in wanted.items():
-            inventory = Inventory(kind, self.config)
+            outer = inventories[kind.parent] if kind.parent else None
+            inventory = inventories[kind] = Inventory(kind, self.config, outer)
             for key in sorted({*entries, *(key for folder, key in self.mine if folder == kind.folder)}):
                 spellings = {kind.name(key), f"{kind.folder}/{key}"} if self.skips else set()
                 names |= spellings
@@ -60,6 +62,7 @@ class Reconciler:
                     self._reconcile(inventory, key, entries.get(key))
                 elif (kind.folder, key) in self.origins:
                     self.changes.append(Change("own", kind, key, {}, {}, note=self.origins[kind.folder, key]))
+        for inventory in inventories.values():
             inventory.finish()
         for name in sorted(self.skips - names):
             Where(self.problems).error(f"--skip: {name!r} is neither a fragment nor ours.{suggestion(name, names)}")
@@ -78,7 +81,7 @@ class Reconciler:
             return
         after = kind.shape.essence(record)
         note = self._guard(where, slot, seal, differs=before != after, exists=bool(rows), intact=intact)
-        complete = len(rows) == len(inventory.holders(record)) if entry else not rows
+        complete = inventory.is_in_place(record, rows) if entry else not rows
         action = _action(wanted=bool(entry), exists=bool(rows), same=before == after and complete)
         if action == "own" and intact and slot not in self.origins:
             return

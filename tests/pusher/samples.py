@@ -1,7 +1,11 @@
 """Small firewalls and jobs, and ways to look at and edit a target of either sort."""
 
+import shutil
+
+from renderer.errors import Problems, Where
+from renderer.fragments.writer import write_fragments
 from renderer.pfsense import tree
-from renderer.pfsense.kinds import BACKEND, FRONTEND
+from renderer.pfsense.kinds import BACKEND, FRONTEND, FRR_NEIGHBOUR, HOST_ALIASES, HOSTS, Entry
 from renderer.pusher.ledger import read_ledger
 from tests.objects import backend, declared, frontend
 from tests.support import EMPTY_FIREWALL
@@ -76,3 +80,63 @@ def refused(repo, *flags, code, env=None):
     result = repo.run("apply", *flags, code=code, env=env)
     assert repo.target.config_path.read_bytes() == before
     return result.err
+
+
+def entry(kind, **fields):
+    """An entry as a plugin would offer it."""
+    problems = Problems()
+    record = kind.shape.read(fields, Where(problems))
+    assert not problems
+    return Entry(kind, record)
+
+
+def host(name, ip, service="unbound"):
+    return entry(HOSTS[service], host=name, domain="example.com", ip=ip)
+
+
+def alias(name, parent, service="unbound"):
+    return entry(HOST_ALIASES[service], host=name, domain="example.com", parent=f"{parent}.example.com")
+
+
+def web(port, name="web", **fields):
+    servers = [{"name": "s1", "address": "192.0.2.10", "port": str(port)}]
+    return entry(BACKEND, name=name, check_type="none", ha_servers=servers, **fields)
+
+
+def www(port=80):
+    bind = [{"extaddr": "wan_ipv4", "extaddr_port": str(port)}]
+    return entry(FRONTEND, name="www", status="active", type="http", backend_serverpool="web", a_extaddr=bind)
+
+
+def neighbour(address, **fields):
+    return entry(FRR_NEIGHBOUR, **{"peer": address, "asnum": "64512"} | fields)
+
+
+def commit_entries(repo, *wanted, owner="demo"):
+    """Commit the fragments of these entries, which may be of any kind."""
+    shutil.rmtree(repo.path / "rendered", ignore_errors=True)
+    marked = [Entry(each.kind, each.kind.marked(each.record, owner)) for each in wanted]
+    for path, data in write_fragments(marked, owner).items():
+        repo.write(f"rendered/{path}", data)
+    return repo.commit()
+
+
+def hand_host(name, ip, *aliases):
+    items = "".join(f"<item><host>{each}</host><domain>example.com</domain></item>" for each in aliases)
+    return f"<hosts><host>{name}</host><domain>example.com</domain><ip>{ip}</ip><aliases>{items}</aliases></hosts>"
+
+
+def host_names(target, service="unbound"):
+    """Each host override's first label, with those of its aliases."""
+    hosts = tree.rows(target.config(), service, "hosts")
+    return [(row["host"], [each["host"] for each in tree.rows(row, "aliases", "item")]) for row in hosts]
+
+
+# Something hand-made in the lists of every service.
+LIVED_IN = (
+    HAND_MADE.replace("</unbound>", f"{hand_host('nas', '192.0.2.5', 'files')}</unbound>")
+    .replace("<virtualip>", f"<dnsmasq><enable/>{hand_host('nas', '192.0.2.5', 'files')}</dnsmasq><virtualip>")
+    .replace(
+        "<frr>", "<frrbgpneighbors><config><peer>192.0.2.2</peer><asnum>64501</asnum></config></frrbgpneighbors><frr>"
+    )
+)

@@ -27,18 +27,23 @@ function pfgitops_haproxy_carp() {
 function pfgitops_haproxy_update($servers) {
 	global $config;
 	foreach ($servers ? pfgitops_rows($config, 'installedpackages', 'haproxy', 'ha_pools', 'item') : [] as $backend) {
-		foreach (pfgitops_rows($backend, 'ha_servers', 'item') as $server) {
-			$name = ($server['name'] ?? '') ?: ($server['address'] ?? '');
-			if (in_array("{$backend['name']}/{$name}", $servers, true)) {
-				foreach (pfgitops_haproxy_running($backend['name'], $name) as $running) {
+		$rows = pfgitops_rows($backend, 'ha_servers', 'item');
+		$names = array_map('pfgitops_haproxy_name', $rows);
+		foreach ($rows as $index => $server) {
+			if (in_array("{$backend['name']}/{$names[$index]}", $servers, true)) {
+				foreach (pfgitops_haproxy_running($backend['name'], $names[$index], $names) as $running) {
 					pfgitops_haproxy_set($running, $server);
 				}
-				foreach (pfgitops_haproxy_running($backend['name'], $name) as $running) {
+				foreach (pfgitops_haproxy_running($backend['name'], $names[$index], $names) as $running) {
 					pfgitops_haproxy_confirm($running, $server);
 				}
 			}
 		}
 	}
+}
+
+function pfgitops_haproxy_name($server) {
+	return ($server['name'] ?? '') ?: ($server['address'] ?? '');
 }
 
 function pfgitops_haproxy_set($running, $server) {
@@ -68,8 +73,8 @@ function pfgitops_haproxy_has_port($running, $server) {
 }
 
 // The daemon's rows for one server of the configuration. pfSense adds a suffix to the backend's name, and numbers the
-// servers that it makes of one host name.
-function pfgitops_haproxy_running($backend, $server) {
+// servers that it makes of one host name; a numbered name that is among $names is another server's own.
+function pfgitops_haproxy_running($backend, $server, $names) {
 	$pattern = '#^' . preg_quote($backend, '#') . '_ipv(ANY|4|6)/' . preg_quote($server, '#') . '(_[0-9]+)?$#';
 	$columns = $rows = [];
 	foreach (explode("\n", pfgitops_haproxy_ask('show servers state')) as $line) {
@@ -78,12 +83,13 @@ function pfgitops_haproxy_running($backend, $server) {
 			$columns = $words;
 		} elseif ($columns && count($words) === count($columns)) {
 			$row = array_combine($columns, $words);
-			if (preg_match($pattern, "{$row['be_name']}/{$row['srv_name']}")) {
-				$rows[$row['srv_name'] === $server ? 'named' : 'numbered'][] = $row;
+			$is_other = $row['srv_name'] !== $server && in_array($row['srv_name'], $names, true);
+			if (!$is_other && preg_match($pattern, "{$row['be_name']}/{$row['srv_name']}")) {
+				$rows[] = $row;
 			}
 		}
 	}
-	return $rows['named'] ?? $rows['numbered'] ?? [];
+	return $rows;
 }
 
 function pfgitops_haproxy_ask($command) {

@@ -28,7 +28,7 @@ function pfgitops_read($request) {
 function pfgitops_settle_lost($id) {
 	$journal = pfgitops_read_note("run.{$id}");
 	if (!$journal) {
-		pfgitops_write_note("run.{$id}", ['outcome' => 'cancelled']);
+		pfgitops_write_note("run.{$id}", ['outcome' => 'unknown', 'stage' => 'write']);
 	}
 	return $journal;
 }

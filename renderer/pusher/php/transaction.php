@@ -74,7 +74,6 @@ function pfgitops_commit($request, &$run) {
 	pfgitops_write_note('owed', array_diff_key($run['owed_before'], $request['restarts']));
 }
 
-// A service that was down before, and still is with its previous entries, is as it was.
 function pfgitops_roll_back($request, &$run) {
 	global $config;
 	try {
@@ -92,21 +91,30 @@ function pfgitops_roll_back($request, &$run) {
 		} elseif (isset($run['overwrote']) || ($digest !== $request['digest'] && $run['stage'] !== 'compare')) {
 			throw new RuntimeException('config.xml holds neither the old entries nor the new');
 		}
-		$services = pfgitops_services();
-		foreach (array_keys($run['services']) as $name) {
-			try {
-				pfgitops_restart($services[$name], $request['restarts'][$name]);
-			} catch (Throwable $error) {
-				if ($run['was_running'][$name]) {
-					throw new RuntimeException("{$name}: {$error->getMessage()}");
-				}
-			}
-		}
+		pfgitops_restart_again($request, $run);
 		pfgitops_write_note('owed', $run['owed_before']);
 		$run['outcome'] = $written ? 'rolled-back' : 'unchanged';
 	} catch (Throwable $error) {
 		$run['outcome'] = 'broken';
 		$run['rollback'] = $error->getMessage();
+	}
+}
+
+// Each service gets its previous entries, even if another fails. One that was down before, and still is, is as it was.
+function pfgitops_restart_again($request, $run) {
+	$services = pfgitops_services();
+	$failures = [];
+	foreach (array_keys($run['services']) as $name) {
+		try {
+			pfgitops_restart($services[$name], $request['restarts'][$name]);
+		} catch (Throwable $error) {
+			if ($run['was_running'][$name]) {
+				$failures[] = "{$name}: {$error->getMessage()}";
+			}
+		}
+	}
+	if ($failures) {
+		throw new RuntimeException(implode("\n", $failures));
 	}
 }
 
@@ -159,9 +167,11 @@ function pfgitops_save($description, $file, $digest, $request, &$run) {
 	// The result is no guide: -1 is a failure, and an array is also returned after restoring a backup.
 	write_config($description);
 	// write_config copies the file that it replaces into the history. If that is news, it was someone else's save.
-	if (is_file($history) && !in_array(hash_file('sha256', $history), [$file, $earlier], true)) {
+	// Saves in one second share a history file, so it can also be a copy of our own, made by a later save.
+	$is_news = is_file($history) && !in_array(hash_file('sha256', $history), [$file, $earlier], true);
+	$theirs = $is_news ? parse_xml_config($history, $g['xml_rootobj']) : null;
+	if ($is_news && pfgitops_digest($theirs, $request) !== $digest) {
 		$run['overwrote'] = $history;
-		$theirs = parse_xml_config($history, $g['xml_rootobj']);
 		if (is_array($theirs)) {
 			$config = $theirs;
 			write_config('pfgitops: restored a save that was made during an apply');

@@ -47,7 +47,7 @@ class HAProxy(Service):
         if fail:
             return 1, ["[ALERT] : Starting frontend: cannot bind socket (Address already in use)"]
         old = self.process if self.running else None
-        self._state.write_text(ask(self._socket, "show servers state") if old else "1\n")
+        self._state.write_text(self._server_state())
         replace = ["-sf", str(old.pid)] if old else []
         new = self.spawn(require("haproxy"), "-db", "-f", folder / "loopback.cfg", *replace)
         wait_until(lambda: new.poll() is not None or self._answers(new.pid), "HAProxy to start")
@@ -82,6 +82,13 @@ class HAProxy(Service):
         (folder / "haproxy.cfg").write_text(content)
         (folder / "loopback.cfg").write_text(confined.text + "\n\t".join([*own, f"server-state-file {self._state}\n"]))
         return confined.bound
+
+    def _server_state(self) -> str:
+        """Return none if nothing answers: a daemon that failed to start has taken the running one's admin socket."""
+        try:
+            return ask(self._socket, "show servers state")
+        except OSError:
+            return "1\n"
 
     def _answers(self, pid: int) -> bool:
         try:

@@ -1,0 +1,161 @@
+"""The guards, each with the flag that overrides it."""
+
+import re
+
+import pytest
+
+from tests.objects import backend, declared, static
+from tests.pusher.samples import WAN, backends, edit, held, pool, port_of, refused, site
+from tests.support import Repo
+
+
+def test_an_edit_on_the_firewall_is_drift(repo, make_either):
+    """It is shown against the fragment, and kept until --overwrite-drift."""
+    target = make_either()
+    repo.publish(site())
+    repo.apply()
+    edit(target, "<port>8080", "<port>1234")
+    shown = repo.run("plan", code=4).out
+    assert "drift: edited on the firewall" in shown
+    assert "ha_servers[s1].port: 1234 -> 8080" in shown
+    assert "--overwrite-drift" in refused(repo, "--adopt", code=4)
+    repo.apply("--overwrite-drift")
+    assert port_of(target) == 8080
+
+
+def test_drift_also_stops_a_removal_and_a_deleted_entry_is_drift(repo, make_file):
+    """An entry that is gone on both sides is only forgotten."""
+    target = make_file()
+    repo.publish(declared(pool("a", 1001), pool("b"), pool("c")))
+    repo.apply()
+    edit(target, "<port>1001", "<port>1234")
+    edit(target, "<name>b<", "<name>renamed<")
+    assert "backends/b: was deleted on the firewall" in refused(repo, code=4)
+    repo.publish(declared(pool("c")))
+    assert "backends/a: was edited on the firewall" in refused(repo, code=4)
+    assert "1 to remove, 1 to forget" in repo.apply("--overwrite-drift").out
+    assert (list(backends(target)), held(target)) == (["renamed", "c"], ["c"])
+
+
+def test_an_edit_that_equals_the_fragment_is_not_drift(repo, firewall):
+    """Only the ledger changes, so nothing restarts."""
+    repo.publish(site())
+    repo.apply()
+    edit(firewall, "<port>8080", "<port>9090")
+    repo.publish(site(9090))
+    assert repo.apply().cost == (2, 1, {})
+
+
+def test_a_gui_save_that_changes_nothing_is_not_drift(repo, firewall):
+    """The ids that it added outlive a later change."""
+    repo.publish(site(advanced_backend="retries 2\noption redispatch"))
+    repo.apply()
+    firewall.gui_resave()
+    saved = backends(firewall)["web"]
+    assert repo.apply().cost == (1, 0, {})
+    repo.publish(site(9090))
+    repo.apply()
+    now = backends(firewall)["web"]
+    assert (now["id"], now["ha_servers"]["item"][0]["id"]) == (saved["id"], saved["ha_servers"]["item"][0]["id"])
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "message"),
+    [(4, 1, ""), (14, 10, ""), (13, 9, "4 of the 13 entries"), (1, 0, "all that this owner has")],
+)
+def test_many_deletions_need_a_flag(repo, make_file, before, after, message):
+    """The limits are more than 3 and over 30%, or everything."""
+    target = make_file()
+    repo.publish(declared(*(pool(f"b{i}") for i in range(before))))
+    repo.apply()
+    repo.publish(declared(*(pool(f"b{i}") for i in range(after))))
+    assert not message or message in refused(repo, code=4)
+    repo.apply(*["--allow-deletes"] * bool(message))
+    assert len(backends(target)) == after
+
+
+def test_emptying_a_backend_needs_a_flag(repo, make_file):
+    """That is what a lookup that found nothing looks like."""
+    make_file()
+    repo.publish(declared(pool("web")))
+    repo.apply()
+    repo.publish(declared(backend("web")))
+    assert "the last server from haproxy/backends/web" in refused(repo, code=4)
+    repo.apply("--allow-deletes")
+
+
+def test_an_older_commit_is_refused_by_ancestry(repo, make_either):
+    """Its time does not matter; a revert is a newer commit, and needs no flag."""
+    target = make_either()
+    repo.render(site())
+    repo.commit(GIT_COMMITTER_DATE="2030-01-01T00:00:00Z")
+    repo.publish(site(9090))
+    repo.apply()
+    assert "--allow-older" in refused(repo, "--rev", "HEAD~1", code=4)
+    repo.apply("--rev", "HEAD~1", "--allow-older")
+    assert port_of(target) == 8080
+    repo.apply()
+    repo.git("revert", "--no-edit", "HEAD")
+    repo.apply()
+    assert port_of(target) == 8080
+
+
+def test_a_clone_that_lacks_the_last_commit_goes_by_time(repo, make_file, tmp_path):
+    """That is a pipeline's shallow clone."""
+    other = Repo(tmp_path / "other")
+    other.target = make_file()
+    repo.render(site())
+    repo.commit(GIT_COMMITTER_DATE="2020-01-01T00:00:00Z")
+    repo.apply()
+    other.render(site(9090))
+    other.commit(GIT_COMMITTER_DATE="2019-01-01T00:00:00Z")
+    assert "of 2020-01-01 00:00:00 UTC, which was applied last" in refused(other, code=4)
+    other.commit(GIT_COMMITTER_DATE="2021-01-01T00:00:00Z")
+    other.apply()
+
+
+def test_unapplied_gui_edits_stop_a_restart(repo, firewall):
+    """Those of another service do not, and the flag is cleared as the GUI would."""
+    repo.publish(site())
+    firewall.mark_dirty("unbound")
+    firewall.mark_dirty("haproxy.conf")
+    assert "haproxy has edits that were saved in the GUI but not applied" in refused(repo, code=4)
+    repo.apply("--allow-pending")
+    assert [path.name for path in firewall.varrun_path.glob("*.dirty")] == ["unbound.dirty"]
+
+
+def test_expect_applies_only_the_plan_that_was_shown(repo, make_either):
+    """An empty digest is no wildcard; with nothing to do, any digest passes."""
+    target = make_either()
+    repo.publish(site())
+    shown = re.search(r"Digest: (\w+)", repo.run("plan").out)[1]
+    repo.publish(site(9090))
+    for digest in (shown, ""):
+        assert "Review this one" in repo.run("apply", "--expect", digest, code=4).err
+    assert not backends(target)
+    repo.apply("--rev", "HEAD~1", "--expect", shown)
+    assert repo.apply("--rev", "HEAD~1", "--expect", shown).out == "No changes.\n"
+
+
+def serve(repo, *servers):
+    job = site()
+    rows = [static(name, "192.0.2.10", port, status=status) for name, port, status in servers]
+    repo.publish(job, declared(backend("web", *rows, check_type="none"), name="apps/first", created=2020))
+    repo.apply("--allow-deletes")
+
+
+def test_a_server_that_keeps_its_name_takes_its_new_port_and_status(repo, firewall):
+    """HAProxy's saved state would override both; a server with a name like a numbered copy is left alone."""
+    for port in (8080, 9090, 7070):
+        firewall.origin("192.0.2.10", port, str(port))
+    steps = [
+        ([("s1", 8080, "active")], "8080"),
+        ([("s1", 9090, "active")], "9090"),
+        ([("s1", 9090, "disabled"), ("s1_2", 7070, "active")], "7070"),
+        ([("s1", 8080, "active"), ("s1_2", 7070, "disabled")], "8080"),
+        ([("s1", 8080, "inactive"), ("s1_2", 7070, "active")], "7070"),
+        ([("s1", 9090, "inactive"), ("s1_2", 7070, "active")], "7070"),
+    ]
+    for servers, answer in steps:
+        serve(repo, *servers)
+        assert {firewall.get(WAN, 80).text for _ in range(2)} == {answer}
