@@ -1,14 +1,27 @@
 """The command line: one thin module for each command."""
 
+from importlib import import_module
+from importlib.util import find_spec
+
 import click
 
-from renderer.cli.apply import apply
-from renderer.cli.import_ import import_
-from renderer.cli.plan import plan
-from renderer.cli.render import render
-from renderer.cli.snapshot import snapshot
-from renderer.cli.status import status
-
+# Each command, in the order of a working day, with the module that holds it under the same name.
+_COMMANDS = {
+    name: "import_" if name == "import" else name
+    for name in (
+        "init",
+        "render",
+        "snapshot",
+        "diff",
+        "explain",
+        "plan",
+        "apply",
+        "status",
+        "import",
+        "migrate",
+        "schema",
+    )
+}
 _EXAMPLES = """\b
 Examples:
   pfgitops render --live        cluster and manifests to fragments
@@ -22,8 +35,17 @@ Exit codes:
 """
 
 
+class _Commands(click.Group):
+    def list_commands(self, _ctx: click.Context, /) -> list[str]:
+        return [name for name, module in _COMMANDS.items() if find_spec(f"{__name__}.{module}")]
+
+    def get_command(self, _ctx: click.Context, name: str, /) -> click.Command | None:
+        module = _COMMANDS.get(name)
+        return getattr(import_module(f"{__name__}.{module}"), module) if module else None
+
+
 @click.group(
-    commands=[render, snapshot, plan, apply, status, import_],
+    cls=_Commands,
     epilog=_EXAMPLES,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )

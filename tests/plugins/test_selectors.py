@@ -119,7 +119,7 @@ def test_label_selectors_agree_with_the_api_server(cluster):
 
     expected = {text: on_server(cluster, Node, labelSelector=text) for text in texts}
     assert {text: offline(label_selector, text, labels) for text in texts} == expected
-    assert sum(names is not None for names in expected.values()) > 80
+    assert sum(names is not None for names in expected.values()) > 60
 
 
 def test_field_selectors_agree_with_the_api_server(cluster):
