@@ -4,7 +4,7 @@
 function pfgitops_haproxy_run($reload) {
 	$messages = '';
 	if (!haproxy_check_and_run($messages, $reload)) {
-		$text = html_entity_decode(preg_replace('#<br */?>#', "\n", (string) $messages), ENT_QUOTES);
+		$text = html_entity_decode(preg_replace('#\s*<br */?>#', "\n", (string) $messages), ENT_QUOTES);
 		throw new RuntimeException(trim($text) ?: 'it gave no reason');
 	}
 }
