@@ -1,11 +1,13 @@
 """Objects from the live API: every list whole, or an error."""
 
+from dataclasses import replace
 from http import HTTPStatus
 
 from renderer.cluster.api import Api, ApiError
 from renderer.cluster.base import KubeObject
-from renderer.cluster.objects import DECLARATIVE_LABEL, TYPES, Cluster, ConfigMap
-from renderer.errors import Problems
+from renderer.cluster.gateways import GATEWAY_TYPES, GROUP, Gateway
+from renderer.cluster.objects import CORE_TYPES, DECLARATIVE_LABEL, Cluster, ConfigMap
+from renderer.errors import Problems, Where
 from renderer.shapes import Record
 
 PAGE_SIZE = 500
@@ -15,23 +17,60 @@ _RESTARTS = 3
 def read_live(api: Api, problems: Problems, *, with_configuration: bool = False) -> Cluster:
     """Every object that we use. `with_configuration` also looks for the controller's ConfigMap, which has no label."""
     objects = []
-    for kind in TYPES:
+    for kind in CORE_TYPES:
         query = {"labelSelector": "=".join(DECLARATIVE_LABEL)} if kind is ConfigMap and not with_configuration else {}
-        objects += _list(api, kind, query, problems)
-    return Cluster.of(objects)
+        objects += _list(api, kind, list_path(kind), query, problems)
+    try:
+        served = gateway_paths(api)
+        objects += [each for kind, path in served.items() for each in _list(api, kind, path, {}, problems)]
+    except ApiError as error:
+        if error.status != HTTPStatus.FORBIDDEN:
+            raise
+        reason = (
+            f"this user may not list Gateway API objects. Allow that in {GROUP}, as the RBAC that pfgitops ships does"
+        )
+        Where(problems).warn(f"{reason}, to have them in the snapshot.")
+        return replace(Cluster.of(objects), no_gateway_api=reason)
+    reason = "" if Gateway in served else "the cluster does not serve Gateway API. Install its CRDs"
+    return replace(Cluster.of(objects), no_gateway_api=reason)
 
 
-def list_path(kind: type[KubeObject]) -> str:
+def list_path(kind: type[KubeObject], version: str = "") -> str:
     """Where the API lists a kind, across namespaces."""
-    version = kind.API_VERSIONS[0]
+    version = version or kind.API_VERSIONS[0]
     return f"/{'apis' if '/' in version else 'api'}/{version}/{kind.PLURAL}"
 
 
-def _list(api: Api, kind: type[KubeObject], query: dict[str, str], problems: Problems) -> list[KubeObject]:
+def gateway_paths(api: Api) -> dict[type[KubeObject], str]:
+    """Where the cluster lists each Gateway API kind that it serves. Discovery needs no rights, unlike a list."""
+    served = {
+        (version, row.get("name"))
+        for version in (row.get("groupVersion") for row in _discover(api, GROUP, "versions"))
+        for row in _discover(api, str(version), "resources")
+    }
+    return {
+        kind: list_path(kind, version)
+        for kind in GATEWAY_TYPES
+        for version in reversed(kind.API_VERSIONS)  # so that the newest is the one that stays
+        if (version, kind.PLURAL) in served
+    }
+
+
+def _discover(api: Api, name: str, key: str) -> list[Record]:
+    try:
+        rows = api.get(f"/apis/{name}", {}).get(key)
+    except ApiError as error:
+        if error.status != HTTPStatus.NOT_FOUND:
+            raise
+        return []
+    return [row for row in rows if isinstance(row, dict)] if isinstance(rows, list) else []
+
+
+def _list(api: Api, kind: type[KubeObject], path: str, query: dict[str, str], problems: Problems) -> list[KubeObject]:
     """A list whose continue token expires is begun again, since going on would mix two states of the cluster."""
     for _ in range(_RESTARTS):
         try:
-            return _pages(api, kind, query, problems)
+            return _pages(api, kind, path, query, problems)
         except ApiError as error:
             if error.status != HTTPStatus.GONE:
                 raise
@@ -43,13 +82,11 @@ def _is_list(page: Record) -> bool:
     return isinstance(page.get("metadata"), dict) and isinstance(items, list) and all(type(i) is dict for i in items)
 
 
-def _pages(api: Api, kind: type[KubeObject], query: dict[str, str], problems: Problems) -> list[KubeObject]:
+def _pages(api: Api, kind: type[KubeObject], path: str, query: dict[str, str], problems: Problems) -> list[KubeObject]:
     found: list[KubeObject | None] = []
     faults, tokens = Problems(), [""]
     while True:
-        page = api.get(
-            list_path(kind), query | {"limit": str(PAGE_SIZE)} | ({"continue": tokens[-1]} if tokens[-1] else {})
-        )
+        page = api.get(path, query | {"limit": str(PAGE_SIZE)} | ({"continue": tokens[-1]} if tokens[-1] else {}))
         if not _is_list(page):
             raise ApiError(f"{api.host} did not answer with a list of {kind.PLURAL}. Is it the Kubernetes API?")
         metadata = page["metadata"]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Self, TypeVar
 
 from renderer.cluster.base import KubeObject, Only, kept
+from renderer.cluster.gateways import GATEWAY_TYPES
 from renderer.shapes import Boolean, Choice, Integer, ListOf, Record, Text
 
 DECLARATIVE_LABEL = ("pfsense.org/type", "declarative")
@@ -34,6 +35,11 @@ class Node(KubeObject):
     def addresses(self) -> list[str]:
         """Its internal addresses, the main one first."""
         return [row["address"] for row in self.status.get("addresses", [])]
+
+    @property
+    def role(self) -> str:
+        labels = (f"node-role.kubernetes.io/{name}" for name in ("control-plane", "master"))
+        return "control-plane" if any(label in self.labels for label in labels) else "worker"
 
     def exclusion(self, *, despite_label: bool = False) -> str | None:
         """Why load balancers must leave it out. Being cordoned or not ready is no reason: health checks cover that."""
@@ -157,14 +163,16 @@ def _is_configuration(text: object) -> bool:
     return isinstance(text, str) and all(re.search(rf"\b{key}[\"']?\s*:", text) for key in ("controller-id", "plugins"))
 
 
-TYPES: tuple[type[KubeObject], ...] = (ConfigMap, Ingress, Node, Service)
+CORE_TYPES: tuple[type[KubeObject], ...] = (ConfigMap, Ingress, Node, Service)
+TYPES = (*CORE_TYPES, *GATEWAY_TYPES)
 
 
 @dataclass(frozen=True)
 class Cluster:
-    """Objects by their subjects."""
+    """Objects by their subjects. `no_gateway_api` says why a live read could not list those kinds, and the fix."""
 
     objects: dict[str, KubeObject] = field(default_factory=dict)
+    no_gateway_api: str = ""
 
     @classmethod
     def of(cls, objects: Iterable[KubeObject]) -> Self:

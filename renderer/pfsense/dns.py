@@ -30,7 +30,7 @@ class _Addresses(Field):
         return text
 
     def essence(self, value: Any) -> Any:
-        parts = str(value).split(",")
+        parts = [part.strip() for part in str(value).split(",")]
         return ",".join(sorted_ips(parts)) if all(map(is_ip, parts)) else value
 
 

@@ -145,6 +145,8 @@ class Base64(Field):
         if text is None or not text.strip():
             return None
         plain = decoded(text)
+        if plain is not None and not plain.strip():
+            return None
         if not _printable(text):
             return where.error("holds a control or invisible character. Remove it.")
         if self.one_line and "\n" in (plain or text).strip():
@@ -152,7 +154,7 @@ class Base64(Field):
         return Encoded(base64.b64encode((text if plain is None else plain).encode()).decode())
 
     def essence(self, value: Any) -> Any:
-        return (decoded(value) or value).replace("\r\n", "\n").strip() if isinstance(value, str) else value
+        return value if (plain := decoded(str(value))) is None else plain.replace("\r\n", "\n").strip()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -310,7 +312,7 @@ def decoded(text: str) -> str | None:
         plain = base64.b64decode(text.strip().replace("\n", ""), validate=True).decode()
     except ValueError:
         return None
-    return plain if plain.strip() and _printable(plain) else None
+    return plain if _printable(plain) else None
 
 
 def _printable(text: str) -> bool:

@@ -29,7 +29,9 @@ def check_frontend(frontend: Record, where: Where) -> None:
     else:
         _check_secondary(frontend, where)
     if offloads_tls(frontend) and "ssloffloadcert" not in frontend and is_primary(frontend):
-        where.error("offloads TLS but has no certificate. Add `ssloffloadcert: {certificate: DESCRIPTION}`.")
+        where.warn(
+            "offloads TLS but has no certificate, which HAProxy refuses. Add `ssloffloadcert: {certificate: NAME}`."
+        )
     if "ssloffloadcert" in frontend and not offloads_tls(frontend):
         switch = "`extaddr_ssl: yes` on a bind" if is_primary(frontend) else "`ssloffload: yes`"
         where.at("ssloffloadcert").warn(f"has no effect without {switch}.")

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from renderer.errors import Where
-from renderer.pfsense import bgp, dns, haproxy, haproxy_traps, tree
+from renderer.pfsense import bgp, dns, firewall_aliases, haproxy, haproxy_traps, tree
 from renderer.pfsense.fields import Definition, Description
 from renderer.pfsense.names import full_name
 from renderer.shapes import Record
@@ -144,8 +144,26 @@ OPENBGPD_NEIGHBOUR = Kind(
     shape=bgp.OPENBGPD_NEIGHBOUR,
     key=bgp.peer_key("neighbor"),
 )
+FIREWALL_ALIAS = Kind(
+    folder="filter/aliases",
+    noun="firewall alias",
+    template="firewall-alias.xml.j2",
+    service="filter",
+    path=("aliases", "alias"),
+    shape=firewall_aliases.FIREWALL_ALIAS,
+    key=_by_name,
+    check=firewall_aliases.check_members,
+)
 # A parent comes before the kinds that are nested in it.
 KINDS = {
     kind.folder: kind
-    for kind in (BACKEND, FRONTEND, *HOSTS.values(), *HOST_ALIASES.values(), FRR_NEIGHBOUR, OPENBGPD_NEIGHBOUR)
+    for kind in (
+        BACKEND,
+        FRONTEND,
+        *HOSTS.values(),
+        *HOST_ALIASES.values(),
+        FRR_NEIGHBOUR,
+        OPENBGPD_NEIGHBOUR,
+        FIREWALL_ALIAS,
+    )
 }

@@ -41,6 +41,8 @@ def _frr_off(config: Record) -> str | None:
     packages = tree.get(config, "installedpackages")
     if any(tree.text(packages, section, "config", "enable") in ("", "0") for section in ("frr", "frrbgp")):
         return "FRR or its BGP is switched off"
+    if any(tree.text(packages, "frrglobalraw", "config", daemon) for daemon in ("frr", "bgpd")):
+        return "FRR runs on a raw configuration"
     return None if tree.text(packages, "frrbgp", "config", "asnum") else "BGP has no local AS number"
 
 
@@ -63,6 +65,7 @@ SERVICES = {
                 "installedpackages": {
                     "frr": {"config": {"enable": True, "carpstatusvid": True}},
                     "frrbgp": {"config": {"enable": True, "asnum": True}},
+                    "frrglobalraw": {"config": {"frr": False, "bgpd": False}},
                     **{section: {"config": {"name": True}} for section in FRR_LISTS.values()},
                 }
             },
@@ -75,6 +78,12 @@ SERVICES = {
             settings={"installedpackages": {"openbgpdgroups": {"config": {"name": True}}}},
             packages=("openbgpd",),
             install="pfSense 2.5 dropped it. Install frr, and set `bgp-implementation: frr`.",
+        ),
+        Service(
+            "filter",
+            off=lambda config: None if tree.get(config, "system", "disablefilter") is None else "filtering is disabled",
+            settings={"system": {"disablefilter": True}},
+            checked_when_off=True,
         ),
     )
 }

@@ -9,7 +9,8 @@ from renderer.pfsense import haproxy, tree
 from renderer.pfsense.fields import Items
 from renderer.pfsense.kinds import BACKEND
 from renderer.plugins.job import Job, ResourceType
-from renderer.plugins.nodes import NEEDS_SNAPSHOT, NODE_CHOICE, balanced_nodes, of_one_family, published_addresses
+from renderer.plugins.nodes import NODE_CHOICE, POOL_CHOICE, PORT, balanced_nodes
+from renderer.plugins.servers import server, service_servers
 from renderer.shapes import Record, Struct, Tagged, Text
 
 _SERVER_DEFAULTS = replace(
@@ -28,20 +29,13 @@ _SERVERS = Tagged(
             },
             doc="Each Node at a NodePort Service's node port, or a LoadBalancer Service's address.",
         ),
+        "node-pool": Struct(
+            {"port": replace(PORT, required=True), **POOL_CHOICE, "definition": _SERVER_DEFAULTS},
+            doc="Each chosen Node at one port. No Service is needed.",
+        ),
     },
     skip_unknown=True,  # the controller ignores them, so its users' files hold some
 )
-
-
-def server(template: Record, name: str, address: str, port: int) -> Record:
-    """A server from a lookup. Its port is in its name, since HAProxy keeps the old port of a name across a reload."""
-    found = {
-        "name": f"{name}-{port}",
-        "status": template.get("status", "active"),
-        "address": address,
-        "port": str(port),
-    }
-    return found | {key: value for key, value in template.items() if key not in found}
 
 
 def _run(resource: Record, origin: KubeObject, job: Job) -> None:
@@ -50,6 +44,9 @@ def _run(resource: Record, origin: KubeObject, job: Job) -> None:
     for spec in resource.get("ha_servers", []):
         if spec["type"] == "node-static":
             servers.append(spec["definition"])
+        elif spec["type"] == "node-pool":
+            nodes = balanced_nodes(spec, job, spec["where"])
+            servers += [server(spec["definition"], node.name, address, spec["port"]) for node, address in nodes]
         elif service := _find_service(spec, origin, job):
             servers += _kept_apart(_service_servers(spec, service, job), servers, service)
             sources.append(service.subject)
@@ -92,24 +89,11 @@ def _service_servers(spec: Record, service: Service, job: Job) -> list[Record]:
         known = ", ".join(f"{port['port']} ({port['name']})" if "name" in port else str(port["port"]) for port in tcp)
         where.error(f"{service.subject} has no TCP port {spec['servicePort']!r}. Use one of: {known or 'none'}.")
         return []
-    if service.type == "LoadBalancer":
-        if "nodeLabelSelector" in spec:
-            spec["where"].at("nodeLabelSelector").warn(
-                f"has no effect, since {service.subject} is a LoadBalancer. Remove it."
-            )
-        published = published_addresses(service, job)
-        addresses = of_one_family(published, spec.get("ipFamily"))
-        if published and not addresses:
-            where.warn(f"{service.subject} has no {spec['ipFamily']} address, so it is skipped. Check ipFamily.")
-        names = [service.name, *(f"{service.name}-{number}" for number in range(2, len(addresses) + 1))]
-        return [
-            server(spec["definition"], n, address, port["port"]) for n, address in zip(names, addresses, strict=False)
-        ]
-    if not port.get("nodePort"):
-        where.warn(f"port {port['port']} of {service.subject} has no node port yet, so it is skipped. {NEEDS_SNAPSHOT}")
-        return []
-    nodes = balanced_nodes(spec, job, spec["where"])
-    return [server(spec["definition"], node.name, address, port["nodePort"]) for node, address in nodes]
+    if service.type == "LoadBalancer" and "nodeLabelSelector" in spec:
+        spec["where"].at("nodeLabelSelector").warn(
+            f"has no effect, since {service.subject} is a LoadBalancer. Remove it."
+        )
+    return service_servers(service, port, spec, spec["where"], job)
 
 
 RESOURCE = ResourceType(

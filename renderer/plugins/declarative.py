@@ -7,11 +7,18 @@ from renderer.cluster import documents
 from renderer.cluster.objects import ConfigMap
 from renderer.errors import PfgitopsError, Problems, Where
 from renderer.pfsense.fields import Items
-from renderer.plugins import backends, dns_hosts, frontends
+from renderer.plugins import backends, balancers, dns_hosts, firewall_aliases, frontends
 from renderer.plugins.job import Job, Plugin
+from renderer.plugins.policy import Permit
 from renderer.shapes import Record, Struct, Tagged
 
-RESOURCE_TYPES = {"backend": backends.RESOURCE, "frontend": frontends.RESOURCE, "dns-host": dns_hosts.RESOURCE}
+RESOURCE_TYPES = {
+    "backend": backends.RESOURCE,
+    "frontend": frontends.RESOURCE,
+    "load-balancer": balancers.RESOURCE,
+    "dns-host": dns_hosts.RESOURCE,
+    "firewall-alias": firewall_aliases.RESOURCE,
+}
 # Other keys are let be, so that they can hold anchors.
 DATA = Struct({"resources": Items(Tagged({name: each.shape for name, each in RESOURCE_TYPES.items()}))}, unknown="drop")
 
@@ -46,6 +53,7 @@ def _run(_options: Record, job: Job) -> None:
             where.error("data.data has no `resources`. Put the list under that key; `resources: []` is an empty one.")
         elif document is not None:
             for resource in (DATA.read(document, where) or {}).get("resources", []):
+                Permit.of(job.policy, config_map, resource["where"].at("type")).use("resources", resource["type"])
                 RESOURCE_TYPES[resource["type"]].run(resource, config_map, job)
 
 

@@ -18,7 +18,7 @@ def _host_name(text: str) -> str:
 
 def _run(options: Record, job: Job) -> None:
     selection = Selection(PLUGIN.name, options, job)
-    if not any(name.endswith("-proxy") and name.startswith("haproxy-") for name in job.plugins):
+    if not {"haproxy-ingress-proxy", "haproxy-gateway-proxy"} & set(job.plugins):
         Where(job.problems).warn(f"{PLUGIN.name} has no hosts to publish. Enable haproxy-ingress-proxy too.")
     for site in job.sites:
         origin, where, parent = site.origin, job.at(site.origin), options["frontends"].get(site.parent)

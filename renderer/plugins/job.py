@@ -50,6 +50,7 @@ class Job:
     plugins: Mapping[str, Record]
     external_frontends: Mapping[str, Record]
     problems: Problems
+    policy: Record | None = None
     offers: list[Offer] = field(default_factory=list)
     sites: list[Site] = field(default_factory=list)
     names: list[Name] = field(default_factory=list)

@@ -2,17 +2,23 @@
 
 from collections.abc import Iterable
 
+from renderer.cluster.gateways import Gateway
 from renderer.cluster.objects import Node, Published
 from renderer.cluster.selectors import Selector, label_selector
 from renderer.errors import Where
 from renderer.pfsense.names import family, parse_ip, sorted_ips
 from renderer.plugins.job import Job
-from renderer.shapes import Choice, Parsed, Record, Shape
+from renderer.shapes import Choice, Integer, Parsed, Record, Shape
 
 NODE_CHOICE: dict[str, Shape] = {
     "nodeLabelSelector": Parsed(label_selector, doc="Only the Nodes that match this label selector."),
     "ipFamily": Choice(["IPv4", "IPv6"], doc="Which address to use. By default IPv4, where there is one."),
 }
+POOL_CHOICE: dict[str, Shape] = {
+    "role": Choice(["control-plane", "worker", "all"], doc="Which Nodes. By default all."),
+    **NODE_CHOICE,
+}
+PORT = Integer(1, 65535)
 NEEDS_SNAPSHOT = "If this is a manifest, only the cluster knows that: a snapshot is needed (`pfgitops snapshot`)."
 
 
@@ -23,14 +29,19 @@ def of_one_family(addresses: Iterable[str], wanted: str | None) -> list[str]:
     return [address for address in valid if family(address) == chosen]
 
 
+def chosen_nodes(choice: Record, job: Job) -> list[Node]:
+    """The nodes of the chosen role that match the selector."""
+    selector: Selector = choice.get("nodeLabelSelector", Selector())
+    role = choice.get("role", "all")
+    return [node for node in job.cluster.all(Node) if role in ("all", node.role) and selector.matches(node.labels)]
+
+
 def balanced_nodes(choice: Record, job: Job, where: Where) -> list[tuple[Node, str]]:
     """The nodes that a load balancer should use, each with its address."""
-    selector: Selector = choice.get("nodeLabelSelector", Selector())
     chosen = []
-    for node in job.cluster.all(Node):
-        if not selector.matches(node.labels):
-            continue
-        if reason := node.exclusion():
+    for node in chosen_nodes(choice, job):
+        # kubeadm labels control-plane nodes as excluded; whoever asks for them by name means it.
+        if reason := node.exclusion(despite_label=choice.get("role") == "control-plane"):
             job.at(node).skip(f"not in load balancers, since {reason}")
         elif addresses := of_one_family(node.addresses, choice.get("ipFamily")):
             chosen.append((node, addresses[0]))
@@ -42,7 +53,7 @@ def balanced_nodes(choice: Record, job: Job, where: Where) -> list[tuple[Node, s
     return chosen
 
 
-def published_addresses(origin: Published, job: Job) -> list[str]:
+def published_addresses(origin: Published | Gateway, job: Job) -> list[str]:
     """The load balancer's addresses, sorted; none, with a warning, if it has not been given any."""
     addresses = sorted_ips(row.get("ip", "") for row in origin.endpoints)
     if not addresses and origin.endpoints:

@@ -7,6 +7,7 @@ from typing import Any
 from renderer.cluster.base import KubeObject
 from renderer.errors import Where, quoted
 from renderer.pfsense import haproxy
+from renderer.pfsense.fields import Field
 from renderer.pfsense.kinds import FRONTEND
 from renderer.pfsense.names import is_host_name
 from renderer.plugins.matching import ALL_HOSTS, ALL_PATHS, Hosts
@@ -39,13 +40,14 @@ class _Template(Text):
         return frontend
 
 
-def add_sites(selection: Selection, origin: KubeObject, rules: list[Rule]) -> None:
-    """Route an object's rules under each of its parents."""
+def add_sites(selection: Selection, origin: KubeObject, rules: list[Rule], *, passthrough_only: bool = False) -> None:
+    """Route an object's rules under each of its parents. `passthrough_only` is for TLS that must not be ended."""
     job, options, prefix = selection.job, selection.options, f"{selection.plugin}.pfsense.org/"
     known = len(job.problems)
     parents = selection.annotation(origin, prefix + "frontend", _NAMES, options.get("defaultFrontend"))
     backend = selection.annotation(origin, prefix + "backend", _NAME, options.get("defaultBackend"))
-    base = selection.annotation(origin, prefix + "frontendDefinitionTemplate", _Template(), {})
+    template = selection.annotation(origin, prefix + "frontendDefinitionTemplate", _Template(), {})
+    certificate = selection.annotation(origin, prefix + "certificate", Field(), "")
     if any(problem.severity == "error" for problem in job.problems[known:]):
         return
     for what, value in (("frontend", parents), ("backend", backend)):
@@ -57,8 +59,13 @@ def add_sites(selection: Selection, origin: KubeObject, rules: list[Rule]) -> No
     rules = [rule for rule in rules if _is_routable(rule.hosts, selection, origin)]
     for parent in dict.fromkeys(parents):
         parent_type = job.known_type(parent) or "http"
-        if usable := _rules_under(parent, parent_type, rules, job.at(origin)):
-            job.sites.append(Site(origin, parent, parent_type, backend, usable, base))
+        if passthrough_only and parent_type == "http":
+            job.at(origin).warn(f"is skipped under {parent}, which is of type http. TLS passthrough needs type https.")
+        elif usable := _rules_under(parent, parent_type, rules, job.at(origin)):
+            offloaded = certificate if parent_type == "http" else ""  # with passthrough, the cluster shows its own
+            job.sites.append(Site(origin, parent, parent_type, backend, usable, template, offloaded))
+    if certificate and all(job.known_type(parent) not in (None, "http") for parent in parents):
+        job.at(origin).warn(f"{prefix}certificate has no effect, since no parent ends TLS. Use one of type http.")
 
 
 def _is_routable(hosts: Hosts, selection: Selection, origin: KubeObject) -> bool:

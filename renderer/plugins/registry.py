@@ -3,19 +3,24 @@
 from dataclasses import replace
 
 from renderer.pfsense import haproxy, haproxy_traps
+from renderer.pfsense.haproxy_uses import clashes
 from renderer.pfsense.kinds import FRONTEND, Entry
-from renderer.plugins import declarative, dns_aliases, dns_hosts, ingress_proxy, metallb
+from renderer.plugins import balancers, declarative, dns_aliases, dns_hosts, gateways, ingress_proxy, metallb
 from renderer.plugins.job import Job, Offer
 from renderer.plugins.names import offer_names
 from renderer.plugins.routing import offer_frontends
+from renderer.plugins.tenancy import enforce_policy
 
 PLUGINS = {
     plugin.name: plugin
     for plugin in (
         declarative.PLUGIN,
+        balancers.PLUGIN,
         ingress_proxy.PLUGIN,
+        gateways.PROXY,
         dns_hosts.SERVICES,
         dns_hosts.INGRESSES,
+        gateways.DNS,
         dns_aliases.PLUGIN,
         metallb.PLUGIN,
     )
@@ -27,10 +32,12 @@ def run_plugins(job: Job) -> list[Entry]:
     for name, plugin in PLUGINS.items():
         if name in job.plugins:
             plugin.run(job.plugins[name], job)
+    enforce_policy(job)
     offer_frontends(job)
     offer_names(job)
     offers = _winners(job.offers)
     _check_against_parents(offers, job)
+    _check_listeners(offers)
     return [_finished(offer.entry, job.owner) for offer in offers]
 
 
@@ -55,6 +62,13 @@ def _check_against_parents(offers: list[Offer], job: Job) -> None:
             parent_type = job.known_type(frontend.get("primary_frontend", ""))
             for field, problem in haproxy_traps.misfits(frontend, parent_type) if parent_type else ():
                 offer.where.at(field).error(problem)
+
+
+def _check_listeners(offers: list[Offer]) -> None:
+    frontends = sorted((each for each in offers if each.entry.kind is FRONTEND), key=lambda each: each.origin.seniority)
+    for newer, older, listener in clashes([each.entry.record for each in frontends]):
+        other = f"frontend {frontends[older].entry.key!r} of {frontends[older].origin.subject}"
+        frontends[newer].where.error(f"{other} already listens on {listener}. Use another address or port.")
 
 
 def _finished(entry: Entry, owner: str) -> Entry:

@@ -4,12 +4,16 @@ import hashlib
 from collections import defaultdict
 
 from renderer.pfsense import tree
+from renderer.pfsense.fields import Reference
 from renderer.pfsense.kinds import FRONTEND, Entry
 from renderer.plugins.acls import Rules
 from renderer.plugins.job import Job, Offer
+from renderer.plugins.matching import ALL_HOSTS
 from renderer.plugins.precedence import Table
 from renderer.plugins.sites import Site
 from renderer.shapes import Record
+
+_MOST_FILTERS = 50  # words on one line of a crt-list
 
 
 def offer_frontends(job: Job) -> None:
@@ -45,12 +49,26 @@ def _names(job: Job) -> dict[Site, str]:
 
 
 def _frontend(site: Site, rules: Rules) -> Record:
-    return site.base | {
-        "name": rules.name,
-        "descr": site.origin.subject,
-        "status": "active",
-        "secondary": "yes",
-        "primary_frontend": site.parent,
-        "ha_acls": {"item": [*tree.rows(site.base, "ha_acls", "item"), *rules.acls]},
-        "a_actionitems": {"item": [*tree.rows(site.base, "a_actionitems", "item"), *rules.actions]},
-    }
+    return (
+        site.template
+        | _certificate(site)
+        | {
+            "name": rules.name,
+            "descr": site.origin.subject,
+            "status": "active",
+            "secondary": "yes",
+            "primary_frontend": site.parent,
+            "ha_acls": {"item": [*tree.rows(site.template, "ha_acls", "item"), *rules.acls]},
+            "a_actionitems": {"item": [*tree.rows(site.template, "a_actionitems", "item"), *rules.actions]},
+        }
+    )
+
+
+def _certificate(site: Site) -> Record:
+    """The filter makes the choice hold even where another certificate has the same names."""
+    if not site.certificate:
+        return {}
+    hosts = list(dict.fromkeys(rule.hosts for rule in site.rules))
+    by_filter = ALL_HOSTS not in hosts and len(hosts) <= _MOST_FILTERS
+    chosen = {"ssloffload": "yes", "ssloffloadcert": Reference("certificate", site.certificate)}
+    return chosen | ({"sslsnifilter": " ".join(map(str, hosts))} if by_filter else {})

@@ -18,11 +18,12 @@ class Rule(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Site:
-    """Becomes one shared frontend. `base` is what that starts from; its own ACLs and actions come first."""
+    """Becomes one shared frontend. `template` is what that starts from; its own ACLs and actions come first."""
 
     origin: KubeObject
     parent: str
     parent_type: str
     backend: str
     rules: list[Rule]
-    base: Record = field(default_factory=dict)
+    template: Record = field(default_factory=dict)
+    certificate: str = ""

@@ -110,7 +110,7 @@ class _Attempts:
 
     def _job(self, settings: Settings, problems: Problems) -> Job:
         cluster = self.observed.overlaid(self.manifests)
-        return Job(cluster, settings.owner, settings.plugins, settings.external_frontends, problems)
+        return Job(cluster, settings.owner, settings.plugins, settings.external_frontends, problems, settings.policy)
 
     def _is_of_an_object(self, error: Problem) -> bool:
         return error.subject in self.manifests.objects or error.subject in self.observed.objects

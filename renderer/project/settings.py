@@ -12,6 +12,7 @@ from renderer.files import read_text
 from renderer.fragments.layout import OWNER_PATTERN
 from renderer.pfsense.haproxy import FRONTEND_TYPES
 from renderer.plugins.declarative import embedded
+from renderer.plugins.policy import POLICY
 from renderer.plugins.registry import PLUGINS
 from renderer.project.location import DEFAULT_OUTPUT, PATH_RULE, settings_file
 from renderer.shapes import Boolean, Choice, ListOf, MapOf, Record, Shape, Struct, Text, is_mapping
@@ -69,6 +70,8 @@ SETTINGS = Struct(
         "sources": ListOf(Text(*PATH_RULE), commas=True, doc="Files and folders of manifests."),
         "snapshot": Text(*PATH_RULE, doc="The file that holds the snapshot of the cluster."),
         "output": Text(*PATH_RULE, default=DEFAULT_OUTPUT, doc="The folder for the fragments."),
+        "templates": Text(*PATH_RULE, doc="A folder of templates that replace or extend the built-in ones."),
+        "policy": POLICY,
         "externalFrontends": MapOf(
             Struct({"type": Choice(FRONTEND_TYPES, default="http")}), doc="The types of hand-made parent frontends."
         ),
@@ -87,6 +90,8 @@ class Settings:
     snapshot: Path | None = None
     output: Path = Path(DEFAULT_OUTPUT)
     external_frontends: dict[str, Record] = field(default_factory=dict)
+    templates: Path | None = None
+    policy: Record | None = None
 
 
 def load_settings(given: Path | None, problems: Problems) -> Settings | None:
@@ -115,7 +120,7 @@ def settings_among(cluster: Cluster, problems: Problems) -> Settings:
         return Settings()
     found = read_settings(*embedded(config_map, "config", problems), Path())
     # Whoever can edit a ConfigMap must not choose which files are read or written.
-    return Settings(found.owner, found.plugins, external_frontends=found.external_frontends)
+    return Settings(found.owner, found.plugins, external_frontends=found.external_frontends, policy=found.policy)
 
 
 def _configuration(cluster: Cluster) -> ConfigMap | None:
@@ -141,4 +146,6 @@ def read_settings(document: Any, where: Where, folder: Path) -> Settings:
         snapshot=folder / values["snapshot"] if "snapshot" in values else None,
         output=folder / values["output"],
         external_frontends=values.get("externalFrontends", {}),
+        templates=folder / values["templates"] if "templates" in values else None,
+        policy=values.get("policy"),
     )

@@ -6,6 +6,7 @@ from typing import Any
 from renderer.pfsense.kinds import KINDS
 from renderer.pfsense.services import SERVICES
 from renderer.pusher.ledger import LEDGER_PATH
+from renderer.pusher.references.firewall_aliases import ALIAS_USERS
 from renderer.shapes import Record
 
 
@@ -19,7 +20,7 @@ _NAMES = {
     "system": only("hostname", "domain", "ipv6allow"),
     "interfaces": {"*": only("enable", "descr", "ipaddr", "ipaddrv6")},
     "virtualip": {"vip": only("mode", "subnet")},
-    "aliases": {"alias": only("name", "type")},
+    "ifgroups": {"ifgroupentry": only("ifname")},
     "hasync": only("synchronizetoip", "synchronizednsforwarder", "synchronizealiases"),
     "installedpackages": {"haproxy": {"enablesync": True, "files": {"item": only("name")}}},
     **{store: only("refid", "descr") for store in ("cert", "ca", "crl")},
@@ -27,14 +28,15 @@ _NAMES = {
 
 
 def projection() -> Record:
-    """A tree of the keys to return, in which True takes a whole subtree and `*` stands for every key."""
-    paths = [LEDGER_PATH, *(kind.path for kind in KINDS.values() if kind.parent is None)]
-    lists = [reduce(lambda inner, key: {key: inner}, reversed(path), _WHOLE) for path in paths]
-    merged: Record = reduce(_merge, [_NAMES, *lists, *(service.settings for service in SERVICES.values())])
+    """A tree of the keys to return. True takes a whole subtree, False only whether it is set, and `*` every key."""
+    lists = [_at(path, True) for path in (LEDGER_PATH, *(kind.path for kind in KINDS.values() if kind.parent is None))]  # noqa: FBT003
+    rules = [_at(path, only(*fields)) for path, fields in ALIAS_USERS]
+    merged: Record = reduce(_merge, [_NAMES, *lists, *rules, *(service.settings for service in SERVICES.values())])
     return merged
 
 
-_WHOLE: Any = True
+def _at(path: tuple[str, ...], wanted: Any) -> Any:
+    return {path[0]: _at(path[1:], wanted)} if path else wanted
 
 
 def _merge(first: Any, second: Any) -> Any:

@@ -22,7 +22,6 @@ ERRORS = {
     "would turn 'wan' into all addresses": bound(extaddr="wan"),
     "has no address, so pfSense would not bind it": bound(extaddr="custom"),
     "'70000' would give no bind": bound(extaddr="any_ipv4", extaddr_port=70000),
-    "offloads TLS but has no certificate": bound(extaddr="any_ipv4", extaddr_ssl="yes"),
     "HAProxy refuses 'forceclose'": frontend("a", httpclose="forceclose"),
     "drops 'ssl_sni_matches' in a frontend of type http": frontend("a", ha_acls=acl("ssl_sni_matches", value="a")),
     "does nothing in a frontend of type tcp": frontend(
@@ -42,6 +41,7 @@ ERRORS = {
     "Did you mean 'backend'?": {"type": "backends"},
 }
 WARNINGS = {
+    "offloads TLS but has no certificate": bound(extaddr="any_ipv4", extaddr_ssl="yes"),
     "has no status": frontend("a", status=None),
     "has no type, so it is written as http": frontend("a", type=None),
     "listens nowhere": frontend("a", a_extaddr=""),

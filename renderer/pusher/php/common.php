@@ -34,7 +34,11 @@ function pfgitops_reload() {
 }
 
 // The parts of a tree that $wanted names. True takes a whole subtree, and '*' stands for every key.
+// False tells only whether there is text, for fields that may hold keys.
 function pfgitops_pick($node, $wanted) {
+	if ($wanted === false) {
+		return $node ? 'set' : '';
+	}
 	if ($wanted === true || !is_array($node)) {
 		return $node;
 	}

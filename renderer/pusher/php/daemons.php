@@ -1,5 +1,5 @@
 <?php
-// The DNS and BGP services, in the form that services.php describes. `patience` is how many seconds a start may take.
+// The DNS and BGP services and the packet filter, in the form that services.php describes. `patience` is how many seconds a start may take.
 
 function pfgitops_daemons() {
 	$has_bgpd = function () {
@@ -48,7 +48,34 @@ function pfgitops_daemons() {
 				openbgpd_install_conf();
 			},
 		],
+		'filter' => [
+			'dirty' => ['aliases', 'filter', 'natconf', 'shaper'],
+			'running' => function () {
+				return true;
+			},
+			'check' => 'pfgitops_check_alias_names',
+			'restart' => 'pfgitops_reload_filter',
+		],
 	];
+}
+
+// Only the firewall knows the names of all its protocols and services, which an alias must not have.
+function pfgitops_check_alias_names() {
+	global $config;
+	foreach (function_exists('is_validaliasname') ? pfgitops_rows($config, 'aliases', 'alias') : [] as $alias) {
+		if (strpos($alias['descr'] ?? '', '(managed by pfgitops') !== false && !is_validaliasname($alias['name'])) {
+			throw new RuntimeException("pfSense reserves the name {$alias['name']}. Give the alias another.");
+		}
+	}
+}
+
+// filter_configure() only queues a reload, and its errors would never come back. False keeps the open connections.
+function pfgitops_reload_filter() {
+	global $g;
+	if (filter_configure_sync(false) !== 0) {
+		$log = @file("{$g['varrun_path']}/filter_reload_status") ?: [];
+		throw new RuntimeException(trim((string) end($log)) ?: 'the rules did not load; see Status > Filter Reload');
+	}
 }
 
 function pfgitops_expect_zero($status) {

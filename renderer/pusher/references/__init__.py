@@ -9,11 +9,16 @@ from collections.abc import Callable, Iterable
 from renderer.errors import Problems, Where
 from renderer.fragments.changes import Change
 from renderer.fragments.reader import Fragments
-from renderer.pusher.references import bgp, dns, haproxy
+from renderer.pusher.references import bgp, dns, firewall_aliases, haproxy
 from renderer.pusher.references.fault import Fault
 from renderer.shapes import Record
 
-_SEARCHES: tuple[Callable[[Record, Fragments], Iterable[Fault]], ...] = (haproxy.faults, dns.faults, bgp.faults)
+_SEARCHES: tuple[Callable[[Record, Fragments], Iterable[Fault]], ...] = (
+    haproxy.faults,
+    dns.faults,
+    bgp.faults,
+    firewall_aliases.faults,
+)
 
 
 def check_references(
@@ -22,6 +27,7 @@ def check_references(
     """Report the broken references."""
     written = {change.name for change in changes if change.action in ("add", "change")}
     dns.refuse_lost_aliases(before, after, changes, problems)
+    firewall_aliases.refuse_emptying(after, changes, problems)
     for search in _SEARCHES:
         faults = list(search(after, wanted))
         old = set(search(before, wanted)) if faults else set()

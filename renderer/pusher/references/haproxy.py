@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from renderer.errors import suggestion
 from renderer.fragments.reader import Fragments
 from renderer.pfsense import tree
-from renderer.pfsense.haproxy import backends_used, is_primary
+from renderer.pfsense.haproxy import backends_used, is_primary, offloads_tls
 from renderer.pfsense.haproxy_traps import misfits
+from renderer.pfsense.haproxy_uses import clashes
 from renderer.pfsense.kinds import BACKEND, FRONTEND, Kind
 from renderer.pfsense.names import is_ip, port_numbers
 from renderer.pusher.references.fault import Fault
@@ -30,6 +31,7 @@ def faults(config: Record, wanted: Fragments) -> Iterator[Fault]:
             entry = wanted.entries.get(FRONTEND.name(name))
             yield from _parent(name, frontend, primaries, entry.notes.get("parent-type") if entry else None)
         yield from _error_files(FRONTEND, name, tree.rows(frontend, "a_errorfiles", "item"), files)
+    yield from _shared_listeners(primaries, config, wanted)
     for name, row in backends.items():
         for server in tree.rows(row, "ha_servers", "item"):
             if (target := tree.text(server, "forwardto")) and target not in primaries:
@@ -38,12 +40,26 @@ def faults(config: Record, wanted: Fragments) -> Iterator[Fault]:
         yield from _error_files(BACKEND, name, tree.rows(row, "errorfiles", "item"), files)
 
 
+def _shared_listeners(primaries: dict[str, Record], config: Record, wanted: Fragments) -> Iterator[Fault]:
+    names = list(primaries)
+    for newer, older, listener in clashes(list(primaries.values()), bind_keys(config)):
+        for one, other in ((names[newer], names[older]), (names[older], names[newer])):
+            if FRONTEND.name(one) in wanted.entries:
+                problem = f"the frontend {other!r} listens on {listener} too, and they would share its connections."
+                yield Fault(FRONTEND, one, "a_extaddr", problem, "Use another address or port.")
+
+
 def _parent(name: str, frontend: Record, primaries: dict[str, Record], assumed: str | None) -> Iterator[Fault]:
     parent = tree.text(frontend, "primary_frontend")
     if parent not in primaries:
         fix = suggestion(parent, primaries).strip() or "Declare it, or make it on the firewall."
         yield Fault(FRONTEND, name, "", f"its parent {parent!r} does not exist as a primary frontend.", fix)
         return
+    if offloads_tls(frontend) and not offloads_tls(primaries[parent]):
+        problem = f"its parent {parent!r} does not offload TLS, so its certificate is never shown."
+        yield Fault(
+            FRONTEND, name, "ssloffloadcert", problem, "Tick SSL Offloading on a bind there, or drop the certificate."
+        )
     actual = tree.text(primaries[parent], "type") or "http"
     if assumed and assumed != actual:
         fix = f"Set `externalFrontends: {{{parent}: {{type: {actual}}}}}` in the settings, and render again."

@@ -1,0 +1,185 @@
+"""Gateway API: attachment, host names, and traffic."""
+
+import pytest
+
+from tests.support import ROOT
+
+GROUP = "gateway.networking.k8s.io"
+PROXY, DNS = "haproxy-gateway-proxy", "pfsense-dns-gateways"
+BACKEND = f"{PROXY}.pfsense.org/backend"
+VERSIONS = {"Gateway": "v1", "HTTPRoute": "v1", "GRPCRoute": "v1", "TLSRoute": "v1alpha2"}
+
+
+def gateway(*listeners, name="edge", addresses=("203.0.113.10",), **metadata):
+    rows = [{"name": f"l{i}", "port": 80, "protocol": "HTTP"} | each for i, each in enumerate(listeners or [{}])]
+    return {
+        "apiVersion": f"{GROUP}/v1",
+        "kind": "Gateway",
+        "metadata": {"name": name, "namespace": "apps", **metadata},
+        "spec": {"gatewayClassName": "public", "listeners": rows},
+        "status": {"addresses": [{"value": address} for address in addresses]},
+    }
+
+
+def route(*hostnames, name="web", kind="HTTPRoute", matches=(), parent=None, accepted="True", **metadata):
+    parent = {"name": "edge"} | (parent or {})
+    condition = {"type": "Accepted", "status": accepted, "lastTransitionTime": "2026-01-01T00:00:00Z"}
+    return {
+        "apiVersion": f"{GROUP}/{VERSIONS[kind]}",
+        "kind": kind,
+        "metadata": {"name": name, "namespace": "apps", **metadata},
+        "spec": {"parentRefs": [parent], "hostnames": list(hostnames), "rules": [{"matches": list(matches)}]},
+        "status": {"parents": [{"parentRef": parent, "conditions": [condition]}] if accepted else []},
+    }
+
+
+def published(repo, *objects, code=0, **options):
+    result = repo.render(*objects, settings={"plugins": {DNS: {"enabled": True, **options}}}, code=code)
+    return sorted(name.removesuffix(".xml") for name in repo.files("rendered/unbound/hosts")), result.err
+
+
+@pytest.mark.parametrize(
+    ("listener", "hostnames", "names"),
+    [
+        ({}, ["a.example.com"], ["a.example.com"]),
+        ({"hostname": "a.example.com"}, [], ["a.example.com"]),
+        ({"hostname": "a.b.example.com"}, ["*.example.com"], ["a.b.example.com"]),
+        ({"hostname": "*.example.com"}, ["example.com", "a.b.example.com", "a.example.org"], ["a.b.example.com"]),
+        ({"hostname": "a.example.com"}, ["b.example.com"], []),
+        ({"protocol": "TLS"}, ["a.example.com"], []),
+    ],
+)
+def test_a_routes_names_are_intersected_with_the_listeners(repo, listener, hostnames, names):
+    """A wildcard covers one label or more, and never the name itself."""
+    found, messages = published(repo, gateway(listener), route(*hostnames))
+
+    assert found == names
+    assert ("none of its host names fits a listener" in messages) == (not names)
+
+
+@pytest.mark.parametrize(
+    ("objects", "options", "message"),
+    [
+        ([gateway(), route("a.example.com", accepted="False")], {}, "no Gateway that exists has accepted it"),
+        ([gateway(name="other"), route("a.example.com")], {}, "no Gateway that exists has accepted it"),
+        ([gateway(), route("a.example.com", accepted=None)], {}, "a snapshot is needed"),
+        ([gateway(), route("a.example.com", parent={"sectionName": "other"})], {}, "fits a listener"),
+        ([gateway(), route("a.example.com", parent={"port": 443})], {}, "fits a listener"),
+        ([gateway(), route("a.example.com", namespace="other", parent={"namespace": "apps"})], {}, "fits a listener"),
+        ([gateway(), route("a.example.com")], {"gatewayClassNames": "private"}, "class is not private"),
+        ([gateway(), route("a.example.com")], {"defaultEnabled": False}, "has no dns.pfsense.org/enabled"),
+        ([gateway(), route("*.example.com")], {}, "cannot be a wildcard"),
+        ([gateway(), route()], {}, "it names no host"),
+        ([gateway(addresses=()), route("a.example.com")], {}, "Gateway apps/edge: has no load balancer address"),
+        ([route("a.example.com")], {}, "the input has no Gateways"),
+    ],
+)
+def test_a_route_that_gives_no_name_gets_its_reason(repo, objects, options, message):
+    """Only accepted, attached routes count."""
+    names, messages = published(repo, *objects, **options)
+
+    assert not names
+    assert message in messages
+
+
+def test_a_name_gets_the_addresses_or_the_target_of_its_gateway(repo):
+    """A listener can admit the routes of other namespaces."""
+    shared = {"allowedRoutes": {"namespaces": {"from": "All"}}}
+    guest = route("a.example.com", namespace="other", parent={"namespace": "apps"})
+
+    published(repo, gateway(shared, addresses=("2001:db8::1", "203.0.113.10")), guest)
+    assert "<ip>203.0.113.10,2001:db8::1</ip>" in repo.read("rendered/unbound/hosts/a.example.com.xml")
+    published(repo, gateway(shared, annotations={"dns.pfsense.org/target": "192.0.2.7"}), guest)
+    assert "<ip>192.0.2.7</ip>" in repo.read("rendered/unbound/hosts/a.example.com.xml")
+
+
+def test_requests_are_routed_by_host_and_path(edge):
+    """The longest host wins. Headers and patterns are left to the gateway."""
+    exact = {"path": {"type": "Exact", "value": "/x"}, "headers": [{"name": "a", "value": "b"}]}
+    calls = [{"method": {"service": "shop.Cart"}}, {"method": {"service": "shop.User", "method": "Get"}}]
+    edge.route(
+        gateway(),
+        route("*.example.com", matches=[{"path": {"type": "RegularExpression", "value": "^/a$"}}]),
+        route(
+            "*.b.example.com", name="deeper", matches=[exact, {"path": {"value": "/api"}}], annotations={BACKEND: "two"}
+        ),
+        route("rpc.example.com", name="rpc", kind="GRPCRoute", matches=calls, annotations={BACKEND: "three"}),
+        route("any.example.org", name="any", kind="GRPCRoute", matches=[{"method": {"method": "Get"}}]),
+        plugin=PROXY,
+    )
+
+    expected = {
+        **dict.fromkeys(["a.example.com/", "x.y.z.example.com/", "b.example.com/api", "a.b.example.com/x/y"], "one"),
+        **dict.fromkeys(["rpc.example.com/shop.User/Put", "any.example.org/a.B/Get"], "one"),
+        **dict.fromkeys(["a.b.example.com/x", "x.y.b.example.com/api/v1"], "two"),
+        **dict.fromkeys(["rpc.example.com/shop.Cart/Add", "rpc.example.com/shop.User/Get"], "three"),
+        "example.com/": None,
+    }
+    assert {url: edge.http(url.partition("/")[0], url[url.index("/") :]) for url in expected} == expected
+
+
+def test_a_tls_route_passes_through_by_sni_and_only_so(edge):
+    """An http parent would have to end its TLS."""
+    both = {f"{PROXY}.pfsense.org/frontend": "sni, web"}
+    edge.route(
+        gateway({"protocol": "TLS"}),
+        route("*.example.com", kind="TLSRoute", annotations=both),
+        plugin=PROXY,
+        parent="sni",
+    )
+
+    assert [edge.tls(name) for name in ("a.b.example.com", "example.com")] == ["one", None]
+    assert "TLS passthrough needs type https" in edge.repo.run("render").err
+
+
+def test_a_path_that_can_match_nothing_is_an_error(repo):
+    """Only a manifest can have one."""
+    settings = {"plugins": {PROXY: {"enabled": True, "defaultFrontend": "web", "defaultBackend": "one"}}}
+    bad = route("a.example.com", matches=[{"path": {"value": "api"}}])
+
+    assert "Start it with '/'" in repo.render(gateway(), bad, settings=settings, code=1).err
+
+
+def definition(kind):
+    plural = f"{kind.lower()}s"
+    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    version = {
+        "name": VERSIONS[kind],
+        "served": True,
+        "storage": True,
+        "schema": schema,
+        "subresources": {"status": {}},
+    }
+    return {
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {
+            "name": f"{plural}.{GROUP}",
+            "annotations": {"api-approved.kubernetes.io": "unapproved, for tests"},
+        },
+        "spec": {
+            "group": GROUP,
+            "scope": "Namespaced",
+            "names": {"kind": kind, "plural": plural},
+            "versions": [version],
+        },
+    }
+
+
+def test_live_routes_need_the_definitions_and_the_right_to_list_them(repo, cluster):
+    """With both, the snapshot holds the routes, and renders alike offline."""
+    rbac = (ROOT / "templates" / "init" / "rbac.yaml").read_text()
+    live = ("render", "--live", "--kubeconfig", cluster.reader_kubeconfig)
+    repo.write("pfgitops.yaml", {"snapshot": "cluster.yaml", "plugins": {DNS: {"enabled": True}}})
+    cluster.grant(rbac.replace("gateways, ", ""))
+    assert "the cluster does not serve Gateway API. Install its CRDs" in repo.run(*live, code=1).err
+
+    cluster.apply([definition(kind) for kind in ("Gateway", "HTTPRoute", "TLSRoute")])
+    cluster.apply([gateway({}, {"protocol": "TLS"}), route("a.example.com"), route("b.example.com", kind="TLSRoute")])
+    assert "may not list Gateway API objects" in repo.run(*live, code=1).err
+
+    cluster.grant(rbac)
+    repo.run(*live)
+    assert list(repo.files("rendered/unbound/hosts")) == ["a.example.com.xml", "b.example.com.xml"]
+    assert "lastTransitionTime" not in repo.read("cluster.yaml")
+    repo.run("render", "--check")

@@ -1,0 +1,121 @@
+"""What tenants may do."""
+
+import json
+
+import pytest
+
+from tests.objects import backend, declared, frontend, ingress, node, service, static
+
+PROXY = "haproxy-ingress-proxy.pfsense.org/"
+TENANT = {
+    "domains": ["{namespace}.example.com", "*.{namespace}.example.com"],
+    "frontends": ["web", "{namespace}-*"],
+    "backends": ["ingress", "{namespace}-*"],
+    "listen": ["lan_ipv4:8*", "192.0.2.253"],
+    "secrets": ["TEAM_*"],
+    "certificates": ["Team *"],
+    "resources": ["backend", "frontend", "dns-host"],
+}
+SETTINGS = {
+    "policy": {"kube-system": {"trusted": True}, "team-*": TENANT},
+    "plugins": {
+        "haproxy-declarative": {"enabled": True},
+        "haproxy-ingress-proxy": {"enabled": True, "defaultFrontend": "web", "defaultBackend": "ingress"},
+        "haproxy-service-proxy": {"enabled": True},
+        "pfsense-dns-services": {"enabled": True},
+    },
+}
+
+
+def routed(*rules, name="team-a/x", **annotations):
+    annotations = {PROXY + key: value for key, value in annotations.items()}
+    return ingress(name, *(rules or ["team-a.example.com"]), annotations=annotations)
+
+
+def tenant(*resources):
+    return declared(*resources, name="team-a/x")
+
+
+def on_lan(port, **definition):
+    return frontend("team-a-web", a_extaddr=[{"extaddr": "lan_ipv4", "extaddr_port": port}], **definition)
+
+
+def with_rule(acl="", value="/x", expression="path_matches"):
+    rules = {"ha_acls": [{"name": "xx", "expression": expression, "value": value}]}
+    return on_lan(80, **rules, a_actionitems=[{"action": "http-request_deny", "acl": acl}])
+
+
+BREACHES = [
+    ("domains", routed("team-b.example.com")),
+    ("domains", routed("*.example.com")),
+    ("domains", service("team-a/x", "203.0.113.10", annotations={"dns.pfsense.org/hostname": "www.example.com"})),
+    ("domains", tenant({"type": "dns-host", "hostname": "bank.example.org", "addresses": "192.0.2.7"})),
+    ("noHost", routed("")),
+    ("frontends", routed(frontend="admin")),
+    ("frontends", tenant(on_lan(80) | {"definition": on_lan(80)["definition"] | {"name": "admin"}})),
+    (
+        "frontends",
+        tenant(backend("team-a-x", {"type": "node-static", "definition": {"name": "ss", "forwardto": "admin"}})),
+    ),
+    ("backends", routed(backend="admin")),
+    ("backends", tenant(backend("admin", "192.0.2.7:80"))),
+    ("backends", tenant(on_lan(80, backend_serverpool="admin"))),
+    ("listen", tenant(on_lan("80,22"))),
+    ("listen", tenant(on_lan("80:900"))),
+    ("listen", service("team-a/x", annotations={"haproxy-service-proxy.pfsense.org/listen": "wan_ipv4"})),
+    ("secrets", tenant(backend("team-a-x", stats_password={"secret": "ADMIN"}))),
+    ("certificates", routed(certificate="Bank")),
+    ("certificates", tenant(on_lan(80, ha_certificates=[{"ssl_certificate": "abc123"}]))),
+    ("resources", tenant({"type": "firewall-alias", "name": "admins", "addresses": "192.0.2.7"})),
+    ("rawText", tenant(backend("team-a-x", advanced_backend="http-request deny"))),
+    ("rawText", tenant(backend("team-a-x", static("ss", "192.0.2.7", 80, advanced="source 0.0.0.0")))),
+    ("rawText", tenant(with_rule(acl="{ always_true }"))),
+    ("rawText", tenant(with_rule(expression="custom", value="always_true"))),
+    ("rawText", tenant(with_rule(value="-f /conf/config.xml"))),
+    ("frontendDefinitionTemplate", routed(frontendDefinitionTemplate=json.dumps({"backend_serverpool": "ingress"}))),
+    (
+        "frontendDefinitionTemplate",
+        tenant(frontend("team-a-x", secondary=True, primary_frontend="web", a_extaddr=None)),
+    ),
+]
+
+
+@pytest.mark.parametrize(("key", "breach"), BREACHES, ids=[key for key, _ in BREACHES])
+def test_a_breach_names_the_object_and_the_rule_and_blocks_nobody_else(repo, key, breach):
+    """With no policy the same object is allowed."""
+    objects = (node("node-a", "192.0.2.11"), breach, routed("team-b.example.com", name="team-b/good"))
+    errors = [
+        line for line in repo.render(*objects, settings=SETTINGS, code=1).err.splitlines() if line.startswith("error")
+    ]
+    assert errors
+    assert all(
+        f"{breach['kind']} team-a/x" in line and f"policy['team-*'].{key} does not allow" in line for line in errors
+    )
+
+    repo.render(*objects, settings=SETTINGS, flags=["--keep-going"])
+    assert list(repo.files()) == ["haproxy/frontends/web-team-b-good-demo.xml", "pfgitops.json"]
+
+    repo.render(*objects, settings={"plugins": SETTINGS["plugins"]})
+
+
+def test_what_the_policy_lists_is_allowed_and_so_is_all_for_the_trusted(repo):
+    """The PROXY protocol that a plugin writes is not the tenant's raw text."""
+    listen = {
+        "haproxy-service-proxy.pfsense.org/listen": "192.0.2.253",
+        "haproxy-service-proxy.pfsense.org/proxyProtocol": "v2",
+    }
+    repo.render(
+        node("node-a", "192.0.2.11"),
+        routed("*.x.team-a.example.com", certificate="Team A"),
+        service("team-a/x", annotations=listen),
+        tenant(backend("team-a-x", stats_password={"secret": "TEAM_A"}), with_rule(acl="xx")),
+        declared(backend("ingress", advanced_backend="http-request deny"), name="kube-system/edge"),
+        settings=SETTINGS,
+    )
+
+    assert len(repo.files("rendered/haproxy")) == 6
+
+
+def test_a_namespace_that_no_pattern_matches_may_do_nothing(repo):
+    """A new namespace is not trusted by accident."""
+    assert "no policy matches the namespace 'new'" in repo.render(routed(name="new/x"), settings=SETTINGS, code=1).err
