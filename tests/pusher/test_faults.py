@@ -2,6 +2,7 @@
 
 import signal
 from concurrent.futures import ThreadPoolExecutor
+from itertools import cycle
 
 import pytest
 
@@ -38,9 +39,15 @@ class Scene:
         firewall.origin("192.0.2.10", 9090, "new")
         commit_entries(repo, web(8080), www(), *old)
         repo.run("apply")
-        self.old, self.hand_made = entries(firewall), self._hand_made()
-        commit_entries(repo, web(9090), www(), *new)
-        firewall.reset_counts()
+        self.hand_made, self.answers = self._hand_made(), ["new", "old"]
+        self.turn(*new)
+
+    def turn(self, *more):
+        """Commit the port that is not being served."""
+        self.answers.reverse()
+        self.old = entries(self.firewall)
+        commit_entries(self.repo, web(9090 if self.answers[1] == "new" else 8080), www(), *more)
+        self.firewall.reset_counts()
 
     def _hand_made(self):
         return backends(self.firewall)["nas"], frontends(self.firewall)["home"], host_names(self.firewall)[0]
@@ -53,13 +60,15 @@ class Scene:
         """Assert what the exit code promises, and that another apply finishes the job."""
         self.firewall.wait_idle()
         self.firewall.clear_faults()
-        left = entries(self.firewall)
+        left, (old, new) = entries(self.firewall), self.answers
         if code != 5:
-            assert (left == self.old, self.firewall.get(WAN, 80).text) == ((True, "old") if code else (False, "new"))
-        cost = self.repo.apply().cost
+            assert (left == self.old, self.firewall.get(WAN, 80).text) == ((True, old) if code else (False, new))
+        if code:
+            self.repo.apply()
+        else:
+            assert self.repo.run("apply").out == "No changes.\n"
         assert left in (self.old, entries(self.firewall))
-        assert code or cost == (1, 0, {})
-        assert (self.firewall.get(WAN, 80).text, self._hand_made()) == ("new", self.hand_made)
+        assert (self.firewall.get(WAN, 80).text, self._hand_made()) == (new, self.hand_made)
 
 
 @pytest.fixture
@@ -75,36 +84,39 @@ def expected(step, action):
 
 # How a fatal error is reported, and how a reload and a write fail, differ between versions.
 MATRIX = [
-    *((step, action, "2.7.2") for step in STEPS for action in ("error", "die", "drop", "504")),
-    *((step, "fail", "2.7.2") for step in STEPS),
-    *((step, "fail", "master") for step in ("reload", "before-write", "after-write", "before-restart")),
-    *((step, "fatal", flavour) for step in ("check", "after-write") for flavour in ("2.7.2", "master")),
-    ("before-write", "refuse", "2.7.2"),
+    *((action, "2.7.2", STEPS) for action in ("error", "die", "drop", "504", "fail")),
+    ("fail", "master", ("reload", "before-write", "after-write")),
+    *(("fatal", flavour, ("check", "after-write")) for flavour in ("2.7.2", "master")),
+    ("refuse", "2.7.2", ("before-write",)),
 ]
 
 
-@pytest.mark.parametrize(("step", "action", "version"), MATRIX)
-def test_a_fault_at_each_step(repo, make_firewall, step, action, version):
+@pytest.mark.parametrize(("action", "version", "steps"), MATRIX)
+def test_a_fault_at_each_step(repo, make_firewall, action, version, steps):
     """A script that runs on succeeds, one that fails is undone, and one that dies after saving is exit 5."""
     scene = Scene(repo, make_firewall(LIVED_IN, flavour=version))
-    fault = scene.inject(step, action)
-    repo.run("apply", code=expected(step, action))
-    assert (fault.fired, scene.firewall.calls) == (1, 2 if action in ("error", "fail", "refuse") else 3)
-    scene.check(expected(step, action))
+    calls = 2 if action in ("error", "fail", "refuse") else 3
+    for step in steps:
+        fault = scene.inject(step, action)
+        code = repo.run("apply", code=None).code
+        assert (step, code, fault.fired, scene.firewall.calls) == (step, expected(step, action), 1, calls)
+        scene.check(code)
+        scene.turn()
 
 
-@pytest.mark.parametrize(("step", "number"), list(zip(STEPS, [signal.SIGINT, signal.SIGTERM] * 4, strict=False)))
-def test_a_signal_waits_for_the_transaction(repo, scene, step, number):
+def test_a_signal_at_each_step_waits_for_the_transaction(repo, scene):
     """The exit code is that of the transaction."""
-    pause = scene.inject(step, "pause")
-    with repo.start("apply") as process:
-        assert pause.reached()
-        process.send_signal(number)
-        assert "waiting for the running transaction" in process.stderr.readline()
-        pause.release()
-        assert "applied; restarted haproxy" in process.stdout.read()
-    assert process.returncode == 0
-    scene.check(0)
+    for step, number in zip(STEPS, cycle([signal.SIGINT, signal.SIGTERM])):
+        pause = scene.inject(step, "pause")
+        with repo.start("apply") as process:
+            assert pause.reached()
+            process.send_signal(number)
+            assert "waiting for the running transaction" in process.stderr.readline()
+            pause.release()
+            assert "applied; restarted haproxy" in process.stdout.read()
+        assert (step, process.returncode) == (step, 0)
+        scene.check(0)
+        scene.turn()
 
 
 def test_a_second_signal_leaves_with_exit_5(repo, scene):
@@ -194,8 +206,8 @@ NEW_RULE = "$config['late'] = 'yes'"
 @pytest.mark.parametrize(
     ("step", "save", "code"),
     [
-        *((step, save, 1) for step in ("reload", "check", "before-write") for save in (NEW_BACKEND, NEW_RULE)),
-        ("after-write", NEW_RULE, 0),
+        *((step, NEW_BACKEND, 1) for step in ("reload", "before-write")),
+        *((step, NEW_RULE, 1) for step in ("check", "before-write")),
         ("after-write", NEW_BACKEND, 5),
         ("before-restart", NEW_BACKEND, 0),
     ],

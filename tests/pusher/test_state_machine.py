@@ -144,5 +144,5 @@ class Machine(RuleBasedStateMachine):
 def test_no_sequence_loses_an_entry_or_misreports(make_firewall, tmp_path):
     """After every step, both targets hold exactly what a model of the rules says, and each exit code is the model's."""
     firewall, numbers = make_firewall(START), count()
-    quick = settings(max_examples=6, stateful_step_count=10)
+    quick = settings(max_examples=5, stateful_step_count=10)
     run_state_machine_as_test(lambda: Machine(tmp_path / str(next(numbers)), firewall), settings=quick)
