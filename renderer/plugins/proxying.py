@@ -13,13 +13,14 @@ from renderer.pfsense.names import is_host_name
 from renderer.plugins.matching import ALL_HOSTS, ALL_PATHS, Hosts
 from renderer.plugins.selection import Selection
 from renderer.plugins.sites import Rule, Site
-from renderer.shapes import ListOf, Shape, Text
+from renderer.shapes import Boolean, ListOf, Shape, Text
 
 _NAME = Text(haproxy.NAME_PATTERN, haproxy.NAME_RULE)
 _NAMES = ListOf(_NAME, commas=True)
 PROXY_OPTIONS: dict[str, Shape] = {
     "defaultFrontend": ListOf(_NAME, commas=True, doc="The parent frontends, for objects that name none."),
     "defaultBackend": Text(_NAME.pattern, _NAME.expected, doc="The backend, for objects that name none."),
+    "compact": Boolean(default=False, doc="Fold the hosts that go wholly to one backend into one frontend."),
 }
 
 
@@ -63,7 +64,9 @@ def add_sites(selection: Selection, origin: KubeObject, rules: list[Rule], *, pa
             job.at(origin).warn(f"is skipped under {parent}, which is of type http. TLS passthrough needs type https.")
         elif usable := _rules_under(parent, parent_type, rules, job.at(origin)):
             offloaded = certificate if parent_type == "http" else ""  # with passthrough, the cluster shows its own
-            job.sites.append(Site(origin, parent, parent_type, backend, usable, template, offloaded))
+            job.sites.append(
+                Site(origin, parent, parent_type, backend, usable, template, offloaded, options["compact"])
+            )
     if certificate and all(job.known_type(parent) not in (None, "http") for parent in parents):
         job.at(origin).warn(f"{prefix}certificate has no effect, since no parent ends TLS. Use one of type http.")
 

@@ -2,13 +2,15 @@
 
 import hashlib
 from collections import defaultdict
+from dataclasses import replace
 
 from renderer.pfsense import tree
 from renderer.pfsense.fields import Reference
 from renderer.pfsense.kinds import FRONTEND, Entry
 from renderer.plugins.acls import Rules
+from renderer.plugins.compact import foldable, folded_rules
 from renderer.plugins.job import Job, Offer
-from renderer.plugins.matching import ALL_HOSTS
+from renderer.plugins.matching import ALL_HOSTS, Hosts
 from renderer.plugins.precedence import Table
 from renderer.plugins.sites import Site
 from renderer.shapes import Record
@@ -17,51 +19,64 @@ _MOST_FILTERS = 50  # words on one line of a crt-list
 
 
 def offer_frontends(job: Job) -> None:
-    """Offer a frontend for each site that has a request left to route."""
+    """Offer a frontend for each site that has a request left to route, and one for each backend with folded hosts."""
+    sites = sorted(job.sites, key=lambda each: each.origin.seniority)
     by_parent: dict[str, list[Site]] = defaultdict(list)
-    for site in job.sites:
+    for site in sites:
         by_parent[site.parent].append(site)
-    names = _names(job)
-    for sites in by_parent.values():
-        table = Table(sites, job.problems)
-        for site in sites:
+    taken = {offer.entry.key for offer in job.offers if offer.entry.kind is FRONTEND}
+    names = {site: _name(taken, site.parent, site.origin.namespace, site.origin.name, job.owner) for site in sites}
+    for group in by_parent.values():
+        table = Table(group, job.problems)
+        folded = foldable(table)
+        for site in group:
             rules = Rules(names[site], site.parent_type)
-            for rule in site.rules:
+            for rule in (rule for rule in site.rules if not (site.may_fold and rule.hosts in folded)):
                 for condition in table.conditions(rule, site.backend):
                     rules.route(rule.number, condition, site.backend)
             if rules.actions:
-                entry = Entry(
-                    FRONTEND, _frontend(site, rules), (site.origin.subject,), {"parent-type": site.parent_type}
-                )
-                job.add(Offer(entry, site.origin, job.at(site.origin)))
+                record = site.template | _certificate(site) | _frontend(site, site.origin.subject, rules)
+                _offer(job, site, Entry(FRONTEND, record, (site.origin.subject,)))
+        _offer_folded(job, folded, taken)
 
 
-def _names(job: Job) -> dict[Site, str]:
-    """The controller's names. Where two collide, as `a/b-c` and `a-b/c` do, the newer gets a suffix."""
-    names, taken = {}, {offer.entry.key for offer in job.offers if offer.entry.kind is FRONTEND}
-    for site in sorted(job.sites, key=lambda each: each.origin.seniority):
-        name = f"{site.parent}-{site.origin.namespace}-{site.origin.name}-{job.owner}"
-        if name in taken:
-            name += "-" + hashlib.sha256(f"{site.parent} {site.origin.subject}".encode()).hexdigest()[:6]
-        taken.add(name)
-        names[site] = name
-    return names
+def _offer_folded(job: Job, folded: dict[Hosts, Site], taken: set[str]) -> None:
+    by_backend: dict[str, dict[Hosts, Site]] = defaultdict(dict)
+    for hosts, site in folded.items():
+        by_backend[site.backend][hosts] = site
+    for backend, members in sorted(by_backend.items()):
+        site = next(iter(members.values()))
+        name = _name(taken, site.parent, backend, "compact", job.owner)
+        record = _frontend(site, f"Hosts of {backend}", folded_rules(name, site.parent_type, backend, list(members)))
+        sources = tuple(sorted({each.origin.subject for each in members.values()}))
+        notes = {"hosts": ",\n\t".join(f"{hosts} {each.origin.subject}" for hosts, each in members.items())}
+        _offer(job, site, Entry(FRONTEND, record, sources, notes))
 
 
-def _frontend(site: Site, rules: Rules) -> Record:
-    return (
-        site.template
-        | _certificate(site)
-        | {
-            "name": rules.name,
-            "descr": site.origin.subject,
-            "status": "active",
-            "secondary": "yes",
-            "primary_frontend": site.parent,
-            "ha_acls": {"item": [*tree.rows(site.template, "ha_acls", "item"), *rules.acls]},
-            "a_actionitems": {"item": [*tree.rows(site.template, "a_actionitems", "item"), *rules.actions]},
-        }
-    )
+def _offer(job: Job, site: Site, entry: Entry) -> None:
+    entry = replace(entry, notes={"parent-type": site.parent_type, **entry.notes})
+    job.add(Offer(entry, site.origin, job.at(site.origin)))
+
+
+def _name(taken: set[str], *parts: str) -> str:
+    """The controller's name. Where two collide, as those of `a/b-c` and `a-b/c` do, the later gets a suffix."""
+    name = "-".join(parts)
+    while name in taken:
+        name += "-" + hashlib.sha256(" ".join(parts).encode()).hexdigest()[:6]
+    taken.add(name)
+    return name
+
+
+def _frontend(site: Site, description: str, rules: Rules) -> Record:
+    return {
+        "name": rules.name,
+        "descr": description,
+        "status": "active",
+        "secondary": "yes",
+        "primary_frontend": site.parent,
+        "ha_acls": {"item": [*tree.rows(site.template, "ha_acls", "item"), *rules.acls]},
+        "a_actionitems": {"item": [*tree.rows(site.template, "a_actionitems", "item"), *rules.actions]},
+    }
 
 
 def _certificate(site: Site) -> Record:

@@ -27,3 +27,9 @@ class Site:
     rules: list[Rule]
     template: Record = field(default_factory=dict)
     certificate: str = ""
+    compact: bool = False
+
+    @property
+    def may_fold(self) -> bool:
+        """Whether its hosts may move to a frontend that they share with others."""
+        return self.compact and not (self.template or self.certificate)

@@ -9,7 +9,7 @@ from tests.objects import ingress
 BACKEND = "haproxy-ingress-proxy.pfsense.org/backend"
 BACKENDS = ("one", "two", "three")
 _RULE_HOSTS = ("a.example.com", "b.example.com", "x.a.example.com", "*.example.com", "*.a.example.com", "")
-_RULE_PATHS = ("/", "/a", "/a/", "/a/b", "/a/b/c", "/ab", "/A")
+_RULE_PATHS = ("/", "/", "/", "/a", "/a/", "/a/b", "/a/b/c", "/ab", "/A")
 HOSTS = ("a.example.com", "B.Example.com:8080", "c.example.com", "x.a.example.com", "y.a.example.com", "example.com")
 PATHS = ("/", "/a", "/a/", "/a/b", "/a/bc", "/a/b/c/d", "/ab", "/A")
 

@@ -4,6 +4,7 @@ import re
 
 import pytest
 from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import strategies as st
 
 from renderer.cluster.manifests import read_object
 from renderer.cluster.objects import Cluster
@@ -87,13 +88,14 @@ def test_interleaved_ingresses_route_alike_in_either_order(edge, first):
     assert [edge.http("example.com", path) for path in ("/a/x", "/a/b/x", "/a/b/c/x")] == ["one", "two", "one"]
 
 
-def test_tls_passthrough_routes_by_sni(edge):
+@pytest.mark.parametrize("compact", [False, True])
+def test_tls_passthrough_routes_by_sni(edge, compact):
     """An exact name beats a wildcard, which covers one label and is anchored at both ends."""
     wild, exact = (
         ingress("apps/a-wild", "*.example.com/ignored"),
         ingress("apps/www", "www.example.com", "", **to("two")),
     )
-    edge.route(wild, exact, parent="sni")
+    edge.route(wild, exact, parent="sni", compact=compact)
 
     expected = {"www.example.com": "two", "WWW.example.com": "two", "a.example.com": "one"}
     expected |= dict.fromkeys(["example.com", "a.b.example.com", "a.example.com.example.org", ""])
@@ -117,13 +119,14 @@ def test_a_template_acts_before_the_routes(edge):
     assert [edge.http("www.example.com", path) for path in ("/", "/admin")] == ["one", None]
 
 
-def test_random_tables_route_through_haproxy_as_the_reference_does(edge):
+@pytest.mark.parametrize("compact", [False, True])
+def test_random_tables_route_through_haproxy_as_the_reference_does(edge, compact):
     """Each table is applied over the last, so the frontends end up in many orders."""
 
-    @settings(max_examples=12, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
+    @settings(max_examples=10, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
     @given(routes.tables)
     def check(table):
-        edge.route(*routes.ingresses(table))
+        edge.route(*routes.ingresses(table), compact=compact)
         requests = [(host, path) for host in routes.HOSTS for path in routes.PATHS]
         assert {each: edge.http(*each) for each in requests} == {
             each: routes.expected_backend(table, *each) for each in requests
@@ -133,12 +136,12 @@ def test_random_tables_route_through_haproxy_as_the_reference_does(edge):
 
 
 @settings(max_examples=300)
-@given(routes.tables)
-def test_every_action_that_matches_leads_to_the_right_backend(table):
+@given(routes.tables, st.booleans())
+def test_every_action_that_matches_leads_to_the_right_backend(table, compact):
     """So the result cannot depend on the order of the frontends."""
     problems = Problems()
     cluster = Cluster.of(read_object(raw, "", problems) for raw in routes.ingresses(table))
-    options = PLUGINS[PROXY].options.read({"defaultFrontend": "web"}, Where(problems))
+    options = PLUGINS[PROXY].options.read({"defaultFrontend": "web", "compact": compact}, Where(problems))
     frontends = [entry.record for entry in run_plugins(Job(cluster, "demo", {PROXY: options}, {}, problems))]
 
     for host in routes.HOSTS:
@@ -147,13 +150,44 @@ def test_every_action_that_matches_leads_to_the_right_backend(table):
             assert reached == {routes.expected_backend(table, host, path)} - {None}, (host, path)
 
 
+def test_many_hosts_fold_into_one_frontend_that_a_new_host_barely_changes(edge):
+    """A host with a path that leads elsewhere keeps a frontend of its own."""
+    many = [ingress(f"apps/site-{number}", f"h{number}.example.com") for number in range(120)]
+    split = ingress("apps/api", "h7.example.com/api", **to("two"))
+    edge.route(*many, split, ingress("apps/wild", "*.example.com", **to("three")), compact=True)
+
+    requests = [
+        ("h0.example.com", "/"),
+        ("H119.example.com:81", "/x"),
+        ("h7.example.com", "/"),
+        ("h7.example.com", "/api"),
+    ]
+    assert [edge.http(*each) for each in [*requests, ("h120.example.com", "/")]] == [
+        "one",
+        "one",
+        "one",
+        "two",
+        "three",
+    ]
+    assert (
+        len(edge.repo.files("rendered/haproxy/frontends")) == 6
+    )  # the two parents, api, site-7, wild, and the folded one
+
+    edge.route(*many, split, ingress("apps/new", "new.example.com"), compact=True)
+    changed = edge.repo.git("diff", "--numstat", "HEAD~1", "--", "rendered/haproxy/frontends/web-one-compact-demo.xml")
+    assert int(changed.split()[0]) <= 5  # its row, its lines in `sources` and `hosts`, and a comma in each
+
+
 def _backends(frontend, host, path):
     tests = {
         "host_regex": lambda value: re.search(value, host, re.IGNORECASE),
+        "custom": lambda value: host.partition(":")[0].lower() in value.split()[3:],
         "path_matches": path.__eq__,
         "path_starts_with": path.startswith,
     }
     true = {acl["name"] for acl in frontend["ha_acls"]["item"] if tests[acl["expression"]](acl["value"])}
     for action in frontend["a_actionitems"]["item"]:
-        if all((term.lstrip("!") in true) != term.startswith("!") for term in action["acl"].split()):
+        if "acl" in action and all(
+            (term.lstrip("!") in true) != term.startswith("!") for term in action["acl"].split()
+        ):
             yield action["use_backendbackend"]
