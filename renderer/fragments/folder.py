@@ -63,7 +63,9 @@ def compare_folder(folder: Path, files: Mapping[str, bytes], problems: Problems)
     """Compare rendered files with a folder, which must be empty or ours."""
     _refuse_foreign(folder)
     present = {path: data.replace(b"\r\n", b"\n") for path, data in read_folder(folder).items()}
-    others = sorted(path for path in present if path not in files and not layout.is_bystander(path))
+    others = sorted(
+        path for path in present if not (path in files or path == layout.CLAIMS or layout.is_bystander(path))
+    )
     if layout.MARKER in present:
         _note_new_owner(folder, present[layout.MARKER], files[layout.MARKER], problems)
     stale = [path for path in others if _is_rendered(path, present[path])]

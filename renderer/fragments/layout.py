@@ -9,6 +9,7 @@ from renderer.files import decode
 
 FORMAT = 1
 MARKER = "pfgitops.json"
+CLAIMS = "claims.json"
 OWNER_PATTERN = r"[A-Za-z0-9][A-Za-z0-9._-]{0,52}"
 
 

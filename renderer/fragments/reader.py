@@ -11,6 +11,7 @@ import xmltodict
 from renderer.errors import Problems, Where, fatal
 from renderer.files import decode
 from renderer.fragments import layout
+from renderer.fragments.claims import read_claims
 from renderer.pfsense.dialect import LIST_TAGS, PORTABLE
 from renderer.pfsense.kinds import KINDS, Entry, Kind
 from renderer.pfsense.names import full_name
@@ -22,10 +23,11 @@ _MAX_DEPTH = 20
 
 @dataclass(frozen=True)
 class Fragments:
-    """The entries that one owner wants, by name."""
+    """The entries that one owner wants, by name, and its claims to those that the controller made."""
 
     owner: str
     entries: dict[str, Entry]
+    claims: frozenset[str] = frozenset()
 
 
 def read_fragments(files: Mapping[str, bytes], folder: str) -> Fragments:
@@ -34,14 +36,16 @@ def read_fragments(files: Mapping[str, bytes], folder: str) -> Fragments:
         raise fatal(f"holds no {layout.MARKER}, so it is not a folder of fragments. Run `pfgitops render`.", folder)
     owner = layout.read_json_file(files[layout.MARKER], f"{folder}/{layout.MARKER}")["owner"]
     problems = Problems()
-    entries = {}
+    entries, claims = {}, frozenset[str]()
     for path in sorted(files):
-        if path != layout.MARKER and not layout.is_bystander(path):
+        if path == layout.CLAIMS:
+            claims = read_claims(files[path], owner, Where(problems, f"{folder}/{path}"))
+        elif path != layout.MARKER and not layout.is_bystander(path):
             entry = _read_file(path, files[path], Where(problems, f"{folder}/{path}"))
             if entry:
                 entries[path.removesuffix(".xml")] = entry
     problems.stop_on_errors()
-    return Fragments(owner, entries)
+    return Fragments(owner, entries, claims)
 
 
 def _read_file(path: str, data: bytes, where: Where) -> Entry | None:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from renderer.pfsense import tree
-from renderer.pfsense.fields import Ignored, Rows
+from renderer.pfsense.fields import Base64, Ignored, Rows, decoded
 from renderer.pfsense.kinds import Kind
 from renderer.pfsense.names import full_name
 from renderer.shapes import Record
@@ -24,7 +24,10 @@ class Found:
 
     @property
     def essence(self) -> Record:
-        return self.kind.shape.essence(self.record)
+        """What the row means. Plain text in a base64 field, as the controller stores it, means nothing to pfSense."""
+        essence = self.kind.shape.essence(self.record)
+        raw = (name for name in essence if isinstance(self.kind.shape.fields.get(name), Base64))
+        return essence | {n: f"(not base64) {essence[n]}" for n in raw if decoded(tree.text(self.row, n)) is None}
 
 
 class Inventory:
@@ -51,8 +54,8 @@ class Inventory:
         return self.parents[record["parent"] if self.kind.parent else ""]
 
     def is_in_place(self, record: Record, rows: list[Found]) -> bool:
-        """Whether these rows lie in just the places where the record belongs."""
-        return {id(found.holder) for found in rows} == set(map(id, self.holders(record)))
+        """Whether these rows lie in just the places where the record belongs, one in each."""
+        return sorted(id(found.holder) for found in rows) == sorted(map(id, self.holders(record)))
 
     def put(self, record: Record, old: list[Found]) -> None:
         """Store a record in place of the given rows, or last in its list if there are none."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from renderer.errors import Problems, Where, suggestion
 from renderer.fragments.changes import Action, Change
 from renderer.pfsense.kinds import KINDS, Entry, Kind
+from renderer.pusher import claims
 from renderer.pusher.inventory import Found, Inventory
 from renderer.pusher.ledger import Holding, Ledger, Seal
 from renderer.pusher.options import Request
@@ -30,6 +31,8 @@ class Reconciler:
         self.owner, self.options = self.request.fragments.owner, self.request.options
         self.resolver = Resolver(self.config, self.request.environment)
         self.labels = certificate_labels(self.config)
+        self.claims = frozenset[str]() if self.owner in self.ledger else self.request.fragments.claims
+        self.claimed: dict[tuple[str, str], list[Found]] = {}
         self.mine = self.ledger.setdefault(self.owner, Holding()).entries
         self.origins: dict[tuple[str, str], str] = {}
         self.skips = {name.replace("\\", "/").removesuffix(".xml") for name in self.options.skip}
@@ -46,6 +49,14 @@ class Reconciler:
         self.mine |= taken
         self.origins |= dict.fromkeys(taken, f"taken over from {other}")
 
+    def _claim(self, inventory: Inventory) -> None:
+        """Hold the controller's rows as they stand, unless an owner has them already."""
+        for key, rows in claims.claimed_rows(inventory, self.claims).items():
+            slot = inventory.kind.folder, key
+            if not any(slot in holding.entries for holding in self.ledger.values()):
+                self.mine[slot], self.claimed[slot], self.origins[slot] = Seal.of(rows[0].essence), rows, claims.NOTE
+                self.held_before.append(slot)
+
     def run(self) -> None:
         wanted: dict[Kind, dict[str, Entry]] = {kind: {} for kind in KINDS.values()}
         for entry in self.request.fragments.entries.values():
@@ -55,6 +66,7 @@ class Reconciler:
         for kind, entries in wanted.items():
             outer = inventories[kind.parent] if kind.parent else None
             inventory = inventories[kind] = Inventory(kind, self.config, outer)
+            self._claim(inventory)
             for key in sorted({*entries, *(key for folder, key in self.mine if folder == kind.folder)}):
                 spellings = {kind.name(key), f"{kind.folder}/{key}"} if self.skips else set()
                 names |= spellings
@@ -70,13 +82,14 @@ class Reconciler:
     def _reconcile(self, inventory: Inventory, key: str, entry: Entry | None) -> None:
         kind, slot = inventory.kind, (inventory.kind.folder, key)
         seal, found = self.mine.get(slot), inventory.found.get(key, [])
+        claimed = self.claimed.get(slot)
         where = Where(self.problems, subject=kind.name(key))
         record = self.resolver.resolved(kind.shape, entry.record, where) if entry else {}
         if entry and not inventory.holders(record):
             where.error(f"its parent {record['parent']!r} is not a {kind.service} host override. Add that first.")
             return
-        rows, before, intact = _our_rows(found, seal)
-        if not _is_one_entry(rows):
+        rows, before, intact = (claimed, claimed[0].essence, True) if claimed else _our_rows(found, seal)
+        if not (intact or _is_one_entry(rows)):
             where.error(f"the firewall has {len(rows)} entries of this name. Leave only one there, or use --skip.")
             return
         after = kind.shape.essence(record)
@@ -124,10 +137,13 @@ class Reconciler:
 def _our_rows(found: list[Found], seal: Seal | None) -> tuple[list[Found], Record, bool]:
     """The rows that are the entry, their essence, and whether they are as the ledger has them.
 
-    When a row matches the ledger, others of the same name were added by hand, and are left alone.
+    When a row matches the ledger, others of the same name were added by hand, and are left alone. Only the controller's
+    own duplicates, which an apply with `--only` or `--skip` took over without changing, are all ours.
     """
     essences = [each.essence for each in found]
     sealed = [index for index, essence in enumerate(essences) if seal and seal.fits(essence)]
+    if sealed and claims.is_marked(found[sealed[0]]):
+        return [found[i] for i in sealed], essences[sealed[0]], True
     if sealed:
         return list({id(found[i].holder): found[i] for i in reversed(sealed)}.values()), essences[sealed[0]], True
     return found, essences[0] if found else {}, False
