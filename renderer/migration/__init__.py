@@ -1,0 +1,1 @@
+"""Moving over from kubernetes-pfsense-controller: its settings, its entries, and what will be different."""

@@ -1,0 +1,124 @@
+"""The ways in which these objects will be routed, balanced and published differently."""
+
+from collections.abc import Iterator
+
+from renderer.cluster.objects import ConfigMap, Ingress, Node, Service
+from renderer.migration.report import Findings
+from renderer.migration.scalars import resources, rows
+from renderer.pfsense import tree
+from renderer.pfsense.kinds import FRONTEND, Entry
+from renderer.pfsense.names import sorted_ips
+from renderer.plugins.dns_hosts import SWITCH
+from renderer.plugins.job import Job
+from renderer.plugins.matching import ALL_HOSTS, ALL_PATHS
+from renderer.plugins.nodes import of_one_family
+
+_PROXY = "haproxy-ingress-proxy"
+
+
+def find_behaviour(job: Job, entries: list[Entry], findings: Findings) -> None:
+    """Note every difference that concerns one of the job's objects."""
+    _routing(job, entries, findings)
+    _annotations(job, findings)
+    _servers(job, findings)
+    findings.differs(
+        "Every address of these names is now published. The controller published the first.",
+        (f"{name.name}: {name.answer}" for name in job.names if len(name.addresses) > 1),
+    )
+    findings.differs(
+        "Where two objects claim the same thing, the older now wins. The controller went by their names.",
+        (f"{each.subject}: {each.message}" for each in job.problems if "is also claimed by" in each.message),
+    )
+    findings.differs(
+        "cert-manager's solver Ingresses are now ignored. For HTTP-01 challenges, keep a standing route for "
+        "/.well-known/acme-challenge/, or set `ignoreAcmeSolvers: false`.",
+        (each.subject for each in job.problems if "cert-manager solver" in each.message),
+    )
+
+
+def _routing(job: Job, entries: list[Entry], findings: Findings) -> None:
+    http, sni = (
+        [(site.origin.subject, rule) for site in job.sites if site.parent_type == kind for rule in site.rules]
+        for kind in ("http", "https")
+    )
+    findings.differs(
+        "Paths are now enforced, by their pathType. The controller let every path of these hosts through, and took "
+        "the path of a rule with no host as the start of any text.",
+        (f"{subject}: {rule.hosts}{rule.paths}" for subject, rule in http if rule.paths != ALL_PATHS),
+    )
+    findings.differs(
+        "These Ingresses now get only requests for their own hosts. The controller's rules also matched any host "
+        "with `path`, `beg` or `-m` in its name.",
+        (subject for subject, rule in http if rule.hosts != ALL_HOSTS),
+    )
+    findings.differs(
+        "These wildcards now match the whole SNI name. The controller also matched names that went on after it.",
+        (f"{subject}: {rule.hosts}" for subject, rule in sni if rule.hosts.reach != "exact"),
+    )
+    findings.differs(
+        "These Ingresses now yield to more specific rules of others. The order of the frontends used to decide.",
+        (entry.sources[0] for entry in entries if entry.kind is FRONTEND and _yields(entry)),
+    )
+    routed = {site.origin.subject for site in job.sites}
+    findings.differs(
+        "A rule without `http` now routes its whole host. The controller did not route it.",
+        (i.subject for i in job.cluster.all(Ingress) if i.subject in routed and any("http" not in r for r in i.rules)),
+    )
+
+
+def _yields(frontend: Entry) -> bool:
+    actions = tree.rows(frontend.record, "a_actionitems", "item")
+    return any(f"!{frontend.key}-rule-" in tree.text(action, "acl") for action in actions)
+
+
+def _annotations(job: Job, findings: Findings) -> None:
+    switches = {f"{_PROXY}.pfsense.org/enabled": _PROXY, SWITCH: "pfsense-dns-ingresses"}
+    plugins = switches | {f"{_PROXY}.pfsense.org/{name}": _PROXY for name in ("frontend", "backend")}
+    given = [
+        (f"{ingress.subject}: {key}", key, value.strip().lower())
+        for ingress in job.cluster.all(Ingress)
+        for key, value in ingress.annotations.items()
+        if plugins.get(key) in job.plugins
+    ]
+    findings.differs(
+        "`yes` and `on` in these annotations now mean on. The controller read them as off; write `false` to keep that.",
+        (place for place, key, value in given if key in switches and value in ("yes", "on")),
+    )
+    findings.differs(
+        "These empty annotations now count as absent, so the plugin's default applies.",
+        (place for place, _, value in given if not value),
+    )
+
+
+def _servers(job: Job, findings: Findings) -> None:
+    lookups = list(_lookups(job))
+    findings.differs(
+        "The servers of these backends get their port in their name, as in node-a-30080. Update whatever names one: "
+        "`use_server` actions, monitoring.",
+        (backend for backend, _ in lookups),
+    )
+    findings.differs(
+        "These backends now get every IPv4 address of their load balancer, or else every IPv6 one. "
+        "The controller took the first address.",
+        (b for b, service in lookups if len(sorted_ips(row.get("ip", "") for row in service.endpoints)) > 1),
+    )
+    nodes, balanced = job.cluster.all(Node), any(service.type == "NodePort" for _, service in lookups)
+    findings.differs(
+        "These nodes leave the backends.",
+        (f"{node.subject}: {node.exclusion()}" for node in nodes if balanced and node.exclusion()),
+    )
+    used = nodes if balanced or "metallb" in job.plugins else []
+    findings.differs(
+        "These nodes are now reached by IPv4, not by their first address. Set `ipFamily: IPv6` to keep that.",
+        (n.subject for n in used if n.addresses and ":" in n.addresses[0] and of_one_family(n.addresses, "IPv4")),
+    )
+
+
+def _lookups(job: Job) -> Iterator[tuple[str, Service]]:
+    """Each backend that looks a Service up, with that Service."""
+    for config_map in job.cluster.all(ConfigMap) if "haproxy-declarative" in job.plugins else ():
+        for resource in resources(config_map):
+            for server in rows(resource.get("ha_servers")):
+                namespace = tree.text(server, "serviceNamespace") or config_map.namespace
+                if service := job.cluster.find(Service, namespace, tree.text(server, "serviceName")):
+                    yield f"{config_map.subject}: backend {tree.text(resource, 'definition', 'name')}", service

@@ -1,0 +1,73 @@
+"""Choosing, among the inputs, the configuration and the state of one controller."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+from renderer.cluster import documents
+from renderer.errors import PfgitopsError, fatal
+from renderer.migration.inputs import Inputs, Source
+from renderer.shapes import Record
+
+_CHOOSE = "Choose one by setting CONTROLLER_NAME (its name without -{suffix}) and CONTROLLER_NAMESPACE."
+
+
+@dataclass(frozen=True)
+class Controller:
+    """`text` is the YAML that the lines of `config` refer to. `store` is None if the state was not found."""
+
+    source: Source
+    config: Record = field(repr=False)
+    text: str = field(repr=False)
+    store: Source | None
+
+
+def find_controller(inputs: Inputs, environment: Mapping[str, str]) -> Controller:
+    """The one controller that the inputs and the environment name. Helm values come before a ConfigMap."""
+    found = inputs.values or _named(inputs.configurations.values(), "config", environment)
+    if len(inputs.values) > 1:
+        raise PfgitopsError(f"{' and '.join(map(str, found))} each hold a configuration. Give only one with -f.")
+    source = _only(found, "config")
+    if source is None:
+        seen = "".join(f" {each} does not have that name." for each in inputs.configurations)
+        raise PfgitopsError(
+            "the controller's configuration was not found. Give its ConfigMap or its Helm values with -f, "
+            f"and check CONTROLLER_NAME and CONTROLLER_NAMESPACE if they are set.{seen}"
+        )
+    store = _store_of(source, inputs, environment)
+    if not source.name:
+        return Controller(source, source.data, source.text, store)
+    text, name = source.data["config"], f"{source} (data.config)"
+    parsed = documents.parse(text, name)
+    if len(parsed) != 1 or not isinstance(parsed[0], dict):
+        raise fatal("must hold one YAML mapping, with controller-id and plugins. Check its indentation.", name)
+    return Controller(source, parsed[0], text, store)
+
+
+def _store_of(source: Source, inputs: Inputs, environment: Mapping[str, str]) -> Source | None:
+    """The state beside a configuration. That of another controller would give claims to entries that are in use."""
+    stores = _named(inputs.stores.values(), "store", environment)
+    paired = {_store_subject(each): each for each in inputs.configurations.values()}
+    if source.name and _store_subject(source) in inputs.stores:
+        return inputs.stores[_store_subject(source)]
+    if source.name:
+        # A manifest may leave its namespace to kubectl or Helm.
+        near = (each for each in stores if source.namespace in (each.namespace, "default"))
+        stores = [each for each in near if str(each) not in paired]
+    return _only([each for each in stores if each.data], "store")
+
+
+def _store_subject(configuration: Source) -> str:
+    return f"{str(configuration).removesuffix('-config')}-store"
+
+
+def _named(sources: Iterable[Source], suffix: str, environment: Mapping[str, str]) -> list[Source]:
+    name, namespace = environment.get("CONTROLLER_NAME"), environment.get("CONTROLLER_NAMESPACE")
+    near = (each for each in sources if not namespace or each.namespace == namespace)
+    return [each for each in near if not name or each.name == f"{name}-{suffix}"]
+
+
+def _only(sources: list[Source], suffix: str) -> Source | None:
+    if len(sources) > 1:
+        names = " and ".join(sorted(map(str, sources)))
+        raise PfgitopsError(f"{names} could each be the controller's. {_CHOOSE.format(suffix=suffix)}")
+    return sources[0] if sources else None

@@ -1,0 +1,129 @@
+"""From the inputs to the files of a migration, and what there is to say about them."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from renderer.cluster import documents
+from renderer.cluster.objects import Cluster
+from renderer.errors import PfgitopsError, Problem, Problems, Where
+from renderer.files import holds, replace_files
+from renderer.fragments import layout
+from renderer.fragments.claims import claim_of, claims_file
+from renderer.fragments.folder import compare_folder
+from renderer.fragments.reader import Fragments
+from renderer.migration import rehearsal
+from renderer.migration.behaviour import find_behaviour
+from renderer.migration.controller import find_controller
+from renderer.migration.inputs import Inputs
+from renderer.migration.report import Findings, Migration
+from renderer.migration.scalars import find_scalars
+from renderer.migration.settings import choose_owner, external_frontends, settings_text
+from renderer.migration.state import read_state
+from renderer.plugins.job import Job
+from renderer.plugins.registry import run_plugins
+from renderer.project.location import DEFAULT_OUTPUT
+from renderer.project.passwords import refuse_passwords
+from renderer.project.settings import read_settings
+from renderer.pusher import target
+
+_NO_STATE = (
+    "The controller's state was not found, so nothing is claimed, and apply would take its entries for hand-made. "
+    "Run this again with --live, or with -f and this ConfigMap:"
+)
+_NO_OBJECTS = "The inputs hold nothing to render, so most differences are unknown. To see them, run this again with:"
+
+
+@dataclass(frozen=True)
+class Choices:
+    """The flags of `migrate`. `firewall` is what `--config-xml` holds."""
+
+    settings: Path
+    output: Path
+    owner: str | None = None
+    firewall: target.State | None = None
+
+
+class Migrator:
+    """One migration. An error in one object is a finding; one that spoils a whole input stops it."""
+
+    def __init__(self, inputs: Inputs, choices: Choices, problems: Problems) -> None:
+        if any(not error.subject for error in problems.errors):
+            problems.stop_on_errors()
+        self.cluster, self.choices, self.problems, self.findings = inputs.cluster, choices, problems, Findings()
+        self.controller = find_controller(inputs, os.environ)
+        self.state = read_state(self.controller.store)
+        self.owner = choose_owner(choices.owner, self.controller, self.state)
+        self.claims = frozenset(claim_of(*each) for each in self.state.entries())
+
+    def prepare(self) -> Migration:
+        """Work everything out, and write nothing."""
+        text, output, source, store = (
+            self._settings(),
+            self.choices.output,
+            self.controller.source,
+            self.controller.store,
+        )
+        files = {self.choices.settings: text.encode(), output / layout.MARKER: layout.marker(self.owner)}
+        compare_folder(output, {layout.MARKER: layout.marker(self.owner)}, Problems())  # refuses one that is not ours
+        if store:
+            files[output / layout.CLAIMS] = claims_file(self.owner, self.claims)
+        else:
+            self.findings.edit(_NO_STATE, [f"{source.name.removesuffix('-config') or '<controller name>'}-store"])
+        if job := self._job(text, self.cluster):
+            self._rehearse(job)
+        rehearsal.note_errors(self.problems, self.findings)
+        return Migration([str(each) for each in (source, store) if each], files, self.findings)
+
+    def _settings(self) -> str:
+        output = Path(os.path.relpath(self.choices.output, self.choices.settings.parent)).as_posix()
+        firewall = self.choices.firewall.config if self.choices.firewall else {}
+        head = {
+            "controller-id": self.owner,
+            "snapshot": "cluster.yaml",
+            "output": None if output == DEFAULT_OUTPUT else output,
+            "externalFrontends": external_frontends(self.state, self.owner, firewall),
+        }
+        return settings_text(head, self.controller.config, self.findings)
+
+    def _job(self, text: str, cluster: Cluster) -> Job | None:
+        """A rendering with the settings as they will be read back; None if they are at fault."""
+        name, found = str(self.choices.settings), Problems()
+        try:
+            settings = read_settings(documents.parse(text, name)[0], Where(found, name), self.choices.settings.parent)
+        except PfgitopsError as error:
+            self.problems += error.problems
+            return None
+        self.problems += found
+        return Job(cluster, self.owner, settings.plugins, settings.external_frontends, self.problems)
+
+    def _rehearse(self, job: Job) -> None:
+        refuse_passwords(job.cluster, self.problems)
+        entries, findings = run_plugins(job), self.findings
+        find_scalars(self.controller, job, findings)
+        find_behaviour(job, entries, findings)
+        findings.edit(
+            "Passwords are no longer kept with the settings. Set these variables where plan and apply run.",
+            rehearsal.secret_variables(entries),
+        )
+        if not job.cluster.objects:
+            findings.edit(_NO_OBJECTS, ["--live, or -f and a dump of Nodes, Services, Ingresses and ConfigMaps"])
+            return
+        has_errors = rehearsal.note_errors(self.problems, findings)
+        if self.controller.store and not has_errors:
+            rehearsal.compare_entries(self.state, entries, findings)
+        if self.choices.firewall and not has_errors:
+            fragments = Fragments(self.owner, {entry.name: entry for entry in entries}, self.claims)
+            rehearsal.try_plan(fragments, self.choices.firewall, findings)
+        elif self.controller.store and not self.choices.firewall:
+            rehearsal.doubt_references(job, self.state, findings)
+
+
+def write_new(files: dict[Path, bytes]) -> list[Path]:
+    """Write the files that are not there yet, and give their paths. If one is there with other content, write none."""
+    new = {path: content for path, content in files.items() if not holds(path, content)}
+    message = "already exists with other content, so nothing was written. Delete it or move it away."
+    if in_the_way := [Problem("error", message, str(path)) for path in new if os.path.lexists(path)]:
+        raise PfgitopsError(*in_the_way)
+    replace_files(new)
+    return list(new)

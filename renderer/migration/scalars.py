@@ -1,0 +1,98 @@
+"""Values in definitions that reached the firewall as something else, since the controller read them as YAML 1.1."""
+
+import re
+from contextlib import suppress
+from typing import Any
+
+from renderer.cluster import documents
+from renderer.cluster.objects import ConfigMap, Ingress
+from renderer.errors import PfgitopsError
+from renderer.migration.controller import Controller
+from renderer.migration.report import Findings
+from renderer.pfsense import bgp, haproxy, tree
+from renderer.pfsense.fields import Base64, Definition, Flag, Rows, Secret, decoded
+from renderer.plugins.job import Job
+from renderer.shapes import TRUTH, Record, Shape
+
+_TEMPLATE = "haproxy-ingress-proxy.pfsense.org/frontendDefinitionTemplate"
+_RESPELT = re.compile(r"0[0-7]+|0x[0-9a-fA-F]+|[0-9]+(:[0-5]?[0-9])+|[0-9]+\.[0-9]*0")
+_NOW_ON = (
+    "These flags are now on. The controller stored a bare yes or true in a form that pfSense reads as off. "
+    "Remove any that must stay off: `ssl`, for one, turns TLS on."
+)
+_NOW_OFF = "These flags are now off. The controller stored text that pfSense reads as on."
+_NOW_ENCODED = "This text now takes effect. The controller stored it without the base64 that pfSense expects."
+_NOW_AS_TYPED = (
+    "These values now reach the firewall as typed. The controller read them as other numbers, or dropped them."
+)
+
+
+def find_scalars(controller: Controller, job: Job, findings: Findings) -> None:
+    """Look through every definition that is rendered."""
+    for config_map in job.cluster.all(ConfigMap) if "haproxy-declarative" in job.plugins else ():
+        for resource in resources(config_map):
+            name = f"{config_map.subject}: {resource.get('type')} {tree.text(resource, 'definition', 'name')}"
+            search = _Search(name, config_map.text("data"), findings)
+            search.record(haproxy.BACKEND if resource.get("type") == "backend" else haproxy.FRONTEND, resource)
+            for server in rows(resource.get("ha_servers")):
+                search.record(haproxy.SERVER, server, "ha_servers.")
+    for ingress in dict.fromkeys(site.origin.subject for site in job.sites if isinstance(site.origin, Ingress)):
+        text = job.cluster.objects[ingress].annotations.get(_TEMPLATE, "")
+        _Search(ingress, text, findings).record(haproxy.FRONTEND, {"definition": _parsed(text)})
+    if "metallb" in job.plugins:
+        used = job.plugins["metallb"]["bgp-implementation"]
+        template = tree.get(controller.config, "plugins", "metallb", "options", used, "template")
+        shape = bgp.FRR_NEIGHBOUR if used == "frr" else bgp.OPENBGPD_NEIGHBOUR
+        _Search("the metallb template", controller.text, findings).record(shape, {"definition": template})
+        findings.differs(_NOW_AS_TYPED, ["the metallb template: weight: 0"] * (tree.text(template, "weight") == "0"))
+
+
+def resources(config_map: ConfigMap) -> list[Record]:
+    """A declarative ConfigMap's resources, as typed."""
+    return rows(tree.get(_parsed(config_map.text("data")), "resources"))
+
+
+def rows(value: Any) -> list[Record]:
+    """The mappings of a list that is typed with or without `item:`."""
+    value = value.get("item", value) if isinstance(value, dict) else value
+    return tree.rows([value] if isinstance(value, dict) else value)
+
+
+def _parsed(text: str) -> Any:
+    with suppress(PfgitopsError):  # rendering reports it
+        return next(iter(documents.parse(text, "")), None)
+    return None
+
+
+class _Search:
+    """A search of the definitions in one YAML text, whose lines show which values have no quotes."""
+
+    def __init__(self, subject: str, text: str, findings: Findings) -> None:
+        self.subject, self.lines, self.findings = subject, text.split("\n"), findings
+
+    def record(self, shape: Definition, holder: Record, prefix: str = "") -> None:
+        record = holder.get("definition")
+        for key, value in record.items() if isinstance(record, dict) else ():
+            field = shape.shape_of(shape.renamed.get(key, key), record or {})
+            if isinstance(field, Rows):
+                for row in rows(value):
+                    self.record(field.row, {"definition": row}, f"{prefix}{key}.")
+            elif value and isinstance(value, str | bool) and not isinstance(field, Secret | None):
+                sentence = _difference(field, str(value), bare=self._is_bare(record, key))
+                shown = "" if isinstance(field, Base64) else f": {'true' if value is True else value}"
+                self.findings.differs(sentence, [f"{self.subject}: {prefix}{key}{shown}"] if sentence else [])
+
+    def _is_bare(self, record: Any, key: str) -> bool:
+        if not isinstance(record, documents.Map):
+            return record[key] is True  # JSON
+        line = "".join(self.lines[record.lines[key] - 1 :][:1])
+        return bool(re.search(rf"""(?<![\w-]){re.escape(key)}["']?\s*:\s+(&\S+\s+)?[^\s"'&]""", line))
+
+
+def _difference(field: Shape | None, value: str, *, bare: bool) -> str:
+    if isinstance(field, Base64):
+        return _NOW_ENCODED if decoded(value) is None else ""
+    if isinstance(field, Flag):
+        was_on = bool(field.essence(value)) and not (bare and value.isalpha())  # a boolean is stored with no text
+        return {(False, True): _NOW_ON, (True, False): _NOW_OFF}.get((was_on, TRUTH.get(value.lower(), was_on)), "")
+    return _NOW_AS_TYPED if bare and _RESPELT.fullmatch(value) else ""

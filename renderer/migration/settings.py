@@ -1,0 +1,107 @@
+"""The controller's configuration, turned into `pfgitops.yaml`. Only `plugins` is copied, and never a password."""
+
+import re
+from typing import Any
+
+from renderer.cluster import emitter
+from renderer.errors import PfgitopsError, closest, quoted
+from renderer.fragments.layout import OWNER_PATTERN
+from renderer.migration.controller import Controller
+from renderer.migration.report import Findings
+from renderer.migration.state import State
+from renderer.pfsense import bgp, tree
+from renderer.pfsense.fields import SECRET_FIELDS
+from renderer.pfsense.haproxy import is_primary
+from renderer.pfsense.kinds import FRONTEND
+from renderer.plugins.registry import PLUGINS
+from renderer.shapes import TRUTH, Record
+
+_HEADER = "# Written by `pfgitops migrate` from the configuration of kubernetes-pfsense-controller.\n"
+_DROPPED = "These settings had no effect and are left out. Add any that was meant, spelt correctly."
+_PLAIN_FIELDS = {*bgp.FRR_NEIGHBOUR.fields, *bgp.OPENBGPD_NEIGHBOUR.fields} - SECRET_FIELDS
+
+
+def choose_owner(given: str | None, controller: Controller, state: State) -> str:
+    """The flag's id, the configuration's, or the one in the names of the controller's frontends."""
+    owner = given or tree.text(controller.config, "controller-id") or state.controller_id()
+    if not owner:
+        raise PfgitopsError(
+            f"{controller.source}: controller-id: is empty, and the controller's state does not show it. "
+            "Give it with --controller-id."
+        )
+    if not re.fullmatch(OWNER_PATTERN, owner):
+        raise PfgitopsError(
+            f"the controller-id {quoted(owner)} is not valid. "
+            "Give up to 53 letters, digits, '.', '_' and '-' with --controller-id."
+        )
+    return owner
+
+
+def external_frontends(state: State, owner: str, firewall: Record) -> Record:
+    """The hand-made parents that are not of type `http`. The firewall knows better than the state."""
+    types = dict.fromkeys(state.sni_parents(owner), "https")
+    for row in filter(is_primary, tree.rows(firewall, *FRONTEND.path)):
+        types[FRONTEND.key(row)] = tree.text(row, "type") or "http"
+    declared = {kind.key(record) for kind, record in state.entries() if kind is FRONTEND}
+    return {name: {"type": types[name]} for name in sorted(types.keys() - declared) if types[name] != "http"}
+
+
+def settings_text(head: Record, config: Record, findings: Findings) -> str:
+    """The file's text: those keys of `head` that have a value, then the enabled plugins."""
+    findings.differs(_DROPPED, (key for key in config if key not in ("controller-id", "enabled", "plugins")))
+    given = config.get("plugins")
+    plugins = {}
+    for name, options in given.items() if isinstance(given, dict) else ():
+        if name in PLUGINS and isinstance(options, dict) and TRUTH.get(str(options.get("enabled")).lower()):
+            plugins[name] = _options(name, _tidy(options), findings)
+        elif name not in PLUGINS or (options and tree.get(options, "enabled") is None):
+            findings.differs(_DROPPED, [f"plugins.{name}" + (", which has no `enabled`" if name in PLUGINS else "")])
+    return _HEADER + emitter.dump({key: value for key, value in head.items() if value} | {"plugins": plugins})
+
+
+def _options(plugin: str, options: Record, findings: Findings) -> Record:
+    if plugin == "pfsense-dns-ingresses":
+        _merge_selectors(options, findings)
+    if plugin == "metallb":
+        used = tree.text(options, "bgp-implementation") or "frr"
+        template = tree.get(options.pop("options", None), used, "template")
+        options.pop("configMap", None)
+        options |= {"options": {used: {"template": template}}} if template else {}
+    known = ("enabled", *PLUGINS[plugin].options.fields)
+    findings.differs(_DROPPED, (f"plugins.{plugin}.{key}" for key in options if key not in known))
+    return {key: value for key, value in options.items() if key in known}
+
+
+def _merge_selectors(options: Record, findings: Findings) -> None:
+    """The controller's plugin for Ingresses read `serviceLabelSelector`, and not the option that it documented."""
+    documented, effective = (tree.text(options, f"{noun}LabelSelector") for noun in ("ingress", "service"))
+    findings.differs(
+        "pfsense-dns-ingresses now honours ingressLabelSelector, so Ingresses that do not match lose their names.",
+        [documented] if documented and documented != effective else [],
+    )
+    if effective:
+        del options["serviceLabelSelector"]
+        options["ingressLabelSelector"] = ",".join(dict.fromkeys(filter(None, (documented, effective))))
+
+
+def _tidy(value: Any) -> Any:
+    """A copy without nulls, and with a reference in place of each password."""
+    if isinstance(value, list):
+        return [_tidy(item) for item in value]
+    if not isinstance(value, dict):
+        return {"true": True, "false": False}.get(value, value)
+    return {
+        key: {"secret": _secret_name(key)} if item and _is_secret(key, value) else _tidy(item)
+        for key, item in value.items()
+        if item is not None
+    }
+
+
+def _is_secret(key: str, record: Record) -> bool:
+    if key == "parmvalue":
+        return "md5sig" in str(record.get("parameters"))
+    return key not in _PLAIN_FIELDS and closest(key, SECRET_FIELDS) is not None
+
+
+def _secret_name(key: str) -> str:
+    return "BGP_" + re.sub(r"[^A-Z0-9]", "_", key.upper())
