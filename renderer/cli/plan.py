@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from renderer.cli.command import DIFFERENCES, Command
+from renderer.cli.diff import format_option
 from renderer.cli.options import plan_options
 
 if TYPE_CHECKING:
@@ -15,12 +16,14 @@ _EXAMPLES = """\b
 Examples:
   pfgitops plan --config-xml backup.xml     try it with no firewall
   pfgitops plan --exit-code                 a drift check
+  pfgitops plan --format json               with the digest for apply --expect
 """
 
 
 @click.command(cls=Command, epilog=_EXAMPLES)
 @click.option("--rev", metavar="REV", help="Read the fragments from this commit. [default: the work tree]")
 @click.option("--exit-code", is_flag=True, help="Exit with 3 if there is anything to do.")
+@format_option
 @plan_options
 def plan(
     *,
@@ -28,6 +31,7 @@ def plan(
     folder: Path | None,
     rev: str | None,
     exit_code: bool,
+    form: str,
     config_xml: Path | None,
     firewalls: tuple[str, ...],
     **guards: Any,
@@ -37,5 +41,5 @@ def plan(
     from renderer.pusher.options import Options
 
     targets = choose_targets(config_xml, firewalls, problems)
-    plans = show_plans(read_request(folder, rev, Options(**guards), problems), targets, problems)
+    plans = show_plans(read_request(folder, rev, Options(**guards), problems), targets, problems, form)
     return DIFFERENCES if exit_code and not all(each.is_empty for each in plans) else 0

@@ -15,11 +15,12 @@ from renderer.errors import PfgitopsError, Problems, Where, fatal, harmless
 from renderer.fragments.folder import read_folder
 from renderer.fragments.git import find_commit
 from renderer.fragments.reader import read_fragments
-from renderer.fragments.text import as_text
 from renderer.project.location import fragments_folder
 from renderer.pusher.options import Options, Request
 from renderer.pusher.plan import Plan, make_plan
 from renderer.pusher.target import Target
+from renderer.review.formats import written
+from renderer.review.plans import review_plan
 
 if TYPE_CHECKING:
     from renderer.pusher.rollout import Rollout
@@ -59,7 +60,7 @@ def read_request(folder: Path | None, revision: str | None, options: Options, pr
     return Request(read_fragments(files, f"{commit.id[:12]}:{commit.folder}"), commit, options, os.environ)
 
 
-def show_plans(request: Request, targets: list[Target], problems: Problems) -> list[Plan]:
+def show_plans(request: Request, targets: list[Target], problems: Problems, form: str = "text") -> list[Plan]:
     """Plan for every target and print the plans. Raises if anything stands in the way of one."""
     plans, obstacles = [], []
     for target in targets:
@@ -67,13 +68,11 @@ def show_plans(request: Request, targets: list[Target], problems: Problems) -> l
         place = target.name if len(targets) > 1 else ""
         problems += (replace(each, file=place) for each in plan.problems if each.severity != "error")
         report(problems)
-        if len(targets) > 1:
-            click.secho(f"Firewall {target.name}", bold=True)
-        click.echo(as_text(plan.report))
         plans.append(plan)
         if obstacle := plan.obstacle():
             obstacle.problems = [replace(problem, file=place) for problem in obstacle.problems]
             obstacles.append(obstacle)
+    click.echo(written([review_plan(plan, request.fragments) for plan in plans], form))
     if obstacles:
         gravest = min(obstacles, key=lambda obstacle: obstacle.exit_code)
         raise type(gravest)(*(problem for obstacle in obstacles for problem in obstacle.problems))

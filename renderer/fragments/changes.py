@@ -24,7 +24,10 @@ class FieldChange:
 
 @dataclass(frozen=True)
 class Change:
-    """What happens to one entry. `before` and `after` are essences; `labels` give refids their descriptions."""
+    """What happens to one entry. `before` and `after` are essences; `labels` give refids their descriptions.
+
+    `hosts` gives each host's objects, for a frontend whose fragment says so.
+    """
 
     action: Action
     kind: Kind
@@ -34,6 +37,7 @@ class Change:
     sources: tuple[str, ...] = ()
     note: str = ""
     labels: Mapping[str, str] = field(default_factory=dict)
+    hosts: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
     @property
     def name(self) -> str:
@@ -42,6 +46,10 @@ class Change:
     @property
     def alters_service(self) -> bool:
         return self.action in ("add", "change", "remove")
+
+    def differing(self) -> list[str]:
+        """The names of the top-level fields that differ."""
+        return [name for name in self.after | self.before if self.before.get(name) != self.after.get(name)]
 
     def fields(self) -> list[FieldChange]:
         """The differences, field by field."""

@@ -1,0 +1,74 @@
+"""How the routes of all changed frontends differ, taken together, so that a host that only moves is no change."""
+
+from collections.abc import Iterator
+
+from renderer.fragments.changes import Change
+from renderer.pfsense.kinds import FRONTEND
+from renderer.review.model import RouteChange, Sign, Statement, some
+from renderer.review.routes import read_routes
+
+_Side = dict[tuple[str, str, str], RouteChange]
+
+
+class Rerouting:
+    """The routes before and after."""
+
+    def __init__(self, changes: list[Change]) -> None:
+        frontends = [change for change in changes if change.kind is FRONTEND and change.alters_service]
+        self.before, self.after = _side(frontends, "-"), _side(frontends, "+")
+
+    def changes(self) -> Iterator[RouteChange]:
+        """The routes that are new, lead elsewhere, have other exceptions, or are gone."""
+        gone = [old for identity, old in self.before.items() if identity not in self.after]
+        replaceable = {old.route.match: old for old in gone}
+        replaced = set()
+        for identity, new in self.after.items():
+            old = self.before.get(identity) or replaceable.pop(new.route.match, None)
+            if old is None:
+                yield new
+            elif identity not in self.before or set(old.route.exceptions) != set(new.route.exceptions):
+                replaced.add(old.route.identity)
+                yield new._replace(sign="~", old=old.route)
+        yield from (old for old in gone if old.route.identity not in replaced)
+
+    def new_hosts(self) -> Iterator[Statement]:
+        """The hosts that none of the changed frontends had under that parent."""
+        known = {(old.route.parent, old.route.host) for old in self.before.values()}
+        for new in self.after.values():
+            route = new.route
+            if route.host and (route.parent, route.host) not in known:
+                known.add((route.parent, route.host))
+                yield Statement("host", "new host {} on {}", (route.host, route.parent), new.entry, new.sources)
+
+
+def _side(frontends: list[Change], sign: Sign) -> _Side:
+    side: _Side = {}
+    for change in frontends:
+        name = change.name
+        for route in read_routes(change.after if sign == "+" else change.before):
+            sources = change.hosts.get(route.host, ()) if change.hosts else change.sources
+            side.setdefault(route.identity, RouteChange(sign, route, name, sources))
+    return side
+
+
+def route_statements(change: RouteChange) -> Iterator[Statement]:
+    """One changed route, in words."""
+    route, old = change.route, change.old
+    values = (route.requests, route.parent, route.backend)
+
+    def say(words: str, *more: str) -> Statement:
+        return Statement("route", words, (*values, *more), change.entry, change.sources)
+
+    if change.sign == "-":
+        yield say("{} on {} loses its rule to backend {}")
+    elif old is None and route.exceptions:
+        yield say("{} on {} now goes to backend {}, except {}", some(route.exceptions))
+    elif old is None:
+        yield say("{} on {} now goes to backend {}")
+    else:
+        if old.backend != route.backend:
+            yield say("{} on {} now goes to backend {}, not {}", old.backend)
+        if added := sorted(set(route.exceptions) - set(old.exceptions)):
+            yield say("the rule for {} on {} to backend {} now leaves out {}", some(added))
+        if dropped := sorted(set(old.exceptions) - set(route.exceptions)):
+            yield say("the rule for {} on {} to backend {} no longer leaves out {}", some(dropped))

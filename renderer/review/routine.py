@@ -1,0 +1,63 @@
+"""Which changes may be merged without a person. Whatever is not listed here may not."""
+
+from collections import defaultdict
+
+from renderer.fragments.changes import Change
+from renderer.pfsense import tree
+from renderer.pfsense.kinds import BACKEND, FRR_NEIGHBOUR, HOSTS, OPENBGPD_NEIGHBOUR, Kind
+from renderer.pusher.guards import MOST_DELETED_PERCENT, MOST_DELETES
+from renderer.review.attention import has_server
+from renderer.review.model import Surroundings
+from renderer.shapes import Record
+
+_SERVER = ("name", "address", "port")
+_NEIGHBOUR = ("peer", "neighbor", "descr")
+
+
+def is_routine(changes: list[Change], surroundings: Surroundings) -> bool:
+    """Whether these are only the changes that nodes and load balancers bring as they come and go."""
+    neighbours: dict[Kind, list[Change]] = defaultdict(list)
+    for change in changes:
+        if change.note:
+            return False
+        if change.kind in (FRR_NEIGHBOUR, OPENBGPD_NEIGHBOUR) and change.action in ("add", "remove"):
+            neighbours[change.kind].append(change)
+        elif change.action != "change" or not _only_members(change):
+            return False
+    return all(_like_the_others(kind, group, surroundings) for kind, group in neighbours.items())
+
+
+def _only_members(change: Change) -> bool:
+    fields = change.differing()
+    if change.kind is BACKEND:
+        return fields == ["ha_servers"] and _only_places(change.before, change.after)
+    if change.kind.folder == "filter/aliases":
+        return fields == ["address"] and "address" in change.after
+    return change.kind in HOSTS.values() and fields == ["ip"]
+
+
+def _only_places(before: Record, after: Record) -> bool:
+    """No setting comes or goes, and a server that keeps its name or its address keeps its settings."""
+    old, new = (_server_settings(side) for side in (before, after))
+    return has_server(before) and has_server(after) and all(old[key] == new[key] for key in old if key in new)
+
+
+def _server_settings(backend: Record) -> dict[tuple[str, str], set[str]]:
+    found = defaultdict(set)
+    for row in tree.rows(backend, "ha_servers"):
+        for key in (("all", ""), *((field, tree.text(row, field)) for field in ("name", "address"))):
+            found[key].add(_settings(row, _SERVER))
+    return found
+
+
+def _like_the_others(kind: Kind, changes: list[Change], surroundings: Surroundings) -> bool:
+    """Some neighbour stays, all have the same settings, and no more go than `apply` lets go unasked."""
+    now = [_settings(neighbour, _NEIGHBOUR) for neighbour in surroundings.each(kind)]
+    removed = [_settings(change.before, _NEIGHBOUR) for change in changes if change.action == "remove"]
+    staying = len(now) - (len(changes) - len(removed))
+    many = len(removed) > MOST_DELETES and len(removed) * 100 > (staying + len(removed)) * MOST_DELETED_PERCENT
+    return staying > 0 and not many and len({*now, *removed}) == 1
+
+
+def _settings(record: Record, but: tuple[str, ...]) -> str:
+    return repr([(name, record[name]) for name in sorted(record) if name not in but])
