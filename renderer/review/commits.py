@@ -16,7 +16,6 @@ from renderer.review.model import Review, Statement
 from renderer.review.routes import host_sources
 from renderer.shapes import Record
 
-_CLAIMS = "claims.json"
 _ANY_MARKER = {layout.MARKER: layout.marker("any")}
 
 
@@ -61,7 +60,7 @@ def review_commits(folder: Path, base: str, head: str | None, problems: Problems
     notices = list(_ownership(old, new))
     changes = []
     for path in sorted(old.files.keys() | new.files.keys()):
-        if path not in (layout.MARKER, _CLAIMS) and old.files.get(path) != new.files.get(path):
+        if path not in (layout.MARKER, layout.CLAIMS) and old.files.get(path) != new.files.get(path):
             before, after = old.entry(path), new.entry(path)
             if before is None and path in old.files:  # a pull request must be able to mend a broken file
                 notices.append(Statement("remark", "{} could not be read before this change", (path,), path))
@@ -88,10 +87,11 @@ def _ownership(old: _Side, new: _Side) -> Iterator[Statement]:
     if was and now and was != now:
         words = "the owner changes from {} to {}, so the next apply needs --take-over"
         yield Statement("owner", words, (was, now), layout.MARKER)
-    before, after = old.files.get(_CLAIMS), new.files.get(_CLAIMS)
+    before, after = old.files.get(layout.CLAIMS), new.files.get(layout.CLAIMS)
     if before != after:
         verb = "is added" if before is None else "is removed" if after is None else "changes"
-        yield Statement("owner", f"{{}} {verb}; it lists the entries that a first apply may take", (_CLAIMS,), _CLAIMS)
+        words = f"{{}} {verb}; it lists the entries that a first apply may take"
+        yield Statement("owner", words, (layout.CLAIMS,), layout.CLAIMS)
 
 
 def _essence(entry: Entry | None) -> Record:

@@ -6,11 +6,10 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from renderer.pfsense import tree
+from renderer.plugins.compact import HOST_IS, SET_HOST
 from renderer.shapes import Record
 
-# The two fixed texts of a compact frontend: the action that sets the variable, and how its ACL rows begin.
-SET_HOST = "http-request set-var(txn.pfgitops_host) hdr(host),field(1,:),lower"
-_COMPACT_ROW = re.compile(r"var\(txn\.pfgitops_host\) -m str((?: [a-z0-9_][a-z0-9_.-]*)+)")
+_COMPACT_ROW = re.compile(re.escape(HOST_IS) + r"((?: [a-z0-9_][a-z0-9_.-]*)+)")
 _EXPRESSION = re.compile(r"(host|path|ssl_sni)_(matches|starts_with|ends_with|contains|regex|dir)")
 _WORD = re.compile(r"""(?:\\.|'[^']*'|"(?:\\.|[^"\\])*"|[^\s#])+|#.*""")
 _QUOTING = re.compile(r"""\\([\\ #'"])|'([^']*)'|"((?:\\.|[^"\\])*)\"""")

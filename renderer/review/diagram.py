@@ -124,8 +124,8 @@ def _compared(before: Iterable[str], after: Iterable[str]) -> list[str]:
     """A few lines for two lists of addresses, the differences first."""
     was, now = dict.fromkeys(before), dict.fromkeys(after)
     lines = [
-        *(f"+ {each}" for each in now if each not in was),
-        *(f"\N{MINUS SIGN} {each}" for each in was if each not in now),
+        *(f"+{each}" for each in now if each not in was),
+        *(f"\N{MINUS SIGN}{each}" for each in was if each not in now),
         *(each for each in now if each in was),
     ]
     more = len(lines) - _MOST_LINES

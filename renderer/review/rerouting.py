@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from renderer.fragments.changes import Change
 from renderer.pfsense.kinds import FRONTEND
 from renderer.review.model import RouteChange, Sign, Statement, some
-from renderer.review.routes import read_routes
+from renderer.review.routes import Route, read_routes
 
 _Side = dict[tuple[str, str, str], RouteChange]
 
@@ -19,17 +19,23 @@ class Rerouting:
 
     def changes(self) -> Iterator[RouteChange]:
         """The routes that are new, lead elsewhere, have other exceptions, or are gone."""
-        gone = [old for identity, old in self.before.items() if identity not in self.after]
+        gone = [old for key, old in self.before.items() if key not in self.after and not self._is_covered(old.route)]
         replaceable = {old.route.match: old for old in gone}
         replaced = set()
         for identity, new in self.after.items():
             old = self.before.get(identity) or replaceable.pop(new.route.match, None)
             if old is None:
-                yield new
+                yield from () if self._is_covered(new.route) else [new]
             elif identity not in self.before or set(old.route.exceptions) != set(new.route.exceptions):
                 replaced.add(old.route.identity)
                 yield new._replace(sign="~", old=old.route)
         yield from (old for old in gone if old.route.identity not in replaced)
+
+    def _is_covered(self, route: Route) -> bool:
+        """Whether all of the route's host goes to its backend, both before and after. Folding drops such paths."""
+        whole = route._replace(path="").identity
+        covers = [side.get(whole) for side in (self.before, self.after)]
+        return bool(route.host) and all(each and not each.route.exceptions for each in covers)
 
     def new_hosts(self) -> Iterator[Statement]:
         """The hosts that none of the changed frontends had under that parent."""

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from renderer.fragments.changes import Change
 from renderer.pfsense import tree
-from renderer.pfsense.kinds import BACKEND, FRR_NEIGHBOUR, HOSTS, OPENBGPD_NEIGHBOUR, Kind
+from renderer.pfsense.kinds import BACKEND, FIREWALL_ALIAS, FRR_NEIGHBOUR, HOSTS, OPENBGPD_NEIGHBOUR, Kind
 from renderer.pusher.guards import MOST_DELETED_PERCENT, MOST_DELETES
 from renderer.review.attention import has_server
 from renderer.review.model import Surroundings
@@ -31,7 +31,7 @@ def _only_members(change: Change) -> bool:
     fields = change.differing()
     if change.kind is BACKEND:
         return fields == ["ha_servers"] and _only_places(change.before, change.after)
-    if change.kind.folder == "filter/aliases":
+    if change.kind is FIREWALL_ALIAS:
         return fields == ["address"] and "address" in change.after
     return change.kind in HOSTS.values() and fields == ["ip"]
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from renderer.fragments.changes import Change
-from renderer.pfsense import tree
+from renderer.pfsense import kinds, tree
 from renderer.pfsense.haproxy import ACTIONS
 from renderer.pfsense.haproxy_uses import listeners
 from renderer.review.conditions import is_compact, read_acls, read_actions, spelt
@@ -12,14 +12,16 @@ from renderer.review.routes import is_active, read_routes
 from renderer.shapes import Record
 
 _Words = Iterator[tuple[str, ...]]  # a topic, our words, and their values
+_NAME_VERBS = {
+    "ip": ("now resolves to", "no longer resolves to"),
+    "parent": ("is now an alias of", "is no longer an alias of"),
+}
 _VERBS = {"add": "is added", "remove": "is deleted", "own": "is recorded as ours", "forget": "is no longer recorded"}
 
 
 def entry_statements(change: Change) -> Iterator[Statement]:
     """What is understood of a change, then the names of the other fields that differ."""
-    tell, understood = _TELLERS.get(change.kind.folder.rpartition("/")[2], (_entry, ()))
-    if change.kind.service == "filter":
-        tell, understood = _firewall_alias, ("address",)
+    tell, understood = _TELLERS.get(change.kind, (_entry, ()))
     said = list(tell(change) if change.alters_service else _entry(change))
     rest = [name for name in change.differing() if name not in understood]
     if change.action == "change" and rest:
@@ -58,9 +60,13 @@ def _backend(change: Change) -> _Words:
     old, new = servers(change.before), servers(change.after)
     if change.action == "add":
         yield "server", "backend {} is added, with {}", change.key, some(list(new.values())) or "no server"
-    if change.action != "change":
-        yield from () if change.action == "add" else _entry(change)
-        return
+    elif change.action == "change":
+        yield from _servers(change, old, new)
+    else:
+        yield from _entry(change)
+
+
+def _servers(change: Change, old: dict[str, str], new: dict[str, str]) -> _Words:
     for name in new | old:
         if name not in old:
             yield "server", "backend {} gains the server {} at {}", change.key, name, new[name]
@@ -113,14 +119,16 @@ def _is_reordered(change: Change) -> bool:
 
 
 def _name(change: Change) -> _Words:
-    field, verb = ("parent", "is an alias of") if change.kind.parent else ("ip", "resolves to")
+    field = "parent" if change.kind.parent else "ip"
+    gained, lost = _NAME_VERBS[field]
     old, new = (tree.text(side, field).replace(",", ", ") for side in (change.before, change.after))
-    name, place = tree.text(change.after or change.before, "name"), f"in {change.kind.service}, {{}}"
+    subject = change.kind.service, tree.text(change.after or change.before, "name")
     if not new:
-        yield "name", f"{place} no longer {verb} {{}}".replace("no longer is", "is no longer"), name, old
+        yield "name", f"in {{}}, {{}} {lost} {{}}", *subject, old
+    elif not old:
+        yield "name", f"in {{}}, {{}} {gained} {{}}", *subject, new
     elif old != new:
-        words = f"{place} now {verb} {{}}".replace("now is", "is now")
-        yield ("name", words + ", not {}", name, new, old) if old else ("name", words, name, new)
+        yield "name", f"in {{}}, {{}} {gained} {{}}, not {{}}", *subject, new, old
 
 
 def _neighbour(change: Change) -> _Words:
@@ -135,11 +143,12 @@ def _firewall_alias(change: Change) -> _Words:
             yield "member", f"firewall alias {{}} {verb} {{}}", change.key, some(members, 10)
 
 
-# By the last part of a kind's folder: what tells its changes, and the fields that this covers.
-_TELLERS: dict[str, tuple[Callable[[Change], _Words], tuple[str, ...]]] = {
-    "backends": (_backend, ("ha_servers",)),
-    "frontends": (_frontend, ("a_extaddr", "ha_acls", "a_actionitems", "backend_serverpool")),
-    "hosts": (_name, ("ip",)),
-    "aliases": (_name, ("parent",)),
-    "neighbors": (_neighbour, ()),
+# For each kind: what tells its changes, and the fields that this covers.
+_TELLERS: dict[kinds.Kind, tuple[Callable[[Change], _Words], tuple[str, ...]]] = {
+    kinds.BACKEND: (_backend, ("ha_servers",)),
+    kinds.FRONTEND: (_frontend, ("a_extaddr", "ha_acls", "a_actionitems", "backend_serverpool")),
+    kinds.FIREWALL_ALIAS: (_firewall_alias, ("address",)),
+    **dict.fromkeys(kinds.HOSTS.values(), (_name, ("ip",))),
+    **dict.fromkeys(kinds.HOST_ALIASES.values(), (_name, ("parent",))),
+    **dict.fromkeys((kinds.FRR_NEIGHBOUR, kinds.OPENBGPD_NEIGHBOUR), (_neighbour, ())),
 }

@@ -5,7 +5,7 @@ import shutil
 
 from renderer.fragments.writer import write_fragments
 from renderer.pfsense.kinds import BACKEND, FRONTEND, Entry
-from renderer.review.conditions import SET_HOST
+from renderer.plugins.compact import SET_HOST
 from tests.objects import backend, declared, frontend, ingress
 from tests.pusher.samples import entry
 
@@ -16,6 +16,11 @@ SETTINGS = {
     }
 }
 HOSTILE = 'x`<img src=x>@octocat [a](b) ``` "]-->n0 ##[error] </details> %%{init:{}}%% $$x$$ direction TB'
+
+
+def proxy_settings(**options):
+    plugins = SETTINGS["plugins"]
+    return {"plugins": plugins | {"haproxy-ingress-proxy": plugins["haproxy-ingress-proxy"] | options}}
 
 
 def edge(*web, **definition):

@@ -162,10 +162,12 @@ def test_the_diagram_shows_where_a_route_went_before(repo):
 
 
 def test_the_diagram_shows_a_moved_listener(repo):
-    """Its routes are drawn although they stay; a change with no route has no diagram."""
+    """Its routes are drawn once, whether or not they change; a change with no route has no diagram."""
     stage(repo, [primary(backend_serverpool="web")], [primary(port="81", backend_serverpool="web")])
     text = repo.run("diff", "HEAD", "--format", "markdown").out
-    assert re.search(r"#43; wan#95;ipv4#58;81<br>#8722; wan#95;ipv4#58;80.*any other request", text, re.DOTALL)
+    assert re.search(r"#43;wan#95;ipv4#58;81<br>#8722;wan#95;ipv4#58;80.*any other request", text, re.DOTALL)
+    stage(repo, [], [primary(backend_serverpool="web")])
+    assert repo.run("diff", "HEAD", "--format", "markdown").out.count('("any other request') == 1
     stage(repo, [], [host("a", "192.0.2.1")])
     assert "mermaid" not in repo.run("diff", "HEAD", "--format", "markdown").out
 

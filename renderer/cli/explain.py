@@ -1,0 +1,43 @@
+"""`pfgitops explain`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from renderer.cli.command import Command
+from renderer.cli.options import PATH, config_option
+
+if TYPE_CHECKING:
+    from renderer.errors import Problems
+
+_EXAMPLES = """\b
+Examples:
+  pfgitops explain https://shop.example.com/api    where a request ends up
+  pfgitops explain shop.example.com                a name's addresses and rules
+  pfgitops explain haproxy/backends/web            where an entry comes from
+  pfgitops explain 'Ingress apps/shop'             what an object gives, or why nothing
+"""
+
+
+@click.command(cls=Command, epilog=_EXAMPLES)
+@click.argument("words", metavar="NAME_OR_URL", nargs=-1, required=True)
+@click.option(
+    "-f", "--file", "files", type=PATH, multiple=True, help="A file, a folder or -, in place of sources and snapshot."
+)
+@config_option
+def explain(*, problems: "Problems", words: tuple[str, ...], files: tuple[Path, ...], config: Path | None) -> None:
+    """Say where a host name, URL, entry or object leads.
+
+    It renders in memory, from the manifests and the snapshot. Neither the cluster nor the firewall is needed.
+    """
+    from renderer.errors import harmless
+    from renderer.project.rendering import Inputs
+    from renderer.project.settings import load_settings
+    from renderer.review.explain import explain_query
+    from renderer.review.rendered import Rendered
+
+    settings = load_settings(config, problems)
+    snapshot = settings.snapshot if settings and not files else None
+    rendered = Rendered.of(Inputs(settings, files, snapshot=snapshot), problems)
+    click.echo("\n".join(map(harmless, explain_query(" ".join(words).strip(), rendered))))
