@@ -172,6 +172,13 @@ def test_the_diagram_shows_a_moved_listener(repo):
     assert "mermaid" not in repo.run("diff", "HEAD", "--format", "markdown").out
 
 
+def test_a_backend_behind_a_changed_route_needs_no_other_rules(repo):
+    """The rules that stay are drawn only where no changed one leads to the backend."""
+    stage(repo, [WEB, compact("a")], [MORE, compact("a b")])
+    text = repo.run("diff", "HEAD", "--format", "markdown").out
+    assert re.findall(r'n\d+\("([\w.]+)', text) == ["b.example.com"]
+
+
 def test_long_raw_text_is_shown_whole(repo):
     """Past 200 lines it is not compared line by line."""
     lines = [f"timeout check {n}" for n in range(101)]
