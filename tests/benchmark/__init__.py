@@ -1,0 +1,1 @@
+"""The benchmark: `python -m tests.benchmark`. docs/performance.md has its method and results."""

@@ -1,0 +1,110 @@
+"""What the commands cost on one cluster."""
+
+import os
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from itertools import count
+from unittest import mock
+
+from renderer.cluster import emitter
+from renderer.cluster.live import list_path
+from renderer.cluster.objects import Ingress, Node, Service
+from tests.benchmark.measure import in_turns, run
+from tests.benchmark.objects import PLUGINS, generate
+from tests.lab import Firewall, require
+from tests.lab.haproxy.daemon import HAProxy
+from tests.support import EMPTY_FIREWALL, FIXTURES, ROOT, Repo
+
+PFGITOPS = [sys.executable, "-m", "renderer"]
+ENVIRONMENT = os.environ | {"PYTHONPATH": str(ROOT)}
+_LOAD = "import sys; from ruamel.yaml import YAML; list(YAML(typ='safe').load_all(open(sys.argv[1], 'rb')))"
+_GIT = {f"GIT_{role}_{part}": "benchmark@example.com" for role in ("AUTHOR", "COMMITTER") for part in ("NAME", "EMAIL")}
+
+
+def start_up(folder, rounds):
+    """`--help` and the first run, beside importing click."""
+    render = ["render", "-f", FIXTURES / "first-run" / "cluster.yaml", "-o", folder / "first-run"]
+    return in_turns(
+        rounds,
+        click=lambda: run([sys.executable, "-c", "import click"]),
+        help=lambda: run([*PFGITOPS, "--help"], env=ENVIRONMENT),
+        first_run=lambda: run([*PFGITOPS, *render], cwd=folder, env=ENVIRONMENT),
+    )
+
+
+def fill(cluster, nodes, already):
+    """Add the objects that a cluster of `already` nodes lacks."""
+    present = {(each["kind"], each["metadata"]["name"]) for each in generate(already)} if already else set()
+    objects = [each for each in generate(nodes) if (each["kind"], each["metadata"]["name"]) not in present]
+    firsts = {each["metadata"].get("namespace"): each for each in objects}
+    cluster.apply(firsts.values())  # makes each namespace before the threads need it
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(cluster.apply, (each for each in objects if each is not firsts[each["metadata"].get("namespace")])))
+
+
+class Workload:
+    """A repository that follows the cluster, and a firewall that follows the repository."""
+
+    def __init__(self, folder, cluster):
+        folder.mkdir()
+        self.cluster, self.repo, self.dump = cluster, Repo(folder / "repo"), folder / "dump.yaml"
+        (folder / "firewall").mkdir()
+        self.firewall = Firewall(folder / "firewall", EMPTY_FIREWALL)
+        self.changes = count(1)
+        self.traffic = {}
+
+    def pfgitops(self, *arguments):
+        return run([*PFGITOPS, *arguments], cwd=self.repo.path, env=ENVIRONMENT | self.firewall.env)
+
+    def measure(self, rounds):
+        """Everything but HAProxy's own check and reload, which are left out."""
+        live = ("render", "--live", "--kubeconfig", self.cluster.kubeconfig)
+        kubectl = [require("kubectl"), "--kubeconfig", self.cluster.kubeconfig, "--cache-dir", self.dump.with_name("cache")]
+        self.firewall.boot()
+        with (
+            mock.patch.object(HAProxy, "check", return_value=(0, ["Configuration file is valid"])),
+            mock.patch.object(HAProxy, "restart", return_value=(0, [])),
+        ):
+            empty = self._prepare(live)
+            return in_turns(
+                rounds,
+                kubectl=lambda: run([*kubectl, "get", "nodes,services,ingresses", "-A", "-o", "json"]),
+                live=lambda: self.pfgitops(*live),
+                load=lambda: run([sys.executable, "-c", _LOAD, self.dump]),
+                file=lambda: self.pfgitops("render", "-f", self.dump, "-o", "../from-file"),
+                diff=lambda: self.pfgitops("diff", empty, "HEAD", "--format", "markdown"),
+                plan=lambda: self._counted("plan", "--rev", "HEAD", "--exit-code"),
+                apply=self._apply_one_change,
+            )
+
+    def _prepare(self, live):
+        self.repo.write("pfgitops.yaml", {"controller-id": "bench", "snapshot": "cluster.yaml", "plugins": PLUGINS})
+        empty = self.repo.commit(**_GIT)
+        self.pfgitops(*live)
+        self.repo.commit(**_GIT)
+        self.pfgitops("apply")
+        lists = {kind: self.cluster.request("GET", list_path(kind))["items"] for kind in (Node, Service, Ingress)}
+        heads = {kind: {"apiVersion": kind.API_VERSIONS[0], "kind": kind.__name__} for kind in lists}
+        objects = [heads[kind] | item for kind, items in lists.items() for item in items]
+        self.dump.write_text(emitter.dump(generate(0)[0], *objects))
+        self.pfgitops("render", "-f", self.dump, "-o", "../from-file")
+        return empty
+
+    def _apply_one_change(self):
+        """One Ingress moves to the other backend, or back."""
+        backend = "other" if next(self.changes) % 2 else "ingress"
+        annotations = {"haproxy-ingress-proxy.pfsense.org/backend": backend}
+        self.cluster.patch("Ingress", "team-0", "app-0", {"metadata": {"annotations": annotations}})
+        self.pfgitops("render", "--live", "--kubeconfig", self.cluster.kubeconfig)
+        self.repo.commit(**_GIT)
+        return self._counted("apply")
+
+    def _counted(self, *arguments):
+        self.firewall.reset_counts()
+        cost = self.pfgitops(*arguments)
+        self.traffic[arguments[0]] = (self.firewall.calls, sum(self.firewall.request_sizes))
+        return cost
+
+    def close(self):
+        self.firewall.stop()
+        self.cluster.patch("Ingress", "team-0", "app-0", {"metadata": {"annotations": None}})
