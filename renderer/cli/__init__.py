@@ -1,5 +1,6 @@
 """The command line: one thin module for each command."""
 
+import gc
 from importlib import import_module
 from importlib.util import find_spec
 
@@ -52,3 +53,4 @@ class _Commands(click.Group):
 @click.version_option(package_name="pfgitops")
 def main() -> None:
     """Keep pfSense's HAProxy, DNS and BGP settings in step with Kubernetes, through reviewed commits."""
+    gc.set_threshold(100_000)  # a run builds large trees with no cycles, which the collector would only walk again

@@ -2,7 +2,8 @@
 
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 from ruamel.yaml import events
@@ -15,6 +16,8 @@ _AMBIGUOUS = re.compile(
 )
 # Parsers disagree on whether these end a line, unless they are escaped.
 _ODD_BREAK = re.compile("[\r\x85\u2028\u2029]")
+_MAPPING = events.MappingStartEvent(None, None, implicit=True, flow_style=False), events.MappingEndEvent()
+_SEQUENCE = events.SequenceStartEvent(None, None, implicit=True, flow_style=False), events.SequenceEndEvent()
 
 
 def dump(*documents: Any) -> str:
@@ -23,8 +26,9 @@ def dump(*documents: Any) -> str:
     emit = CBaseDumper(stream, allow_unicode=True, width=1_000_000).emit
     emit(events.StreamStartEvent())
     for document in documents:
-        for event in (events.DocumentStartEvent(explicit=False), *_events(document), events.DocumentEndEvent()):
-            emit(event)
+        emit(events.DocumentStartEvent(explicit=False))
+        _emit(document, emit)
+        emit(events.DocumentEndEvent())
     emit(events.StreamEndEvent())
     return stream.getvalue()
 
@@ -35,19 +39,24 @@ def _style(text: str) -> str | None:
     return "|" if "\n" in text else "'" if _AMBIGUOUS.fullmatch(text) else None
 
 
-def _events(value: Any) -> Iterator[Any]:
+@lru_cache(maxsize=1024)  # keys and labels recur in every object
+def _text(text: str) -> Any:
+    return events.ScalarEvent(None, None, (True, True), str(text), style=_style(text))
+
+
+def _emit(value: Any, emit: Callable[[Any], None]) -> None:
     if isinstance(value, str):
-        yield events.ScalarEvent(None, None, (True, True), str(value), style=_style(value))
+        emit(_text(value))
     elif isinstance(value, dict):
-        yield events.MappingStartEvent(None, None, implicit=True, flow_style=False)
+        emit(_MAPPING[0])
         for key, item in value.items():
-            yield from _events(key)
-            yield from _events(item)
-        yield events.MappingEndEvent()
+            _emit(key, emit)
+            _emit(item, emit)
+        emit(_MAPPING[1])
     elif isinstance(value, list):
-        yield events.SequenceStartEvent(None, None, implicit=True, flow_style=False)
+        emit(_SEQUENCE[0])
         for item in value:
-            yield from _events(item)
-        yield events.SequenceEndEvent()
+            _emit(item, emit)
+        emit(_SEQUENCE[1])
     else:
-        yield events.ScalarEvent(None, None, (True, True), "null" if value is None else str(value).lower())
+        emit(events.ScalarEvent(None, None, (True, True), "null" if value is None else str(value).lower()))

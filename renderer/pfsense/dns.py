@@ -15,7 +15,7 @@ class _Named(Definition):
     """Where a name is split into `host` and `domain`, and its case, make no difference to DNS."""
 
     def essence(self, record: Record) -> Record:
-        rest = {key: value for key, value in super().essence(record).items() if key not in ("host", "domain")}
+        rest = super().essence({key: value for key, value in record.items() if key not in ("host", "domain")})
         return ({"name": name} if (name := full_name(record)) else {}) | rest
 
 

@@ -154,7 +154,9 @@ class Base64(Field):
         return Encoded(base64.b64encode((text if plain is None else plain).encode()).decode())
 
     def essence(self, value: Any) -> Any:
-        return value if (plain := decoded(str(value))) is None else plain.replace("\r\n", "\n").strip()
+        """Plain text, which the controller stores here, means nothing to pfSense."""
+        plain = decoded(str(value))
+        return f"(not base64) {value}".strip() if plain is None else plain.replace("\r\n", "\n").strip()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -263,7 +265,7 @@ class Definition(Struct):
         return result
 
     def _modern(self, record: Any) -> Any:
-        if not isinstance(record, dict) or not any(old in record for old in self.renamed):
+        if not isinstance(record, dict) or record.keys().isdisjoint(self.renamed):
             return record
         rest = {name: value for name, value in record.items() if name not in self.renamed}
         return rest | {new: record[old] for old, new in self.renamed.items() if record.get(old) and not rest.get(new)}

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from ipaddress import IPv4Address, IPv6Address, ip_address
 
 from renderer.pfsense import tree
@@ -13,6 +14,7 @@ _MAX_NAME = 253
 _MAX_PORT = 65535
 
 
+@lru_cache(maxsize=4096)
 def parse_ip(text: str) -> IPv4Address | IPv6Address | None:
     """The address, if this is one. A zone such as `%em0` is not accepted."""
     try:
@@ -44,7 +46,8 @@ def is_host_name(name: str) -> bool:
 
 def full_name(record: Record) -> str:
     """The lower-case name of a host override or an alias, which pfSense keeps as `host` and `domain`."""
-    return ".".join(part for key in ("host", "domain") if (part := tree.text(record, key))).lower().removesuffix(".")
+    host, domain = tree.text(record, "host"), tree.text(record, "domain")
+    return (f"{host}.{domain}" if host and domain else host or domain).lower().removesuffix(".")
 
 
 def port_numbers(text: str) -> list[range] | None:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from renderer.pfsense import tree
-from renderer.pfsense.fields import Base64, Ignored, Rows, decoded
+from renderer.pfsense.fields import Ignored, Rows
 from renderer.pfsense.kinds import Kind
 from renderer.pfsense.names import full_name
 from renderer.shapes import Record
@@ -24,10 +24,7 @@ class Found:
 
     @property
     def essence(self) -> Record:
-        """What the row means. Plain text in a base64 field, as the controller stores it, means nothing to pfSense."""
-        essence = self.kind.shape.essence(self.record)
-        raw = (name for name in essence if isinstance(self.kind.shape.fields.get(name), Base64))
-        return essence | {n: f"(not base64) {essence[n]}" for n in raw if decoded(tree.text(self.row, n)) is None}
+        return self.kind.shape.essence(self.record)
 
 
 class Inventory:

@@ -4,7 +4,6 @@ import base64
 import json
 import logging
 import secrets
-from collections.abc import Iterable
 from functools import cache
 from importlib.resources import files
 from typing import Any
@@ -17,7 +16,7 @@ from renderer.pusher.edits import edits
 from renderer.pusher.login import Login
 from renderer.pusher.outcome import LOOK, judge
 from renderer.pusher.projection import projection
-from renderer.pusher.redact import redacted, secrets_in
+from renderer.pusher.redact import Redactor
 from renderer.pusher.target import Applied, ServiceState, State, Transaction
 from renderer.pusher.transport import CallError, exec_php
 from renderer.shapes import Record
@@ -65,7 +64,7 @@ class LiveTarget:
             "restarts": transaction.restarts,
             "allow_pending": transaction.allow_pending,
         }
-        hidden = [self.login.password, *secrets_in(before.config, after)]
+        hidden = Redactor(self.login.password, before.config, after)
         try:
             run = self._call("transact", request, hidden)
             if "outcome" not in run:
@@ -103,7 +102,7 @@ class LiveTarget:
             wait=BACKOFF,
             reraise=True,
         )
-        reply = retrying(self._call, "read", request, [self.login.password])
+        reply = retrying(self._call, "read", request, Redactor(self.login.password))
         try:
             services = {name: ServiceState(**facts) for name, facts in reply["services"].items()}
             state = State(reply["config"] or {}, reply["digest"], services, reply["version"], reply["owed"] or {})
@@ -113,7 +112,7 @@ class LiveTarget:
                 f"{self.login.address} answered with something other than its state. Is it pfSense?"
             ) from None
 
-    def _call(self, call: str, request: Record, hidden: Iterable[str]) -> Record:
+    def _call(self, call: str, request: Record, hidden: Redactor) -> Record:
         data = base64.b64encode(json.dumps(request | {"projection": projection()}, separators=(",", ":")).encode())
         code = f"{_script(call)}\n$toreturn = pfgitops_answer('pfgitops_{call}', '{data.decode()}');"
         try:
@@ -122,7 +121,7 @@ class LiveTarget:
                 detail = str(reply["error"]) if isinstance(reply, dict) else ""
                 raise CallError(f"the script failed on {self.login.address}.", may_have_run=True, detail=detail)  # noqa: TRY301
         except CallError as error:
-            said = f" It said: {redacted(error.detail, hidden)}" if error.detail.strip() else ""
+            said = f" It said: {hidden.redacted(error.detail)}" if error.detail.strip() else ""
             raise CallError(f"{error}{said}", may_have_run=error.may_have_run, passing=error.passing) from None
         return reply
 

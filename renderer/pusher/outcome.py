@@ -3,7 +3,7 @@
 from renderer.errors import GuardError, PfgitopsError, UnknownStateError
 from renderer.pfsense.dialect import LEGACY
 from renderer.pusher.guards import pending_message
-from renderer.pusher.redact import redacted
+from renderer.pusher.redact import Redactor
 from renderer.pusher.storable import unstorable_text
 from renderer.pusher.target import Applied, Transaction
 from renderer.shapes import Record
@@ -20,7 +20,7 @@ _FAILURES = {
 }
 
 
-def judge(run: Record, transaction: Transaction, hidden: list[str]) -> Applied:
+def judge(run: Record, transaction: Transaction, hidden: Redactor) -> Applied:
     """The result of a transaction that succeeded; otherwise raise."""
     outcome, stage = run["outcome"], run.get("stage", "lost")
     if outcome == "applied":
@@ -30,11 +30,11 @@ def judge(run: Record, transaction: Transaction, hidden: list[str]) -> Applied:
     if stage == "rehearse" and (problems := unstorable_text(transaction, LEGACY)):
         raise PfgitopsError(*problems)
     failure = _FAILURES.get(stage, _FAILURES["reload"]).format(service=run.get("service", "a service"))
-    reason = "" if stage == "compare" else f"\n{redacted(run.get('message', ''), hidden)}"
+    reason = "" if stage == "compare" else f"\n{hidden.redacted(run.get('message', ''))}"
     if outcome == "unchanged":
         raise PfgitopsError(f"{failure}. Nothing was changed.{reason}")
     if outcome == "rolled-back":
         raise PfgitopsError(f"{failure}. The previous entries were put back.{reason}")
     lost_save = f" Someone else's save was overwritten; it is in {run['overwrote']}." if "overwrote" in run else ""
-    rollback = redacted(run.get("rollback", ""), hidden)
+    rollback = hidden.redacted(run.get("rollback", ""))
     raise UnknownStateError(f"{failure}.{reason}\nThe rollback failed too: {rollback}.{lost_save}\n{LOOK}")

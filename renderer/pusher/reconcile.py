@@ -93,11 +93,11 @@ class Reconciler:
             where.error(f"the firewall has {len(rows)} entries of this name. Leave only one there, or use --skip.")
             return
         after = kind.shape.essence(record)
-        note = self._guard(where, slot, seal, differs=before != after, exists=bool(rows), intact=intact)
         complete = inventory.is_in_place(record, rows) if entry else not rows
         action = _action(wanted=bool(entry), exists=bool(rows), same=before == after and complete)
         if action == "own" and intact and slot not in self.origins:
             return
+        note = self._guard(where, slot, seal, differs=before != after, exists=bool(rows), intact=intact)
         sources = entry.sources if entry else ()
         self.changes.append(Change(action, kind, key, before, after, sources, note, self.labels))
         if entry is None:
@@ -142,7 +142,7 @@ def _our_rows(found: list[Found], seal: Seal | None) -> tuple[list[Found], Recor
     """
     essences = [each.essence for each in found]
     sealed = [index for index, essence in enumerate(essences) if seal and seal.fits(essence)]
-    if sealed and claims.is_marked(found[sealed[0]]):
+    if len(sealed) > 1 and claims.is_marked(found[sealed[0]]):
         return [found[i] for i in sealed], essences[sealed[0]], True
     if sealed:
         return list({id(found[i].holder): found[i] for i in reversed(sealed)}.values()), essences[sealed[0]], True

@@ -2,7 +2,6 @@
 
 import html
 import re
-from collections.abc import Iterable, Iterator
 
 from renderer.pfsense import tree
 from renderer.pfsense.fields import SECRET_FIELDS
@@ -11,20 +10,21 @@ from renderer.shapes import Record
 _LONGEST = 2000
 
 
-def secrets_in(*configs: Record) -> Iterator[str]:
-    """The values of all secret fields, hand-made entries included."""
-    for config in configs:
-        yield from (text for tag, text in tree.leaves(config) if tag in SECRET_FIELDS or tag == "parmvalue")
+class Redactor:
+    """Knows the password, and the secret fields of some configs, hand-made entries included."""
 
+    def __init__(self, password: str, *configs: Record) -> None:
+        self.password, self.configs = password, configs
 
-def redacted(text: str, secrets: Iterable[str]) -> str:
-    """The text without the secrets, however a generated file or an error page spells them, and not too long."""
-    spellings = {
-        spelling
-        for secret in filter(None, secrets)
-        for spelling in (secret, html.escape(secret), re.sub(r"([\\ #])", r"\\\1", secret))
-    }
-    for spelling in sorted(spellings, key=len, reverse=True):
-        text = text.replace(spelling, "(secret)")
-    text = re.sub(r"[A-Za-z0-9+/]{60,}={0,2}", "(data)", text)  # the request travels as base64
-    return text.strip()[:_LONGEST]
+    def redacted(self, text: str) -> str:
+        """The text without the secrets, however a generated file or an error page spells them, and not too long."""
+        fields = (value for tag, value in tree.leaves(list(self.configs)) if tag in SECRET_FIELDS or tag == "parmvalue")
+        spellings = {
+            spelling
+            for secret in filter(None, (self.password, *fields))
+            for spelling in (secret, html.escape(secret), re.sub(r"([\\ #])", r"\\\1", secret))
+        }
+        for spelling in sorted(spellings, key=len, reverse=True):
+            text = text.replace(spelling, "(secret)")
+        text = re.sub(r"[A-Za-z0-9+/]{60,}={0,2}", "(data)", text)  # the request travels as base64
+        return text.strip()[:_LONGEST]

@@ -61,7 +61,9 @@ def report_throughput(folder, nodes, rounds):
 
 
 @click.command()
-@click.option("--nodes", default=500, show_default=True, type=click.IntRange(10, 1000), help="The large cluster's size.")
+@click.option(
+    "--nodes", default=500, show_default=True, type=click.IntRange(10, 1000), help="The large cluster's size."
+)
 @click.option("--rounds", default=3, show_default=True, type=click.IntRange(1), help="Each figure is their median.")
 @click.argument("parts", nargs=-1, type=click.Choice(["commands", "start-up", "throughput"]))
 def main(nodes, rounds, parts):

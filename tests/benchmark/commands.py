@@ -39,7 +39,9 @@ def fill(cluster, nodes, already):
     firsts = {each["metadata"].get("namespace"): each for each in objects}
     cluster.apply(firsts.values())  # makes each namespace before the threads need it
     with ThreadPoolExecutor(4) as pool:
-        list(pool.map(cluster.apply, (each for each in objects if each is not firsts[each["metadata"].get("namespace")])))
+        list(
+            pool.map(cluster.apply, (each for each in objects if each is not firsts[each["metadata"].get("namespace")]))
+        )
 
 
 class Workload:
@@ -59,7 +61,13 @@ class Workload:
     def measure(self, rounds):
         """Everything but HAProxy's own check and reload, which are left out."""
         live = ("render", "--live", "--kubeconfig", self.cluster.kubeconfig)
-        kubectl = [require("kubectl"), "--kubeconfig", self.cluster.kubeconfig, "--cache-dir", self.dump.with_name("cache")]
+        kubectl = [
+            require("kubectl"),
+            "--kubeconfig",
+            self.cluster.kubeconfig,
+            "--cache-dir",
+            self.dump.with_name("cache"),
+        ]
         self.firewall.boot()
         with (
             mock.patch.object(HAProxy, "check", return_value=(0, ["Configuration file is valid"])),
@@ -82,6 +90,7 @@ class Workload:
         empty = self.repo.commit(**_GIT)
         self.pfgitops(*live)
         self.repo.commit(**_GIT)
+        self.repo.git("gc", "--quiet")  # as in a pipeline's clone
         self.pfgitops("apply")
         lists = {kind: self.cluster.request("GET", list_path(kind))["items"] for kind in (Node, Service, Ingress)}
         heads = {kind: {"apiVersion": kind.API_VERSIONS[0], "kind": kind.__name__} for kind in lists}

@@ -26,7 +26,9 @@ class Cost(NamedTuple):
 def run(command, cwd=None, env=None):
     """The cost of one run, which must succeed."""
     launcher = [sys.executable, "-S", "-c", _LAUNCHER, *map(str, command)]
-    done = subprocess.run(launcher, cwd=cwd, env=env, capture_output=True, text=True, check=True, stdin=subprocess.DEVNULL)
+    done = subprocess.run(
+        launcher, cwd=cwd, env=env, capture_output=True, text=True, check=True, stdin=subprocess.DEVNULL
+    )
     seconds, megabytes, status = done.stdout.split()
     if status != "0":
         raise RuntimeError(f"{command} exited with {status}: {done.stderr}")

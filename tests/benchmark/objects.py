@@ -33,7 +33,10 @@ def _node(number):
     name = f"node-{number}"
     labels = {"kubernetes.io/hostname": name, "kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64"}
     labels |= {"topology.kubernetes.io/zone": f"zone-{number % 3}", "node.kubernetes.io/instance-type": "metal"}
-    annotations = {"node.alpha.kubernetes.io/ttl": "0", "volumes.kubernetes.io/controller-managed-attach-detach": "true"}
+    annotations = {
+        "node.alpha.kubernetes.io/ttl": "0",
+        "volumes.kubernetes.io/controller-managed-attach-detach": "true",
+    }
     result = node(name, f"10.0.{number // 250}.{number % 250 + 1}", labels=labels, annotations=annotations)
     capacity = {"cpu": "32", "memory": "131072000Ki", "pods": "110", "ephemeral-storage": "900000000Ki"}
     times = {"lastHeartbeatTime": _TIME, "lastTransitionTime": _TIME}
@@ -41,7 +44,13 @@ def _node(number):
         "capacity": capacity,
         "allocatable": capacity,
         "conditions": [
-            {"type": kind, "status": str(kind == "Ready"), "reason": f"Kubelet{kind}", "message": f"kubelet: {kind}", **times}
+            {
+                "type": kind,
+                "status": str(kind == "Ready"),
+                "reason": f"Kubelet{kind}",
+                "message": f"kubelet: {kind}",
+                **times,
+            }
             for kind in _CONDITIONS
         ],
         "images": [_image(index) for index in range(40)],

@@ -70,5 +70,7 @@ def rates(folder, number, rounds, seconds):
             firewalls[name] = Firewall(folder / f"{name}-{number}", _config(entries))
             stack.callback(firewalls[name].stop)
             firewalls[name].boot()
-        turns = [{name: _rate(each, hosts[number // 2], seconds) for name, each in firewalls.items()} for _ in range(rounds)]
+        turns = [
+            {name: _rate(each, hosts[number // 2], seconds) for name, each in firewalls.items()} for _ in range(rounds)
+        ]
     return {name: statistics.median(turn[name] for turn in turns) for name in layouts}

@@ -54,12 +54,9 @@ function pfgitops_pick($node, $wanted) {
 
 // A tree as it reads back after a save, with sorted keys: empty lists are gone, and empty sections are ''.
 function pfgitops_settled($node) {
-	if (!is_array($node)) {
-		return $node;
-	}
 	$settled = [];
 	foreach ($node as $key => $child) {
-		$value = pfgitops_settled($child);
+		$value = is_array($child) ? pfgitops_settled($child) : $child;
 		if (is_int($key)) {
 			if ($value !== '') {
 				$settled[] = $value;
@@ -73,7 +70,8 @@ function pfgitops_settled($node) {
 }
 
 function pfgitops_digest($tree, $request) {
-	return hash('sha256', pfgitops_json(pfgitops_settled(pfgitops_pick($tree, $request['projection']))));
+	$picked = pfgitops_pick($tree, $request['projection']); // not an array if the file did not parse
+	return hash('sha256', pfgitops_json(is_array($picked) ? pfgitops_settled($picked) : $picked));
 }
 
 // Small notes under /var/run. They end with a reboot, which also restarts every service.
