@@ -78,7 +78,8 @@ def take_over(repo, case):
 
     config, ours = repo.target.config(), rendered(repo)
     after = rows(config)
-    assert result.out.count("taken over from the controller") == len(theirs)
+    headings = (line for line in result.out.splitlines() if line.startswith(("+ ", "~ ", "- ", "= ")))
+    assert sum("taken over from the controller" in line for line in headings) == len(theirs)
     assert {"/".join(slot) for slot in read_ledger(config)["demo"].entries} == ours
     assert {name: after[name] for name in after.keys() - ours} == {
         name: before[name] for name in before.keys() - theirs

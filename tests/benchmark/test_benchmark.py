@@ -1,0 +1,20 @@
+"""The benchmark still runs. Its times are not judged here."""
+
+from click.testing import CliRunner
+
+from tests.benchmark.__main__ import main
+from tests.lab import require
+
+
+def test_a_tiny_run_prints_every_row_and_counts_the_calls():
+    """A plan takes one call and an apply two, at any size."""
+    for program in ("kube-apiserver", "kubectl", "php", "haproxy", "wrk"):
+        require(program)
+    result = CliRunner().invoke(main, ["--nodes", "10", "--rounds", "1"], catch_exceptions=False)
+
+    rows = {
+        cells[1]: cells[3] for line in result.output.splitlines()[4:] if (cells := line.replace(" | ", "|").split("|"))
+    }
+    rows = {work.strip(): float(value.replace(",", "")) for work, value in rows.items()}
+    assert len(rows) == 24
+    assert (rows["`plan`, calls"], rows["`apply`, calls"]) == (1, 2)
