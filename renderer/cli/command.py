@@ -20,7 +20,7 @@ class Command(click.Command):
     def invoke(self, ctx: click.Context) -> Any:
         import signal
 
-        from renderer.cli import console
+        from renderer.cli import console, progress
         from renderer.errors import PfgitopsError, Problems
 
         if os.environ.get("NO_COLOR"):
@@ -31,7 +31,8 @@ class Command(click.Command):
         ctx.with_resource(console.logging_to_stderr(verbose=verbose))
         ctx.with_resource(console.handling({signal.SIGTERM: signal.default_int_handler}))
         try:
-            status = super().invoke(ctx)
+            with progress.showing(str(self.name)):
+                status = super().invoke(ctx)
         except PfgitopsError as error:
             problems += error.problems
             status = error.exit_code
@@ -41,7 +42,7 @@ class Command(click.Command):
         except BrokenPipeError:
             raise
         except OSError as error:
-            problems += PfgitopsError(f"{error.filename or 'the system'}: {error.strerror or error}.").problems
+            problems += console.problems_of(error)
             status = 1
         console.report(problems)
         ctx.exit(status or 0)

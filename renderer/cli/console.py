@@ -12,7 +12,9 @@ from typing import Any
 
 import click
 
-from renderer.errors import Problem, Problems, harmless
+from renderer.cli import progress
+from renderer.cli.annotations import annotation
+from renderer.errors import PfgitopsError, Problem, Problems, harmless
 
 _COLOURS = {"error": "red", "warning": "yellow", "skipped": "cyan", "debug": "blue"}
 _NAMED = 5
@@ -22,7 +24,7 @@ _logger = logging.getLogger("renderer")
 def tell(line: str, *, err: bool = False) -> None:
     """Print a line if it can be printed. Output that nobody reads must not stop an apply or change its exit code."""
     try:
-        click.echo(line, err=err)
+        click.echo(line, err=err, color=False if os.environ.get("NO_COLOR") else None)  # threads have no context
     except OSError:
         with suppress(OSError), open(os.devnull, "wb") as nowhere:  # noqa: PTH123 - not a path on Windows
             os.dup2(nowhere.fileno(), (sys.stderr if err else sys.stdout).fileno())  # or the flush at exit fails
@@ -45,30 +47,47 @@ def report(problems: Problems) -> None:
         if problem.severity == "skipped":
             skipped[problem.message].append(problem)
     for reason, group in skipped.items():
-        shown = group if _logger.isEnabledFor(logging.DEBUG) else group[:_NAMED]
+        shown = group if _handler.verbose else group[:_NAMED]
         more = f" and {len(group) - len(shown):,} more (--verbose lists them)" if len(shown) < len(group) else ""
         say("skipped", f"{', '.join(problem.subject for problem in shown)}{more}: {reason}")
     for severity in ("warning", "error"):
         for problem in unique:
             if problem.severity == severity:
                 say(severity, str(problem))
+                if os.environ.get("GITHUB_ACTIONS") == "true":
+                    tell(annotation(problem), err=True)
+
+
+def problems_of(error: PfgitopsError | OSError) -> list[Problem]:
+    """What to report of an error that ends the work."""
+    if isinstance(error, PfgitopsError):
+        return error.problems
+    return [Problem("error", f"{error.filename or 'the system'}: {error.strerror or error}.")]
 
 
 class _Handler(logging.Handler):
+    verbose = False
+
     def emit(self, record: logging.LogRecord) -> None:
-        say(record.levelname.lower(), record.getMessage())
+        if record.levelno == logging.DEBUG:
+            progress.step(record.getMessage())
+        if self.verbose or record.levelno > logging.DEBUG:
+            say(record.levelname.lower(), record.getMessage())
+
+
+_handler = _Handler()
 
 
 @contextmanager
 def logging_to_stderr(*, verbose: bool) -> Iterator[None]:
     """Show our own log. That of libraries stays off, since it can hold credentials."""
-    handler = _Handler()
-    _logger.setLevel(logging.DEBUG if verbose else logging.INFO)
-    _logger.addHandler(handler)
+    _handler.verbose = verbose
+    _logger.setLevel(logging.DEBUG)
+    _logger.addHandler(_handler)
     try:
         yield
     finally:
-        _logger.removeHandler(handler)
+        _logger.removeHandler(_handler)
 
 
 @contextmanager
