@@ -12,6 +12,7 @@ from renderer.errors import Where, quoted, suggestion
 Record = dict[str, Any]
 TRUTH = {"yes": True, "true": True, "on": True, "1": True, "no": False, "false": False, "off": False, "0": False}
 SCALAR = ["string", "number", "boolean", "null"]
+_ABSENT = {"enum": ["", None]}
 # JSON can spell half of a UTF-16 pair, which no file can hold.
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -95,7 +96,13 @@ class Boolean(Shape):
         return where.error(f"{quoted(value)} is neither on nor off. Use true or false.") if truth is None else truth
 
     def schema(self) -> Record:
-        return {"enum": [True, False, 1, 0, *TRUTH, "", None]}
+        return {"enum": [*self.spellings(on=True)["enum"], *self.spellings(on=False)["enum"], "", None]}
+
+    @staticmethod
+    def spellings(*, on: bool) -> Record:
+        """JSON Schema for one of the two values."""
+        words = (case(word) for word, truth in TRUTH.items() if truth == on for case in (str, str.title, str.upper))
+        return {"enum": [on, int(on), *dict.fromkeys(words)]}
 
 
 @dataclass(frozen=True)
@@ -130,7 +137,8 @@ class ListOf(Shape):
         return [item for item in items if item is not None]
 
     def schema(self) -> Record:
-        return {"type": ["array", "null", *(["string"] if self.commas else [])], "items": self.item.schema()}
+        text = {"type": ["array", *SCALAR]} if self.commas else _or_absent("array")
+        return text | {"items": self.item.schema()}
 
 
 @dataclass(frozen=True)
@@ -148,7 +156,7 @@ class MapOf(Shape):
         return {key: item for key, item in items if item is not None}
 
     def schema(self) -> Record:
-        return {"type": ["object", "null"], "additionalProperties": self.value.schema()}
+        return _or_absent("object") | {"additionalProperties": self.value.schema()}
 
 
 @dataclass(frozen=True)
@@ -205,12 +213,12 @@ class Struct(Shape):
     def schema(self) -> Record:
         properties = {
             name: shape.schema()
+            | ({"not": _ABSENT} if shape.required else {})
             | ({"description": shape.doc} if shape.doc else {})
             | ({"default": shape.default} if shape.default not in (None, {}, []) else {})
             for name, shape in self.fields.items()
         }
-        return {
-            "type": ["object", "null"],
+        return _or_absent("object") | {
             "properties": properties,
             "required": [name for name, shape in self.fields.items() if shape.required],
             "additionalProperties": self.unknown == "drop",
@@ -245,9 +253,17 @@ class Tagged(Shape):
         }
 
     def schema(self) -> Record:
-        cases = [{"if": {"properties": {"type": {"const": t}}}, "then": s.schema()} for t, s in self._shapes.items()]
-        tags = {"type": {"enum": list(self.variants)}}
-        return {"type": "object", "required": ["type"], "properties": tags, "allOf": cases}
+        cases = [
+            {"if": {"required": ["type"], "properties": {"type": {"const": tag}}}, "then": shape.schema()}
+            for tag, shape in self._shapes.items()
+        ]
+        tags = {"type": {"examples" if self.skip_unknown else "enum": list(self.variants)}}
+        required = [] if self.skip_unknown else ["type"]
+        return _or_absent("object") | {"required": required, "properties": tags, "allOf": cases}
+
+
+def _or_absent(kind: str) -> Record:
+    return {"type": [kind, "null", "string"], "maxLength": 0}
 
 
 def is_mapping(value: Any, where: Where) -> bool:
