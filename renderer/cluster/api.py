@@ -4,6 +4,7 @@ import json
 import logging
 import os
 import re
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from http import HTTPStatus
@@ -52,6 +53,7 @@ class Api:
 
     def __init__(self, kubeconfig: Path | None, context: str | None) -> None:
         self.timeout = _timeout()
+        self._renewing = threading.Lock()
         self.configuration = Configuration()
         self.configuration.retries = False
         with _credential_errors():
@@ -95,7 +97,7 @@ class Api:
                 "GET", url, headers=headers, timeout=limits, preload_content=False, redirect=False
             ) as response:
                 if response.status != HTTPStatus.OK:
-                    raise self._refusal(path, response)
+                    raise self._refusal("watch" if "watch" in query else "list", path, response)
                 yield response
         except urllib3.exceptions.SSLError as error:
             raise ApiError(
@@ -107,21 +109,21 @@ class Api:
 
     def _login(self) -> dict[str, str]:
         """The headers that carry the credentials. A token file often ends in a line break."""
-        with _credential_errors():
+        with self._renewing, _credential_errors():
             settings = self.configuration.auth_settings().values()
             login = {each["key"]: each["value"].strip() for each in settings if each["value"]}
         if not all(value.isascii() and value.isprintable() for value in login.values()):
             raise ApiError("the cluster's token holds a line break or a character that is not ASCII. Copy it again.")
         return login
 
-    def _refusal(self, path: str, response: Any) -> ApiError:
+    def _refusal(self, verb: str, path: str, response: Any) -> ApiError:
         body = _json(response.read(100_000))
         detail = f": {quoted(body['message'])}" if isinstance(body, dict) and "message" in body else ""
         message = f"the cluster answered {path} with HTTP {response.status}"
         if response.status == HTTPStatus.UNAUTHORIZED:
             return ApiError(f"{message}: it does not accept the credentials. Renew them.", response.status)
         if response.status == HTTPStatus.FORBIDDEN:
-            fix = f"Allow this user to list {path.rpartition('/')[2]}, as the RBAC that pfgitops ships does."
+            fix = f"Allow this user to {verb} {path.rpartition('/')[2]}, as the RBAC that pfgitops ships does."
             return ApiError(f"{message}, forbidden. {fix}", response.status)
         if response.status == HTTPStatus.TOO_MANY_REQUESTS or response.status >= HTTPStatus.INTERNAL_SERVER_ERROR:
             delay = response.headers.get("Retry-After", "")

@@ -18,8 +18,7 @@ def read_live(api: Api, problems: Problems, *, with_configuration: bool = False)
     """Every object that we use. `with_configuration` also looks for the controller's ConfigMap, which has no label."""
     objects = []
     for kind in CORE_TYPES:
-        query = {"labelSelector": "=".join(DECLARATIVE_LABEL)} if kind is ConfigMap and not with_configuration else {}
-        objects += _list(api, kind, list_path(kind), query, problems)
+        objects += _list(api, kind, list_path(kind), list_query(kind, with_configuration=with_configuration), problems)
     try:
         served = gateway_paths(api)
         objects += [each for kind, path in served.items() for each in _list(api, kind, path, {}, problems)]
@@ -39,6 +38,11 @@ def list_path(kind: type[KubeObject], version: str = "") -> str:
     """Where the API lists a kind, across namespaces."""
     version = version or kind.API_VERSIONS[0]
     return f"/{'apis' if '/' in version else 'api'}/{version}/{kind.PLURAL}"
+
+
+def list_query(kind: type[KubeObject], *, with_configuration: bool) -> dict[str, str]:
+    """What narrows the list of a kind."""
+    return {"labelSelector": "=".join(DECLARATIVE_LABEL)} if kind is ConfigMap and not with_configuration else {}
 
 
 def gateway_paths(api: Api) -> dict[type[KubeObject], str]:
