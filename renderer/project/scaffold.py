@@ -1,0 +1,31 @@
+"""The files of a new repository."""
+
+import os
+from pathlib import Path
+
+from renderer.cluster.objects import Cluster
+from renderer.cluster.snapshot import snapshot_text
+from renderer.files import read_text, replace_files, templates_folder
+from renderer.project.schema import schema_text
+from renderer.project.source import Source
+
+INSTALLER = ".github/pfgitops/install.sh"
+
+
+def starter_files(source: Source | None) -> dict[str, str]:
+    """Each file's text by its path. `dot-` in a template's name stands for a dot, which would hide it or act here."""
+    root = templates_folder() / "init"
+    found = (path for path in root.rglob("*") if path.is_file() and not path.name.startswith("."))
+    files = {path.relative_to(root).as_posix().replace("dot-", "."): read_text(path) for path in found}
+    url, commit = source or ("", "")
+    files[INSTALLER] = files[INSTALLER].replace("@SOURCE_URL@", url).replace("@SOURCE_COMMIT@", commit)
+    files["cluster.yaml"] = snapshot_text(Cluster())
+    files |= {f".schemas/{subject}.json": schema_text(subject) for subject in ("settings", "resources")}
+    return dict(sorted(files.items()))
+
+
+def write_missing(folder: Path, files: dict[str, str]) -> list[str]:
+    """Write the files that the folder lacks, all or none, and name them. A link counts as a file, even a broken one."""
+    missing = [name for name in files if not os.path.lexists(folder / name)]
+    replace_files({folder / name: files[name].encode() for name in missing})
+    return missing

@@ -1,0 +1,68 @@
+"""The commit of pfgitops that a repository's workflows install."""
+
+import json
+import re
+import subprocess
+from importlib import metadata
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+CHECKOUT = Path(__file__).parents[2]
+# It is written into a shell script, so it holds no quote or space; and no login, but for SSH's user name.
+_URL = re.compile(r"(https://|ssh://([\w.-]+@)?|file:///)[\w.~%+/:\[\]-]+", re.ASCII)
+_COMMIT = re.compile("[0-9a-f]{40}|[0-9a-f]{64}")
+_SSH = re.compile(r"ssh://(?:[^/]*@)?([\w.-]+)(?::\d+)?/(.+)|(?:[^/]*@)?([\w.-]{2,}):(?!//)/?(.+)")
+
+
+class Source(NamedTuple):
+    """A git address and a full commit id."""
+
+    url: str
+    commit: str
+
+    def __str__(self) -> str:
+        return f"{self.url}@{self.commit}"
+
+
+def parse_source(text: str) -> Source:
+    """Read `URL@COMMIT`. No message repeats the text, which may hold a password."""
+    url, _, commit = text.removeprefix("git+").rpartition("@")
+    if not _COMMIT.fullmatch(commit.lower()):
+        raise ValueError("it must end in @ and a full commit id, since a branch or a tag can move.")
+    if not _URL.fullmatch(url):
+        raise ValueError("it must start with an https://, ssh:// or file:/// address that holds no login or query.")
+    return Source(url, commit.lower())
+
+
+def installed_source() -> Source | None:
+    """Where this copy came from, as an https address without credentials; None if no runner could fetch it."""
+    url, commit = _origin()
+    if ssh := _SSH.fullmatch(url):
+        url = "https://" + "/".join(part for part in ssh.groups() if part)
+    url = re.sub(r"(?<=//)[^/]*@|[?#].*", "", url)
+    known = url.startswith("https://") and _URL.fullmatch(url) and _COMMIT.fullmatch(commit)
+    return Source(url, commit) if known else None
+
+
+def _origin() -> tuple[str, str]:
+    folder = CHECKOUT
+    if not (folder / ".git").exists():
+        try:
+            record = json.loads(metadata.distribution("pfgitops").read_text("direct_url.json") or "{}")
+        except (metadata.PackageNotFoundError, ValueError):
+            record = {}
+        if "dir_info" not in record:
+            return record.get("url", ""), record.get("vcs_info", {}).get("commit_id", "")
+        folder = Path(url2pathname(urlsplit(record["url"]).path))
+    return _git(folder, "config", "--get", "remote.origin.url"), _git(folder, "rev-parse", "HEAD")
+
+
+def _git(folder: Path, *arguments: str) -> str:
+    """Only the folder's own repository is asked, and never one around it."""
+    command = ["git", "--git-dir", str(folder / ".git"), *arguments]
+    try:
+        return subprocess.run(command, capture_output=True, text=True, check=False).stdout.strip()  # noqa: S603 - no shell
+    except OSError:
+        return ""

@@ -1,0 +1,121 @@
+# Plans the head of main, then applies that plan and no other.
+name: Apply
+
+on:
+  push:
+    branches: [main]
+  workflow_dispatch:
+    inputs:
+      adopt:
+        description: Take charge of hand-made entries that have a wanted name
+        type: boolean
+      allow-deletes:
+        description: Allow many deletions, or emptying a backend
+        type: boolean
+      overwrite-drift:
+        description: Undo edits that were made to our entries on the firewall
+        type: boolean
+      allow-older:
+        description: Allow a commit older than the one last applied
+        type: boolean
+      allow-pending:
+        description: Restart a service that has saved but unapplied GUI edits
+        type: boolean
+      take-over:
+        description: Another owner, all of whose entries to take
+        type: string
+      skip:
+        description: Entries to leave alone, separated by spaces
+        type: string
+
+permissions: {}
+
+defaults:
+  run:
+    shell: bash # with pipefail
+
+concurrency:
+  group: pfgitops-apply
+  cancel-in-progress: false
+
+env:
+  GUARD_FLAGS: >-
+    ${{ inputs.adopt && '--adopt' || '' }}
+    ${{ inputs.allow-deletes && '--allow-deletes' || '' }}
+    ${{ inputs.overwrite-drift && '--overwrite-drift' || '' }}
+    ${{ inputs.allow-older && '--allow-older' || '' }}
+    ${{ inputs.allow-pending && '--allow-pending' || '' }}
+  TAKE_OVER: ${{ inputs.take-over }}
+  SKIP: ${{ inputs.skip }}
+
+jobs:
+  plan:
+    name: Check and plan
+    if: github.ref == 'refs/heads/main'
+    runs-on: [self-hosted, pfgitops]
+    environment: firewall-plan
+    timeout-minutes: 30
+    permissions:
+      contents: read
+    outputs:
+      digest: ${{ steps.plan.outputs.digest }}
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+          ref: ${{ github.ref }} # the head of the branch, even when an old run is run again
+          fetch-depth: 0 # for the guard against older commits
+      - name: Install pfgitops
+        run: bash .github/pfgitops/install.sh
+      - name: Check
+        run: pfgitops render --check
+      - name: Plan
+        id: plan
+        env:
+          PFSENSE_URL: ${{ vars.PFSENSE_URL }}
+          PFSENSE_USERNAME: ${{ vars.PFSENSE_USERNAME }}
+          PFSENSE_SSLFINGERPRINT: ${{ vars.PFSENSE_SSLFINGERPRINT }}
+          PFSENSE_PASSWORD: ${{ secrets.PFSENSE_PASSWORD }}
+          # One line for each {secret: NAME}.
+          PFGITOPS_SECRET_STATS: ${{ secrets.PFGITOPS_SECRET_STATS }}
+        run: |
+          source .github/pfgitops/guards.sh
+          status=0
+          pfgitops plan --exit-code --format markdown "${guards[@]}" >"$RUNNER_TEMP/plan.md" || status=$?
+          cat "$RUNNER_TEMP/plan.md" >>"$GITHUB_STEP_SUMMARY"
+          if [ "$status" != 3 ]; then exit "$status"; fi
+          digest=$(pfgitops plan --format json "${guards[@]}" | jq --exit-status --raw-output .digest)
+          if ! grep --quiet --fixed-strings "$digest" "$RUNNER_TEMP/plan.md"; then
+            echo "::error::The firewall changed while it was being planned. Run this again."
+            exit 1
+          fi
+          echo "digest=$digest" >>"$GITHUB_OUTPUT"
+
+  apply:
+    name: Apply
+    needs: plan
+    if: needs.plan.outputs.digest != ''
+    runs-on: [self-hosted, pfgitops]
+    environment: firewall # give it required reviewers to approve each plan
+    permissions:
+      contents: read
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+          ref: ${{ github.ref }} # the head of the branch, even when an old run is run again
+          fetch-depth: 0 # for the guard against older commits
+      - name: Install pfgitops
+        run: bash .github/pfgitops/install.sh
+      - name: Apply
+        env:
+          PFSENSE_URL: ${{ vars.PFSENSE_URL }}
+          PFSENSE_USERNAME: ${{ vars.PFSENSE_USERNAME }}
+          PFSENSE_SSLFINGERPRINT: ${{ vars.PFSENSE_SSLFINGERPRINT }}
+          PFSENSE_PASSWORD: ${{ secrets.PFSENSE_PASSWORD }}
+          # One line for each {secret: NAME}.
+          PFGITOPS_SECRET_STATS: ${{ secrets.PFGITOPS_SECRET_STATS }}
+          DIGEST: ${{ needs.plan.outputs.digest }}
+        run: |
+          source .github/pfgitops/guards.sh
+          exec pfgitops apply --expect "$DIGEST" "${guards[@]}"

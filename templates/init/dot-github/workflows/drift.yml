@@ -1,0 +1,44 @@
+# Fails, with the plan as its summary, when the firewall differs from main.
+name: Drift
+
+on:
+  schedule:
+    - cron: "41 5 * * *"
+  workflow_dispatch:
+
+permissions: {}
+
+defaults:
+  run:
+    shell: bash # with pipefail
+
+concurrency:
+  group: pfgitops-drift # not Apply's, where it would displace a waiting run
+  cancel-in-progress: false
+
+jobs:
+  drift:
+    name: Compare the firewall with main
+    if: github.ref == 'refs/heads/main'
+    runs-on: [self-hosted, pfgitops]
+    environment: firewall-plan
+    timeout-minutes: 30
+    permissions:
+      contents: read
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+          ref: ${{ github.ref }} # the head of the branch, even when an old run is run again
+          fetch-depth: 0 # for the guard against older commits
+      - name: Install pfgitops
+        run: bash .github/pfgitops/install.sh
+      - name: Plan
+        env:
+          PFSENSE_URL: ${{ vars.PFSENSE_URL }}
+          PFSENSE_USERNAME: ${{ vars.PFSENSE_USERNAME }}
+          PFSENSE_SSLFINGERPRINT: ${{ vars.PFSENSE_SSLFINGERPRINT }}
+          PFSENSE_PASSWORD: ${{ secrets.PFSENSE_PASSWORD }}
+          # One line for each {secret: NAME}.
+          PFGITOPS_SECRET_STATS: ${{ secrets.PFGITOPS_SECRET_STATS }}
+        run: pfgitops plan --exit-code --format markdown >>"$GITHUB_STEP_SUMMARY"

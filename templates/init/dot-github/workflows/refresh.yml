@@ -1,0 +1,75 @@
+# Keeps one pull request with what has changed in the cluster.
+name: Refresh
+
+on:
+  schedule:
+    - cron: "7,22,37,52 * * * *"
+  workflow_dispatch:
+
+permissions: {}
+
+defaults:
+  run:
+    shell: bash # with pipefail
+
+concurrency:
+  group: pfgitops-refresh
+  cancel-in-progress: false
+
+jobs:
+  refresh:
+    name: Render and propose
+    if: github.ref == 'refs/heads/main'
+    runs-on: [self-hosted, pfgitops]
+    environment: cluster
+    timeout-minutes: 15
+    permissions:
+      contents: write # pushes the branch pfgitops/refresh
+      pull-requests: write # opens, updates and closes its pull request
+    outputs:
+      number: ${{ steps.propose.outputs.number }}
+      commit: ${{ steps.propose.outputs.commit }}
+      class: ${{ steps.propose.outputs.class }}
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+          ref: ${{ github.ref }} # the head of the branch, even when an old run is run again
+          fetch-depth: 0
+      - name: Install pfgitops
+        run: bash .github/pfgitops/install.sh
+      - name: Render
+        env:
+          KUBECONFIG_YAML: ${{ secrets.KUBECONFIG_YAML }}
+        run: |
+          kubeconfig=$(mktemp "$RUNNER_TEMP/kubeconfig.XXXXXX")
+          trap 'rm -f "$kubeconfig"' EXIT
+          printenv KUBECONFIG_YAML >"$kubeconfig"
+          pfgitops render --live --keep-going --kubeconfig "$kubeconfig"
+      - name: Check # here too, since GITHUB_TOKEN's pull requests do not start Review by themselves
+        run: pfgitops render --check
+      - name: Propose
+        id: propose
+        env:
+          GITHUB_TOKEN: ${{ secrets.PFGITOPS_PULL_REQUEST_TOKEN || github.token }}
+        run: bash .github/pfgitops/forge.sh propose
+
+  merge:
+    name: Merge a routine change
+    needs: refresh
+    if: vars.PFGITOPS_AUTO_MERGE == 'true' && needs.refresh.outputs.class == 'routine'
+    runs-on: ubuntu-24.04
+    timeout-minutes: 5
+    permissions:
+      contents: write # merges
+      actions: write # starts Apply
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+      - name: Merge
+        env:
+          GITHUB_TOKEN: ${{ github.token }}
+          NUMBER: ${{ needs.refresh.outputs.number }}
+          COMMIT: ${{ needs.refresh.outputs.commit }}
+        run: bash .github/pfgitops/forge.sh merge

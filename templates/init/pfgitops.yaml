@@ -1,0 +1,44 @@
+# yaml-language-server: $schema=.schemas/settings.json
+
+# The owner of the entries on the firewall. Give each cluster its own; a later change needs `apply --take-over`.
+controller-id: home
+
+sources: [manifests]
+snapshot: cluster.yaml
+output: rendered
+
+# What the objects of each namespace may do. The first match decides, and what is not listed is refused.
+policy:
+  infrastructure:
+    trusted: true
+  "*":
+    domains: ["{namespace}.apps.example.com", "*.{namespace}.apps.example.com"]
+    frontends: [http]
+    backends: [ingress]
+
+plugins:
+  # Backends, frontends and DNS names from ConfigMaps labelled `pfsense.org/type: declarative`.
+  haproxy-declarative:
+    enabled: true
+
+  # A route for each Ingress rule, under a parent frontend.
+  haproxy-ingress-proxy:
+    enabled: false
+    defaultFrontend: http
+    defaultBackend: ingress
+
+  # A DNS name for each Ingress host.
+  pfsense-dns-ingresses:
+    enabled: false
+    dnsBackends:
+      unbound:
+        enabled: true
+
+  # A BGP neighbour for each Node.
+  metallb:
+    enabled: false
+    bgp-implementation: frr
+    options:
+      frr:
+        template:
+          peergroup: metallb
