@@ -32,7 +32,12 @@ def _only_members(change: Change) -> bool:
     if change.kind is BACKEND:
         return fields == ["ha_servers"] and _only_places(change.before, change.after)
     if change.kind is FIREWALL_ALIAS:
-        return fields == ["address"] and "address" in change.after
+        before, after = (
+            {m for m in side.get("address", "").split() if "/" in m} for side in (change.before, change.after)
+        )
+        return (
+            fields == ["address"] and "address" in change.after and before == after
+        )  # no node or Service is a network
     return change.kind in HOSTS.values() and fields == ["ip"]
 
 
