@@ -1,6 +1,8 @@
 """Fixtures that every test can use."""
 
 import os
+import shlex
+import sys
 
 import pytest
 from hypothesis import settings
@@ -9,7 +11,7 @@ from tenacity import wait_none
 from renderer.pusher import live_target
 
 pytest.register_assert_rewrite("tests.support")
-from tests.support import EMPTY_FIREWALL, ConfigFile, Repo  # noqa: E402 - after its asserts are set to be rewritten
+from tests.support import EMPTY_FIREWALL, ROOT, ConfigFile, Repo  # noqa: E402 - after its asserts are set to be rewritten
 
 pytest_plugins = ["tests.lab.fixtures"]
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
@@ -56,3 +58,16 @@ def make_target(request, repo, make_firewall, tmp_path):
         return repo.target
 
     return make
+
+
+@pytest.fixture
+def command_on_path(tmp_path, monkeypatch):
+    """Make `pfgitops` run the code under test."""
+    command = tmp_path / "bin" / "pfgitops"
+    command.parent.mkdir()
+    command.write_text(
+        f'#!/bin/sh\nPYTHONPATH={shlex.quote(str(ROOT))} exec {shlex.quote(sys.executable)} -m renderer "$@"\n'
+    )
+    command.chmod(0o755)
+    monkeypatch.setenv("PATH", str(command.parent), prepend=os.pathsep)
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)  # it is started dozens of times

@@ -32,7 +32,7 @@ DENY = {"action": "http-request_deny", "http-request_denydeny_status": "403", "a
 
 
 def members(*addresses, **fields):
-    return entry(KINDS["filter/aliases"], name="nodes", type="host", address=" ".join(addresses), **fields)
+    return entry(KINDS["filter/aliases"], name="nodes", type="network", address=" ".join(addresses), **fields)
 
 
 def peers(*numbers, **fields):
@@ -202,6 +202,7 @@ CLASSES = {
     "the first server joins": ("review", [pool()], [pool(A)]),
     "a name is new": ("review", [], [host("a", "192.0.2.1")]),
     "an alias has another parent": ("review", [alias("a", "b")], [alias("a", "c")]),
+    "a firewall alias gains a network": ("review", [members("192.0.2.1")], [members("192.0.2.1", "0.0.0.0/0")]),
     "a firewall alias is emptied": ("review", [members("192.0.2.1")], [members()]),
     "a firewall alias changes too": ("review", [members("192.0.2.1")], [members("192.0.2.2", descr="x")]),
     "the first neighbour": ("review", [], peers(1)),
