@@ -1,28 +1,11 @@
 """The command line: one thin module for each command."""
 
 import gc
-from importlib import import_module
-from importlib.util import find_spec
 
 import click
 
-# Each command, in the order of a working day, with the module that holds it under the same name.
-_COMMANDS = {
-    name: "import_" if name == "import" else name
-    for name in (
-        "init",
-        "render",
-        "snapshot",
-        "diff",
-        "explain",
-        "plan",
-        "apply",
-        "status",
-        "import",
-        "migrate",
-        "schema",
-    )
-}
+from renderer.cli import apply, diff, explain, import_, init, migrate, plan, render, schema, snapshot, status
+
 _EXAMPLES = """\b
 Examples:
   pfgitops render --live        cluster and manifests to fragments
@@ -36,17 +19,18 @@ Exit codes:
 """
 
 
-class _Commands(click.Group):
+class _InOrder(click.Group):
     def list_commands(self, _ctx: click.Context, /) -> list[str]:
-        return [name for name, module in _COMMANDS.items() if find_spec(f"{__name__}.{module}")]
-
-    def get_command(self, _ctx: click.Context, name: str, /) -> click.Command | None:
-        module = _COMMANDS.get(name)
-        return getattr(import_module(f"{__name__}.{module}"), module) if module else None
+        """As they were given, which is the order of a working day."""
+        return list(self.commands)
 
 
 @click.group(
-    cls=_Commands,
+    cls=_InOrder,
+    commands=[
+        *(init.init, render.render, snapshot.snapshot, diff.diff, explain.explain),
+        *(plan.plan, apply.apply, status.status, import_.import_, migrate.migrate, schema.schema),
+    ],
     epilog=_EXAMPLES,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )

@@ -7,7 +7,7 @@ from typing import Any
 
 from renderer.plugins.declarative import DATA
 from renderer.project.settings import SETTINGS
-from renderer.shapes import Boolean, Record
+from renderer.shapes import Record
 
 _DRAFT = "http://json-schema.org/draft-07/schema#"  # the newest that every editor reads
 _WORTH_SHARING = 150
@@ -16,21 +16,10 @@ _ONE_SCHEMA = ("items", "additionalProperties", "if", "then", "else", "not")
 
 def schema_text(subject: str) -> str:
     """The schema of `settings` or `resources`, as a file holds it."""
-    schema = _settings() if subject == "settings" else DATA.schema() | {"type": "object", "required": ["resources"]}
+    schema = (
+        SETTINGS.schema() if subject == "settings" else DATA.schema() | {"type": "object", "required": ["resources"]}
+    )
     return json.dumps({"$schema": _DRAFT, "title": f"pfgitops {subject}"} | _shared(schema), indent=2) + "\n"
-
-
-def _settings() -> Record:
-    """A plugin that is off may hold anything, and have any name."""
-    schema = SETTINGS.schema()
-    plugins = schema["properties"]["plugins"]
-    switch = {"type": ["object", "null"], "properties": {"enabled": Boolean().schema()}}
-    enabled = {"type": "object", "required": ["enabled"], "properties": {"enabled": Boolean.spellings(on=True)}}
-    plugins["additionalProperties"] = switch | {"not": enabled}
-    for name, options in plugins["properties"].items():
-        described = {"description": options.pop("description", name)}
-        plugins["properties"][name] = described | switch | {"if": enabled, "then": options}
-    return schema
 
 
 def _shared(schema: Record) -> Record:

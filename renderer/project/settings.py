@@ -40,7 +40,14 @@ class _Plugins(Shape):
         return enabled
 
     def schema(self) -> Record:
-        return Struct({name: _options(name) for name in PLUGINS}).schema()
+        """A plugin that is off may hold anything, and have any name."""
+        switch = {"type": ["object", "null"], "properties": {"enabled": Boolean().schema()}}
+        enabled = {"type": "object", "required": ["enabled"], "properties": {"enabled": Boolean.spellings(on=True)}}
+        properties = {
+            name: {"description": plugin.options.doc, **switch, "if": enabled, "then": _options(name).schema()}
+            for name, plugin in PLUGINS.items()
+        }
+        return {"type": ["object", "null"], "properties": properties, "additionalProperties": switch | {"not": enabled}}
 
 
 def _options(plugin: str) -> Struct:
