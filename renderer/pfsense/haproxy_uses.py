@@ -1,14 +1,22 @@
 """What a frontend or backend does that others must judge: where it listens, and the raw text that it carries."""
 
+import re
 from collections.abc import Iterator, Mapping
+from itertools import chain
 from typing import NamedTuple
 
 from renderer.pfsense import tree
-from renderer.pfsense.haproxy import is_primary
+from renderer.pfsense.fields import Definition, Rows
+from renderer.pfsense.haproxy import Arguments, is_primary
 from renderer.pfsense.names import parse_ip, port_numbers
 from renderer.shapes import Record
 
 _RAW_FIELDS = ("advanced", "dcertadv", "extaddr_advanced", "ssl_crtlist_advanced", "customcustomaction")
+# An escape or a variable can spell any word, and quotes and backslashes can hide one.
+_DISGUISE = re.compile(r'\\x|".*\$')
+_FILE_FLAGS = ("-f", "-M")
+# The statistics page shows, and can switch off, every backend's servers. Spoofing clients adds firewall rules.
+_WIDE_FLAGS = ("stats_enabled", "transparent_clientip")
 
 
 class Listener(NamedTuple):
@@ -35,20 +43,15 @@ def clashes(frontends: list[Record], addresses: Mapping[str, str] | None = None)
 
     HAProxy accepts that, and then hands each connection to either of them.
     """
-    taken: dict[str, list[tuple[range | str, int]]] = {}
+    taken: dict[str, dict[int | str, list[int]]] = {}
     for index, frontend in enumerate(frontends):
         for listener in listeners(frontend, addresses) if frontend.get("status") == "active" else ():
-            earlier = taken.setdefault(listener.address, [])
-            spans: list[range | str] = [*(port_numbers(listener.ports) or ())] or [listener.ports]
-            for other in dict.fromkeys(i for used, i in earlier for span in spans if _overlap(used, span)):
+            earlier = taken.setdefault(listener.address, {})
+            ports: list[int | str] = [*chain(*port_numbers(listener.ports) or ())] or [listener.ports]
+            for other in dict.fromkeys(owner for port in ports for owner in earlier.get(port, ())):
                 yield index, other, listener
-            earlier += [(span, index) for span in spans]
-
-
-def _overlap(first: range | str, second: range | str) -> bool:
-    if isinstance(first, range) and isinstance(second, range):
-        return first.start < second.stop and second.start < first.stop
-    return first == second
+            for port in ports:
+                earlier.setdefault(port, []).append(index)
 
 
 def raw_fields(record: Record) -> list[str]:
@@ -59,7 +62,25 @@ def raw_fields(record: Record) -> list[str]:
         if tag.startswith(_RAW_FIELDS)
         or tag.endswith("lua-function")
         or (tag, value) == ("expression", "custom")
-        or (tag == "acl" and "{" in value)
-        or (tag == "value" and any(word in ("-f", "-M") for word in value.replace("'", "").replace('"', "").split()))
+        or (tag in ("acl", "value") and _has_code(tag, value))
     )
     return list(dict.fromkeys(found))
+
+
+def unbounded_fields(record: Record, definition: Definition) -> Iterator[str]:
+    """The fields, other than the raw ones, whose effect can reach past their own entry."""
+    for tag, value in record.items():
+        shape = definition.fields.get(tag)
+        if isinstance(shape, Rows):
+            yield from (each for row in shape.rows(value) for each in unbounded_fields(row, shape.row))
+        elif shape is None or tag in _WIDE_FLAGS or (isinstance(shape, Arguments) and _has_code(tag, value)):
+            yield tag
+
+
+def _has_code(tag: str, text: str) -> bool:
+    """Whether arguments hold an inline test, a fetch or a file name; with those, HAProxy reads any file."""
+    plain = re.sub(r"""['"\\]""", "", text)
+    if tag == "monitor_agentport":  # stands in every server line
+        return len(plain.split()) > 1
+    has_expression = tag != "value" and ("{" in plain or re.search(r"%\S*\[", plain) is not None)
+    return has_expression or bool(_DISGUISE.search(text)) or any(word in _FILE_FLAGS for word in plain.split())

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from renderer.errors import PfgitopsError, quoted
+from renderer.errors import quoted
 
 _BRACKETS = {"(": ")", "[": "]", "{": "}", "<": ">"}
 _INLINE_FLAGS = "imsx"
@@ -21,13 +21,14 @@ class HostRegex:
     anchored: bool
 
     def allows(self, name: str) -> bool:
+        """Whether the name matches; ValueError if that cannot be told in time."""
         try:
             return (self.compiled.match if self.anchored else self.compiled.search)(name, timeout=_SECONDS) is not None
         except TimeoutError:
             message = (
                 f"allowedHostRegex {quoted(self.text)} takes too long on {quoted(name)}. Remove its nested repeats."
             )
-            raise PfgitopsError(message) from None
+            raise ValueError(message) from None
 
 
 def php_pattern(text: str) -> HostRegex:

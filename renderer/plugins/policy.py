@@ -7,8 +7,9 @@ from fnmatch import fnmatchcase
 from renderer.cluster.base import KubeObject
 from renderer.errors import Where
 from renderer.pfsense import haproxy, tree
-from renderer.pfsense.fields import Reference
-from renderer.pfsense.haproxy_uses import listeners, raw_fields
+from renderer.pfsense.fields import Definition, Reference
+from renderer.pfsense.haproxy_uses import Listener, listeners, raw_fields, unbounded_fields
+from renderer.plugins.selection import tidy_name
 from renderer.shapes import Boolean, ListOf, MapOf, Record, Struct, Text
 
 _CERTIFICATE_FIELDS = ("ssloffloadcert", "ssl_certificate", "cert_ca", "cert_crl", "ssl-server-")
@@ -22,7 +23,7 @@ _LISTS = {
     "resources": ("the resource type", "The types that declarative ConfigMaps may hold."),
 }
 _SWITCHES = {
-    "rawText": "Raw HAProxy text, such as `advanced` and custom ACLs or actions.",
+    "rawText": "Raw HAProxy text (`advanced`, custom rules, `%[…]`), unknown fields, statistics and transparency.",
     "noHost": "Rules with no host, which take the requests for every other host.",
     "frontendDefinitionTemplate": "That annotation, and secondary frontends, whose actions reach the whole parent.",
 }
@@ -61,15 +62,17 @@ class Permit:
     def use(self, key: str, name: str, *other_spellings: str) -> None:
         """Require that a name is in one of the rule's lists."""
         patterns = [pattern.replace("{namespace}", self.namespace) for pattern in self.allowed.get(key, [])]
+        patterns = list(map(tidy_name, patterns)) if key == "domains" else patterns
         if not any(_fits(each, pattern) for each in (name, *other_spellings) for pattern in patterns):
-            self._refuse(key, f"{_LISTS[key][0]} {name!r}")
+            self.refuse(key, f"{_LISTS[key][0]} {name!r}")
 
     def need(self, switch: str, what: str) -> None:
         """Require that one of the rule's switches is on."""
         if not self.allowed.get(switch):
-            self._refuse(switch, what)
+            self.refuse(switch, what)
 
-    def _refuse(self, key: str, what: str) -> None:
+    def refuse(self, key: str, what: str) -> None:
+        """Report a breach of one key, unless the namespace is trusted."""
         if self.is_trusted:
             return
         if self.rule:
@@ -81,11 +84,11 @@ class Permit:
         for address, ports in listeners(frontend):
             for port in ports.split(","):
                 # Only a pattern for every port covers a range or an alias.
-                self.use("listen", f"{address}:{port if port.isdecimal() else '*'}", address)
+                self.use("listen", str(Listener(address, port if port.isdecimal() else "*")), address)
 
-    def definition(self, record: Record) -> None:
+    def definition(self, record: Record, shape: Definition) -> None:
         """Check what a frontend or backend that the object's author wrote refers to and carries."""
-        if raw := raw_fields(record):
+        if raw := dict.fromkeys([*raw_fields(record), *unbounded_fields(record, shape)]):
             self.need("rawText", f"raw HAProxy text ({', '.join(raw)})")
         for name in _backends(record):
             self.use("backends", name)

@@ -36,8 +36,11 @@ def run_plugins(job: Job) -> list[Entry]:
     offer_frontends(job)
     offer_names(job)
     offers = _winners(job.offers)
-    _check_against_parents(offers, job)
-    _check_listeners(offers)
+    # An object in error never reaches the firewall, so no other may be blamed for disagreeing with it.
+    faulty = {problem.subject for problem in job.problems.errors}
+    frontends = sorted((each for each in offers if each.entry.kind is FRONTEND), key=lambda each: each.origin.seniority)
+    _check_against_parents(frontends, faulty, job)
+    _check_listeners(frontends, faulty)
     return [_finished(offer.entry, job.owner) for offer in offers]
 
 
@@ -55,20 +58,24 @@ def _winners(offers: list[Offer]) -> list[Offer]:
     return [winners[name] for name in sorted(winners)]
 
 
-def _check_against_parents(offers: list[Offer], job: Job) -> None:
-    for offer in offers:
+def _check_against_parents(frontends: list[Offer], faulty: set[str], job: Job) -> None:
+    unsettled = {each.entry.key for each in frontends if each.origin.subject in faulty}
+    for offer in frontends:
         frontend = offer.entry.record
-        if offer.entry.kind is FRONTEND and not haproxy.is_primary(frontend):
-            parent_type = job.known_type(frontend.get("primary_frontend", ""))
+        parent = frontend.get("primary_frontend", "")
+        if not haproxy.is_primary(frontend) and (parent not in unsettled or offer.origin.subject in faulty):
+            parent_type = job.known_type(parent)
             for field, problem in haproxy_traps.misfits(frontend, parent_type) if parent_type else ():
                 offer.where.at(field).error(problem)
 
 
-def _check_listeners(offers: list[Offer]) -> None:
-    frontends = sorted((each for each in offers if each.entry.kind is FRONTEND), key=lambda each: each.origin.seniority)
-    for newer, older, listener in clashes([each.entry.record for each in frontends]):
-        other = f"frontend {frontends[older].entry.key!r} of {frontends[older].origin.subject}"
-        frontends[newer].where.error(f"{other} already listens on {listener}. Use another address or port.")
+def _check_listeners(frontends: list[Offer], faulty: set[str]) -> None:
+    for first, second, listener in clashes([each.entry.record for each in frontends]):
+        newer, older = frontends[first], frontends[second]
+        if older.origin.subject not in faulty or older.origin is newer.origin:
+            other = f"frontend {older.entry.key!r} of {older.origin.subject}"
+            newer.where.error(f"{other} already listens on {listener}. Use another address or port.")
+            faulty.add(newer.origin.subject)
 
 
 def _finished(entry: Entry, owner: str) -> Entry:

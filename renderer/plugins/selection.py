@@ -89,10 +89,13 @@ class Selection:
     def allows(self, origin: KubeObject, name: str) -> bool:
         """Whether a tidy host name passes `allowedHostRegex`."""
         pattern = self.options.get("allowedHostRegex")
-        if pattern and not pattern.allows(name):
+        try:
+            if pattern is None or pattern.allows(name):
+                return True
             self.skip(origin, f"{name or 'a rule with no host'} does not match allowedHostRegex")
-            return False
-        return True
+        except ValueError as error:
+            self.job.at(origin).error(str(error))
+        return False
 
 
 def tidy_name(name: str) -> str:

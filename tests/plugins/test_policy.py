@@ -45,6 +45,15 @@ def with_rule(acl="", value="/x", expression="path_matches"):
     return on_lan(80, **rules, a_actionitems=[{"action": "http-request_deny", "acl": acl}])
 
 
+def redirecting(rule):
+    return on_lan(80, a_actionitems=[{"action": "http-request_redirect", "http-request_redirectrule": rule}])
+
+
+def listening(name, created, *ports, **annotations):
+    annotations = {"haproxy-service-proxy.pfsense.org/listen": "lan_ipv4"} | annotations
+    return service(name, "203.0.113.10", ports=dict.fromkeys(ports), created=created, annotations=annotations)
+
+
 BREACHES = [
     ("domains", routed("team-b.example.com")),
     ("domains", routed("*.example.com")),
@@ -72,6 +81,16 @@ BREACHES = [
     ("rawText", tenant(with_rule(acl="{ always_true }"))),
     ("rawText", tenant(with_rule(expression="custom", value="always_true"))),
     ("rawText", tenant(with_rule(value="-f /conf/config.xml"))),
+    ("rawText", tenant(with_rule(value=r"\x2df /conf/config.xml"))),
+    ("rawText", tenant(with_rule(value='-"${UNSET}"f /conf/config.xml'))),
+    ("rawText", tenant(redirecting("location /%[str(x),map_sub(/conf/config.xml)]"))),
+    ("rawText", tenant(redirecting("location / if { path -m found }"))),
+    ("rawText", tenant(backend("team-a-x", check_type="Agent", monitor_agentport="80 source 0.0.0.0"))),
+    ("rawText", tenant(backend("team-a-x", stats_enabled=True, stats_admin=True))),
+    ("rawText", tenant(backend("team-a-x", transparent_clientip=True))),
+    ("rawText", tenant(backend("team-a-x", static("ss", "192.0.2.7", 80, newer_field="x")))),
+    ("backends", tenant(backend("ingress", "192.0.2.7:80"))),
+    ("frontends", tenant(on_lan(80) | {"definition": on_lan(80)["definition"] | {"name": "web"}})),
     ("frontendDefinitionTemplate", routed(frontendDefinitionTemplate=json.dumps({"backend_serverpool": "ingress"}))),
     (
         "frontendDefinitionTemplate",
@@ -119,3 +138,48 @@ def test_what_the_policy_lists_is_allowed_and_so_is_all_for_the_trusted(repo):
 def test_a_namespace_that_no_pattern_matches_may_do_nothing(repo):
     """A new namespace is not trusted by accident."""
     assert "no policy matches the namespace 'new'" in repo.render(routed(name="new/x"), settings=SETTINGS, code=1).err
+
+
+def test_patterns_may_be_spelt_as_messages_and_dns_spell_them(repo):
+    """Domains in any case, and an IPv6 listener in brackets."""
+    policy = {"team-a": TENANT | {"domains": "*.Example.COM.", "listen": ["[2001:db8::1]:80"]}}
+    web = service("team-a/x", "203.0.113.10", annotations={"haproxy-service-proxy.pfsense.org/listen": "2001:db8::1"})
+    repo.render(routed(), web, settings=SETTINGS | {"policy": policy})
+
+    assert len(repo.files("rendered/haproxy/frontends")) == 2
+
+
+def test_an_older_tenant_cannot_replace_what_a_trusted_namespace_declares(repo):
+    """A manifest in git has no creation time, and so would lose every conflict."""
+    ours = declared(backend("team-a-sso", "192.0.2.8:80"), name="kube-system/edge")
+    theirs = declared(backend("team-a-sso", "192.0.2.7:80"), name="team-a/x", created=2020)
+    messages = repo.render(ours, theirs, settings=SETTINGS, flags=["--keep-going"]).err
+
+    assert "which belongs to ConfigMap kube-system/edge" in messages
+    assert "192.0.2.8" in repo.read("rendered/haproxy/backends/team-a-sso.xml")
+
+
+@pytest.mark.parametrize(
+    ("older", "kept"),
+    [
+        ([listening("team-a/x", 2020, 80, 22)], []),
+        ([listening("team-a/x", 2020, 80, **{"dns.pfsense.org/hostname": "bank.example.org"})], []),
+        ([listening("team-c/x", 2019, 81), listening("team-a/x", 2020, 80, 81)], ["team-c.x.81-demo.xml"]),
+    ],
+    ids=["listen", "domains", "clash"],
+)
+def test_an_object_that_is_left_out_takes_no_port_from_a_newer_one(repo, older, kept):
+    """Whatever its error was."""
+    repo.render(*older, listening("team-b/x", 2021, 80), settings=SETTINGS, flags=["--keep-going"])
+
+    assert list(repo.files("rendered/haproxy/frontends")) == ["team-b.x.80-demo.xml", *kept]
+
+
+def test_a_parent_that_is_left_out_does_not_make_others_rules_misfit(repo):
+    """The tenant's frontend would have changed the parent's type."""
+    fake = declared(frontend("web", type="https"), name="team-a/x", created=2020)
+    template = json.dumps({"a_actionitems": [{"action": "http-request_allow"}]})
+    admin = routed(name="kube-system/x", frontendDefinitionTemplate=template)
+    repo.render(fake, admin, settings=SETTINGS, flags=["--keep-going"])
+
+    assert list(repo.files("rendered/haproxy/frontends")) == ["web-kube-system-x-demo.xml"]

@@ -5,14 +5,13 @@ import random
 import subprocess
 from urllib.parse import urlencode
 
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from renderer.cluster.live import list_path
 from renderer.cluster.objects import Ingress, Node, Service
 from renderer.cluster.selectors import field_selector, label_selector
-from renderer.errors import PfgitopsError, Problems
+from renderer.errors import Problems
 from renderer.plugins.patterns import php_pattern
 from tests.lab import require
 from tests.lab.cluster import ApiError
@@ -172,11 +171,15 @@ def test_patterns_agree_with_php():
     assert {text: ours(text) for text in PATTERNS} == expected
 
 
-def test_a_pattern_that_backtracks_without_end_is_stopped(monkeypatch):
-    """A host name from the cluster cannot hang a render."""
+def test_a_pattern_that_backtracks_without_end_is_stopped(repo, monkeypatch):
+    """A host name from the cluster can neither hang a render nor block the other objects."""
     monkeypatch.setattr("renderer.plugins.patterns._SECONDS", 0.05)
-    with pytest.raises(PfgitopsError, match="takes too long"):
-        php_pattern(r"/^(a|aa|a?)+(a+)+\1$/").allows("a" * 60 + ".example.com")
+    plugins = {"pfsense-dns-ingresses": {"enabled": True, "allowedHostRegex": r"/^(a|aa|a?)+(a+)+\1$/"}}
+    slow = ingress("apps/slow", "a" * 60 + ".example.com")
+    messages = repo.render(slow, settings={"plugins": plugins}, flags=["--keep-going"]).err
+
+    assert "Ingress apps/slow: allowedHostRegex" in messages
+    assert "takes too long" in messages
 
 
 @given(st.text("abw.^$*+?|()[]{}<>\\/#QEiA- ", max_size=12), st.sampled_from(NAMES))
