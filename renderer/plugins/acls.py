@@ -30,6 +30,7 @@ class Rules:
         self.acls: list[Record] = []
         self.actions: list[Record] = []
         self._names: dict[tuple[_Test, ...], str] = {}
+        self._routes: set[tuple[str, str]] = set()
         self._used: Counter[str] = Counter()
 
     def route(self, number: int, condition: Condition, backend: str) -> None:
@@ -42,9 +43,10 @@ class Rules:
             self._acl(number, "-other-hosts", [self._host(each) for each in condition.other_hosts], "!"),
             self._acl(number, "-other-paths", [test for each in condition.other_paths for test in _path(each)], "!"),
         ]
-        action = {"action": "use_backend", "acl": " ".join(filter(None, terms)), "use_backendbackend": backend}
-        if action not in self.actions:
-            self.actions.append(action)
+        acl = " ".join(filter(None, terms))
+        if (acl, backend) not in self._routes:
+            self._routes.add((acl, backend))
+            self.actions.append({"action": "use_backend", "acl": acl, "use_backendbackend": backend})
 
     def _acl(self, number: int, role: str, tests: list[_Test], negation: str = "") -> str:
         if not tests:

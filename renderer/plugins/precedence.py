@@ -6,6 +6,7 @@ general one. So each rule's condition leaves out the more specific rules that le
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import NamedTuple
 
 from renderer.errors import Problems
@@ -40,16 +41,21 @@ class Table:
             for wider in hosts.wider():
                 if wider in self.winners:
                     self._narrower[wider].append(hosts)
+        self._held: dict[tuple[Hosts, Paths], list[Paths]] = defaultdict(list)
         self._backends = {hosts: {site.backend for site in paths.values()} for hosts, paths in self.winners.items()}
+        for hosts, by_path in self.winners.items():
+            for paths in by_path:
+                for holder in paths.holders():
+                    self._held[hosts, holder].append(paths)
 
     def conditions(self, rule: Rule, backend: str) -> Iterator[Condition]:
         """Conditions that together match the rule's requests, less those that a better rule sends elsewhere."""
         if self.winners[rule.hosts][rule.paths].backend != backend:
             return
-        beside = [paths for paths in self._rivals(rule.hosts, backend) if rule.paths.holds(paths)]
-        contested = {}
+        beside = self._rivals(rule.hosts, backend, self._held[rule.hosts, rule.paths])
+        contested, holders = {}, list(rule.paths.holders())
         for hosts in self._narrower.get(rule.hosts, ()):
-            if taken := [p for p in self._rivals(hosts, backend) if rule.paths.holds(p) or p.holds(rule.paths)]:
+            if taken := self._rivals(hosts, backend, holders, self._held.get((hosts, rule.paths), ())):
                 contested[hosts] = taken
         yield Condition(rule.hosts, rule.paths, list(contested), beside)
         # Where a narrower host's rules take only some paths, the others still fall to this rule.
@@ -59,7 +65,9 @@ class Table:
                 inner = [each for each in self._narrower.get(hosts, ()) if each in contested]
                 yield Condition(hosts, rule.paths, inner, sorted(set(taken)))
 
-    def _rivals(self, hosts: Hosts, backend: str) -> list[Paths]:
+    def _rivals(self, hosts: Hosts, backend: str, *candidates: Iterable[Paths]) -> list[Paths]:
+        """Those of the candidates that these hosts send to another backend."""
         if self._backends[hosts] == {backend}:
             return []
-        return sorted(paths for paths, site in self.winners[hosts].items() if site.backend != backend)
+        sites = self.winners[hosts]
+        return sorted({paths for paths in chain(*candidates) if paths in sites and sites[paths].backend != backend})

@@ -2,11 +2,13 @@
 
 import hashlib
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 
 from renderer.pfsense import tree
 from renderer.pfsense.fields import Reference
 from renderer.pfsense.kinds import FRONTEND, Entry
+from renderer.plugins.acl_names import AclNames
 from renderer.plugins.acls import Rules
 from renderer.plugins.compact import foldable, folded_rules
 from renderer.plugins.job import Job, Offer
@@ -26,18 +28,35 @@ def offer_frontends(job: Job) -> None:
         by_parent[site.parent].append(site)
     taken = {offer.entry.key for offer in job.offers if offer.entry.kind is FRONTEND}
     names = {site: _name(taken, site.parent, site.origin.namespace, site.origin.name, job.owner) for site in sites}
-    for group in by_parent.values():
+    for parent, group in by_parent.items():
         table = Table(group, job.problems)
         folded = foldable(table)
-        for site in group:
-            rules = Rules(names[site], site.parent_type)
-            for rule in (rule for rule in site.rules if not (site.may_fold and rule.hosts in folded)):
-                for condition in table.conditions(rule, site.backend):
-                    rules.route(rule.number, condition, site.backend)
-            if rules.actions:
-                record = site.template | _certificate(site) | _frontend(site, site.origin.subject, rules)
-                _offer(job, site, Entry(FRONTEND, record, (site.origin.subject,)))
+        routed = {site: rules for site in group if (rules := _rules(site, names[site], table, folded)).actions}
         _offer_folded(job, folded, taken)
+        acl_names = _acl_names(job, parent, routed.values() if any(site.template for site in group) else ())
+        for site, rules in routed.items():
+            template = acl_names.own_template(site, rules.name, job.problems)
+            record = template | _certificate(site) | _frontend(parent, site.origin.subject, rules, template)
+            _offer(job, site, Entry(FRONTEND, record, (site.origin.subject,)))
+
+
+def _rules(site: Site, name: str, table: Table, folded: dict[Hosts, Site]) -> Rules:
+    rules = Rules(name, site.parent_type)
+    for rule in (rule for rule in site.rules if not (site.may_fold and rule.hosts in folded)):
+        for condition in table.conditions(rule, site.backend):
+            rules.route(rule.number, condition, site.backend)
+    return rules
+
+
+def _acl_names(job: Job, parent: str, routed: Iterable[Rules]) -> AclNames:
+    """The names that no template may give another meaning: those of declared frontends, and our own."""
+    names = AclNames()
+    for entry in (offer.entry for offer in job.offers if offer.entry.kind is FRONTEND):
+        if parent in (entry.key, entry.record.get("primary_frontend")):
+            names.define(entry.key, tree.rows(entry.record, "ha_acls", "item"))
+    for rules in routed:
+        names.define(rules.name, rules.acls)
+    return names
 
 
 def _offer_folded(job: Job, folded: dict[Hosts, Site], taken: set[str]) -> None:
@@ -47,7 +66,8 @@ def _offer_folded(job: Job, folded: dict[Hosts, Site], taken: set[str]) -> None:
     for backend, members in sorted(by_backend.items()):
         site = next(iter(members.values()))
         name = _name(taken, site.parent, backend, "compact", job.owner)
-        record = _frontend(site, f"Hosts of {backend}", folded_rules(name, site.parent_type, backend, list(members)))
+        rules = folded_rules(name, site.parent_type, backend, list(members))
+        record = _frontend(site.parent, f"Hosts of {backend}", rules, {})
         sources = tuple(sorted({each.origin.subject for each in members.values()}))
         notes = {"hosts": ",\n\t".join(f"{hosts} {each.origin.subject}" for hosts, each in members.items())}
         _offer(job, site, Entry(FRONTEND, record, sources, notes))
@@ -67,15 +87,15 @@ def _name(taken: set[str], *parts: str) -> str:
     return name
 
 
-def _frontend(site: Site, description: str, rules: Rules) -> Record:
+def _frontend(parent: str, description: str, rules: Rules, template: Record) -> Record:
     return {
         "name": rules.name,
         "descr": description,
         "status": "active",
         "secondary": "yes",
-        "primary_frontend": site.parent,
-        "ha_acls": {"item": [*tree.rows(site.template, "ha_acls", "item"), *rules.acls]},
-        "a_actionitems": {"item": [*tree.rows(site.template, "a_actionitems", "item"), *rules.actions]},
+        "primary_frontend": parent,
+        "ha_acls": {"item": [*tree.rows(template, "ha_acls", "item"), *rules.acls]},
+        "a_actionitems": {"item": [*tree.rows(template, "a_actionitems", "item"), *rules.actions]},
     }
 
 

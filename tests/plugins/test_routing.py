@@ -1,5 +1,6 @@
 """Ingress routing, by real requests through the lab's HAProxy."""
 
+import json
 import re
 
 import pytest
@@ -12,7 +13,7 @@ from renderer.errors import Problems, Where
 from renderer.pfsense import tree
 from renderer.plugins.job import Job
 from renderer.plugins.registry import PLUGINS, run_plugins
-from tests.objects import ingress
+from tests.objects import declared, frontend, ingress
 from tests.plugins import routes
 from tests.plugins.routes import BACKEND
 
@@ -107,6 +108,47 @@ def test_ingresses_whose_names_collide_both_survive(edge):
     edge.route(ingress("apps/x-web", "one.example.com"), ingress("apps-x/web", "two.example.com", **to("two")))
 
     assert [edge.http("one.example.com"), edge.http("two.example.com")] == ["one", "two"]
+
+
+def test_templates_that_define_one_acl_name_differently_each_get_their_own(edge):
+    """HAProxy would OR them, so that each Ingress's rule also held for the other's host."""
+
+    def closing(name, path, action):
+        acls = [
+            {"name": "ours", "expression": "host_matches", "value": f"{name}.example.com"},
+            {"name": "open", "expression": "path_starts_with", "value": path},
+        ]
+        template = json.dumps({"ha_acls": acls, "a_actionitems": [action]})
+        annotations = {f"{PROXY}.pfsense.org/frontendDefinitionTemplate": template}
+        return ingress(f"apps/{name}", f"{name}.example.com", annotations=annotations)
+
+    edge.route(
+        closing("a", "/a", {"action": "http-request_deny", "acl": "ours !open"}),
+        closing("b", "/b", {"action": "http-request_deny", "acl": "ours !open"}),
+        closing("c", "/c", {"action": "custom", "customcustomaction": "http-request deny if ours !open"}),
+    )
+
+    served = [(host, path) for host in "abc" for path in "abc" if edge.http(f"{host}.example.com", f"/{path}")]
+    assert served == [("a", "a"), ("b", "b"), ("c", "c")]
+    assert "web-apps-a-demo defines the ACL 'open' differently" in edge.repo.run("render").err
+
+
+@pytest.mark.parametrize("compact", [False, True])
+def test_a_template_cannot_widen_the_acls_of_other_frontends(repo, compact):
+    """Neither the parent's nor those that route another Ingress."""
+    names = ["staff", "web-one-compact-demo-hosts" if compact else "web-apps-new-demo-rule-0"]
+    acls = [{"name": name, "expression": "path_starts_with", "value": "/"} for name in names]
+    annotations = {f"{PROXY}.pfsense.org/frontendDefinitionTemplate": json.dumps({"ha_acls": acls})}
+    options = {"enabled": True, "defaultFrontend": "web", "defaultBackend": "one", "compact": compact}
+    repo.render(
+        declared(frontend("web", ha_acls=[{"name": "staff", "expression": "source_ip", "value": "192.0.2.0/24"}])),
+        ingress("apps/old", "old.example.com", created=2020, annotations=annotations),
+        ingress("apps/new", "new.example.com"),
+        settings={"plugins": {PROXY: options, "haproxy-declarative": {"enabled": True}}},
+    )
+
+    written = repo.read("rendered/haproxy/frontends/web-apps-old-demo.xml")
+    assert all(f"<name>web-apps-old-demo-{name}</name>" in written for name in names)
 
 
 def test_a_template_acts_before_the_routes(edge):
