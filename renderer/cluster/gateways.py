@@ -1,10 +1,11 @@
 """Gateway API objects."""
 
 from collections.abc import Iterator
-from dataclasses import replace
-from typing import ClassVar
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
 
 from renderer.cluster.base import KubeObject, Only, kept
+from renderer.errors import Where
 from renderer.shapes import Integer, ListOf, Record, Text
 
 GROUP = "gateway.networking.k8s.io"
@@ -18,8 +19,18 @@ _PARENT = kept(
     port=_PORT,
 )
 _ATTACHMENT = {"parentRefs": ListOf(_PARENT), "hostnames": ListOf(Text())}
+
+
+@dataclass(frozen=True)
+class _Unordered(ListOf):
+    """A list that controllers rewrite in any order."""
+
+    def read(self, value: Any, where: Where) -> Any:
+        return sorted(super().read(value, where) or [], key=repr)
+
+
 _ACCEPTED = Only(kept(type=Text(), status=Text()), having=("type", "Accepted"))
-_ROUTE_STATUS = kept(parents=ListOf(kept(parentRef=replace(_PARENT, required=True), conditions=_ACCEPTED)))
+_ROUTE_STATUS = kept(parents=_Unordered(kept(parentRef=replace(_PARENT, required=True), conditions=_ACCEPTED)))
 
 
 class Gateway(KubeObject):
@@ -36,7 +47,7 @@ class Gateway(KubeObject):
     )
     SHAPE = kept(
         spec=kept(gatewayClassName=Text(), listeners=ListOf(_LISTENER)),
-        status=kept(addresses=ListOf(kept(type=Text(default="IPAddress"), value=Text(required=True)))),
+        status=kept(addresses=_Unordered(kept(type=Text(default="IPAddress"), value=Text(required=True)))),
     )
 
     @property
@@ -55,12 +66,21 @@ class Route(KubeObject):
     PROTOCOLS: ClassVar[tuple[str, ...]] = ("HTTP", "HTTPS")
 
     def accepted_parents(self) -> Iterator[Record]:
-        """The references to Gateways that are both in its spec and accepted in its status, with their namespaces."""
-        rows = (row for row in self.status.get("parents", []) if row.get("conditions", [{}])[0].get("status") == "True")
-        accepted = [{"namespace": self.namespace} | row["parentRef"] for row in rows]
-        for parent in ({"namespace": self.namespace} | each for each in self.spec.get("parentRefs", [])):
-            if parent in accepted and (parent["group"], parent["kind"]) == (GROUP, "Gateway"):
-                yield parent
+        """The references to Gateways that are both in its spec and accepted in its status, with their namespaces.
+
+        A status need not repeat a reference exactly: it may name the listener, or leave out the port.
+        """
+        own = {"namespace": self.namespace}
+        rows = [(own | row["parentRef"], row.get("conditions", [{}])[0]) for row in self.status.get("parents", [])]
+        for parent in (own | each for each in self.spec.get("parentRefs", [])):
+            fitting = [(ref, verdict) for ref, verdict in rows if ref | parent == parent | ref]
+            for ref, verdict in [row for row in fitting if row[0] == parent] or fitting:
+                if verdict.get("status") == "True" and (ref["group"], ref["kind"]) == (GROUP, "Gateway"):
+                    yield parent | ref
+
+    def lacks_address(self) -> bool:
+        """A route has its address through the Gateways in its status."""
+        return not self.status
 
     def paths(self) -> Iterator[tuple[str, bool]]:
         """The paths that it may match, each with whether it is exact. A finer match counts as its whole path."""

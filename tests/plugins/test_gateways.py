@@ -82,6 +82,55 @@ def test_a_route_that_gives_no_name_gets_its_reason(repo, objects, options, mess
     assert message in messages
 
 
+def with_status(base, *rows):
+    """Each row is a reference to add to the Gateway's name, and the verdict."""
+    parents = [
+        {
+            "parentRef": {"name": "edge"} | reference,
+            "controllerName": "example.com/gateway",
+            "conditions": [
+                {"type": "ResolvedRefs", "status": "False"},
+                {"type": "Accepted", "status": verdict, "observedGeneration": len(rows)},
+            ],
+        }
+        for reference, verdict in rows
+    ]
+    return base | {"status": {"parents": parents}}
+
+
+@pytest.mark.parametrize(
+    ("parent", "rows", "names"),
+    [
+        ({}, [({"group": GROUP, "kind": "Gateway", "namespace": "apps"}, "True")], "ab"),
+        ({}, [({"sectionName": "l0"}, "True"), ({"sectionName": "l1"}, "False")], "a"),
+        ({"sectionName": "l1", "port": 80}, [({"sectionName": "l1"}, "True")], "b"),
+        ({"sectionName": "l1"}, [({}, "True"), ({"sectionName": "l1"}, "False")], ""),
+        ({"sectionName": "l1"}, [({"sectionName": "l0"}, "True")], ""),
+        ({}, [({}, "Unknown"), ({}, "True"), ({"name": "gone"}, "True")], "ab"),
+        ({"kind": "Service", "group": ""}, [({"kind": "Service", "group": ""}, "True")], ""),
+    ],
+    ids=["defaulted", "for-each-listener", "no-port", "exact-row-decides", "stale", "several-controllers", "mesh"],
+)
+def test_a_status_need_not_repeat_the_reference_exactly(repo, parent, rows, names):
+    """It counts unless it names something else."""
+    listeners = gateway({"hostname": "a.example.com"}, {"hostname": "b.example.com"})
+    found, _ = published(repo, listeners, with_status(route(parent=parent), *rows))
+
+    assert found == [f"{name}.example.com" for name in names]
+
+
+def test_a_restarting_gateway_controller_does_not_change_the_snapshot(repo):
+    """It may reorder the statuses, or blank them for a moment."""
+    rows, addresses = [({}, "True"), ({"name": "other"}, "False")], ["203.0.113.10", "203.0.113.11"]
+    snapshots = []
+    for order in (slice(None), slice(None, None, -1), slice(0)):
+        repo.write("dump.yaml", gateway(addresses=addresses[order]), with_status(route("a.example.com"), *rows[order]))
+        repo.run("snapshot", "-f", "dump.yaml", "-o", "cluster.yaml")
+        snapshots.append(repo.read("cluster.yaml"))
+
+    assert snapshots == [snapshots[0]] * 3
+
+
 def test_a_name_gets_the_addresses_or_the_target_of_its_gateway(repo):
     """A listener can admit the routes of other namespaces."""
     shared = {"allowedRoutes": {"namespaces": {"from": "All"}}}
