@@ -4,13 +4,13 @@ from dataclasses import replace
 
 from renderer.cluster.base import KubeObject
 from renderer.cluster.objects import Service
-from renderer.errors import Where, suggestion
+from renderer.errors import Where
 from renderer.pfsense import haproxy, tree
 from renderer.pfsense.fields import Items
 from renderer.pfsense.kinds import BACKEND
 from renderer.plugins.job import Job, ResourceType
 from renderer.plugins.nodes import NODE_CHOICE, POOL_CHOICE, PORT, balanced_nodes
-from renderer.plugins.servers import server, service_servers
+from renderer.plugins.servers import named_service, server, service_servers
 from renderer.shapes import Record, Struct, Tagged, Text
 
 _SERVER_DEFAULTS = replace(
@@ -67,14 +67,9 @@ def _kept_apart(found: list[Record], earlier: list[Record], service: Service) ->
 
 
 def _find_service(spec: Record, origin: KubeObject, job: Job) -> Service | None:
-    namespace, name = spec.get("serviceNamespace", origin.namespace), spec["serviceName"]
-    service = job.cluster.find(Service, namespace, name)
-    where: Where = spec["where"].at("serviceName")
-    if service is None:
-        hint = suggestion(f"{namespace}/{name}", (f"{each.namespace}/{each.name}" for each in job.cluster.all(Service)))
-        where.error(f"Service {namespace}/{name} does not exist.{hint} If it is new, refresh the snapshot.")
-    elif service.type not in ("NodePort", "LoadBalancer"):
-        where.error(
+    service = named_service(spec, origin, job)
+    if service and service.type not in ("NodePort", "LoadBalancer"):
+        spec["where"].at("serviceName").error(
             f"{service.subject} is a {service.type}, out of the firewall's reach. Make it NodePort or LoadBalancer."
         )
         return None

@@ -12,6 +12,7 @@ from renderer.pfsense.kinds import FIREWALL_ALIAS
 from renderer.pfsense.names import family, sorted_ips
 from renderer.plugins.job import Job, ResourceType
 from renderer.plugins.nodes import NODE_CHOICE, POOL_CHOICE, chosen_nodes, published_addresses
+from renderer.plugins.servers import named_service
 from renderer.shapes import Choice, ListOf, Parsed, Record, Struct, Text
 
 _NODE_KEYS = ("role", "nodeLabelSelector")
@@ -23,6 +24,11 @@ def _run(resource: Record, origin: KubeObject, job: Job) -> None:
     if not any(key in resource for key in (*_NODE_KEYS, *_SERVICE_KEYS, "addresses")):
         where.error("has no members. Add role, nodeLabelSelector, serviceLabelSelector or addresses.")
         return
+    if "serviceName" in resource:
+        # Otherwise anyone could join the alias, by a Service of that name in their own namespace.
+        resource = {"serviceNamespace": origin.namespace} | resource
+        if not named_service(resource, origin, job):
+            return
     notes = {a: note for a, note in _members(resource, job) if resource.get("ipFamily", family(a)) == family(a)}
     members = sorted(notes, key=lambda each: (family(each), ip_network(each)))
     if not members:
@@ -37,7 +43,9 @@ def _members(resource: Record, job: Job) -> Iterator[tuple[str, str]]:
     """Addresses with what they belong to. A rule is about every node, so none is left out as a load balancer would."""
     yield from ((address, "fixed") for address in resource.get("addresses", []))
     for node in chosen_nodes(resource, job) if any(key in resource for key in _NODE_KEYS) else ():
-        yield from ((address, node.subject) for address in sorted_ips(node.addresses))
+        if not (addresses := sorted_ips(node.addresses)):
+            job.at(node).warn(f"has no valid InternalIP, so it is not in the alias {resource['name']}.")
+        yield from ((address, node.subject) for address in addresses)
     selector = resource.get("serviceLabelSelector")
     for service in job.cluster.all(Service) if any(key in resource for key in _SERVICE_KEYS) else ():
         named = (resource.get("serviceNamespace", service.namespace), resource.get("serviceName", service.name))
@@ -58,7 +66,7 @@ RESOURCE = ResourceType(
             "nodeLabelSelector": NODE_CHOICE["nodeLabelSelector"],
             "serviceLabelSelector": Parsed(label_selector, doc="The LoadBalancer Services that match this selector."),
             "serviceNamespace": Text(doc="Only the Services of this namespace."),
-            "serviceName": Text(doc="Only the Services of this name."),
+            "serviceName": Text(doc="One Service, by default in the ConfigMap's namespace."),
             "addresses": ListOf(Parsed(member), commas=True, doc="Fixed addresses and networks."),
             "ipFamily": Choice(["IPv4", "IPv6"], doc="Only addresses of this family. By default both."),
         },

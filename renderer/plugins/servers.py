@@ -1,7 +1,8 @@
 """HAProxy servers from lookups."""
 
+from renderer.cluster.base import KubeObject
 from renderer.cluster.objects import Service
-from renderer.errors import Where
+from renderer.errors import Where, suggestion
 from renderer.plugins.job import Job
 from renderer.plugins.nodes import NEEDS_SNAPSHOT, balanced_nodes, of_one_family, published_addresses
 from renderer.shapes import Record
@@ -16,6 +17,18 @@ def server(template: Record, name: str, address: str, port: int) -> Record:
         "port": str(port),
     }
     return found | {key: value for key, value in template.items() if key not in found}
+
+
+def named_service(spec: Record, origin: KubeObject, job: Job) -> Service | None:
+    """The Service that `serviceName` and `serviceNamespace` name; an error if there is none."""
+    namespace, name = spec.get("serviceNamespace", origin.namespace), spec["serviceName"]
+    service = job.cluster.find(Service, namespace, name)
+    if service is None:
+        hint = suggestion(f"{namespace}/{name}", (f"{each.namespace}/{each.name}" for each in job.cluster.all(Service)))
+        spec["where"].at("serviceName").error(
+            f"Service {namespace}/{name} does not exist.{hint} If it is new, refresh the snapshot."
+        )
+    return service
 
 
 def service_servers(service: Service, port: Record, spec: Record, where: Where, job: Job) -> list[Record]:

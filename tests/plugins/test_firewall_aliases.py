@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.objects import declared, node, service
-from tests.support import EMPTY_FIREWALL
+from tests.objects import declared, frontend, node, service
+from tests.support import EMPTY_FIREWALL, ROOT, ConfigFile
 
 NODES = [node("node-a", "192.0.2.11", "2001:db8::11"), node("node-b", "192.0.2.9")]
 OTHER = {"type": "firewall-alias", "name": "other", "addresses": "198.51.100.0/24"}
@@ -39,6 +39,22 @@ def test_the_filters_table_follows_the_nodes(repo, make_firewall, flavour):
     repo.publish(NODES[1], declared(resource))
     repo.apply()
     assert firewall.tables["nodes"] == ["10.0.0.0/8", "192.0.2.9"]
+
+
+def test_the_filter_loads_from_a_fresh_alias_table_and_gives_its_last_message(firewall):
+    """With the table that the request began with, pf would get the previous members."""
+    script = (ROOT / "renderer" / "pusher" / "php" / "daemons.php").read_text().removeprefix("<?php")
+    stand_ins = """
+        function alias_make_table($config) { $GLOBALS['table'] = $config['aliases']; }
+        function reload($states) {
+            global $g;
+            file_put_contents("{$g['varrun_path']}/filter_reload_status", "Start\\n{$GLOBALS['table']}\\n\\n");
+        }
+        $GLOBALS['table'] = 'old members';
+        $config['aliases'] = 'new members';
+        try { pfgitops_reload_filter(); } catch (RuntimeException $error) { $toreturn = $error->getMessage(); }"""
+
+    assert firewall.php(script.replace("filter_configure_sync", "reload") + stand_ins) == "new members"
 
 
 def test_rules_that_do_not_load_roll_the_alias_back(repo, make_firewall, flavour):
@@ -104,3 +120,29 @@ def test_services_are_chosen_by_namespace_name_and_labels(repo):
 
     assert "<address>203.0.113.10</address>" in repo.read("rendered/filter/aliases/nodes.xml")
     assert "Service apps/nodes: not in the alias nodes" in result.err
+
+
+def test_a_service_name_means_one_service_which_must_exist(repo):
+    """Another namespace cannot join the alias by using the same name."""
+    services = [service("apps/web", "203.0.113.10"), service("other/web", "203.0.113.11")]
+    repo.render(*services, declared(alias(serviceName="web")))
+    assert "<address>203.0.113.10</address>" in repo.read("rendered/filter/aliases/nodes.xml")
+
+    misspelt = declared(alias(serviceName="webb", addresses="192.0.2.7"))
+    assert "Service apps/webb does not exist. Did you mean" in repo.render(*services, misspelt, code=1).err
+
+
+def test_a_node_with_no_address_is_reported(repo):
+    """A rule would not cover it."""
+    assert "Node new: has no valid InternalIP" in repo.render(*NODES, node("new"), declared(alias(role="all"))).err
+
+
+def test_haproxys_copy_of_a_changed_alias_is_reported(repo, tmp_path):
+    """Only the filter reloads."""
+    repo.target = ConfigFile(tmp_path / "config.xml", EMPTY_FIREWALL)
+    web = frontend("web", ha_acls=[{"name": "staff", "expression": "source_ip", "value": "nodes"}])
+    repo.publish(declared(alias(addresses="192.0.2.7"), web))
+    assert "old members" not in repo.apply().err
+
+    repo.publish(declared(alias(addresses="192.0.2.8"), web))
+    assert "the HAProxy frontend 'web' keeps the old members" in repo.apply().err

@@ -28,6 +28,7 @@ def check_references(
     written = {change.name for change in changes if change.action in ("add", "change")}
     dns.refuse_lost_aliases(before, after, changes, problems)
     firewall_aliases.refuse_emptying(after, changes, problems)
+    firewall_aliases.warn_of_stale_copies(after, changes, problems)
     for search in _SEARCHES:
         faults = list(search(after, wanted))
         old = set(search(before, wanted)) if faults else set()

@@ -49,8 +49,19 @@ def refuse_emptying(after: Record, changes: list[Change], problems: Problems) ->
                 Where(problems, subject=change.name).error(f"this would {verb} an alias that {user} uses. {fix}")
 
 
-def _users(config: Record, alias: str) -> Iterator[str]:
-    for noun, (path, fields) in _USERS.items():
+def warn_of_stale_copies(after: Record, changes: list[Change], problems: Problems) -> None:
+    """HAProxy copies an alias's members when it reloads, which a change to the alias alone does not make it do."""
+    if any(change.kind.service == "haproxy" for change in changes):
+        return
+    for change in (each for each in changes if each.kind is FIREWALL_ALIAS and each.action == "change"):
+        for user in _users(after, change.key, "HAProxy"):
+            Where(problems, subject=change.name).warn(
+                f"{user} keeps the old members until HAProxy reloads. Reload it under Status > Services afterwards."
+            )
+
+
+def _users(config: Record, alias: str, sort: str = "") -> Iterator[str]:
+    for noun, (path, fields) in (each for each in _USERS.items() if each[0].startswith(sort)):
         rows = tree.get(config, *path)
         for number, row in enumerate(rows if isinstance(rows, list) else [], 1):
             values = tree.leaves({field: tree.get(row, field) or "" for field in fields})
