@@ -10,6 +10,8 @@ from renderer.pfsense.fields import Definition, Description, Field, Flag, Number
 from renderer.pfsense.names import is_ip, parse_ip
 from renderer.shapes import Record, Shape
 
+_HIGHEST_AS = 2**32 - 1
+
 
 @dataclass(frozen=True, kw_only=True)
 class _Peer(Field):
@@ -121,5 +123,7 @@ def check_frr_neighbour(neighbour: Record, where: Where) -> None:
     """Report what the FRR package would silently ignore."""
     if "password" in neighbour and neighbour.get("password_type", "none") == "none":
         where.at("password").warn("has no effect without a password_type. Add `password_type: both`, or another type.")
+    if neighbour.get("asnum", "").isdecimal() and int(neighbour["asnum"]) > _HIGHEST_AS:
+        where.at("asnum").error(f"{neighbour['asnum']} is too large, so it would never peer. Use up to {_HIGHEST_AS}.")
     if "asnum" not in neighbour and neighbour.get("peergroup", "none") == "none":
         where.error("has neither asnum nor peergroup, so it would never peer. Add one.")

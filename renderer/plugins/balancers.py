@@ -15,10 +15,12 @@ from renderer.plugins.names import dns_backends
 from renderer.plugins.nodes import NODE_CHOICE, POOL_CHOICE, PORT, balanced_nodes
 from renderer.plugins.selection import Selection, selector_options
 from renderer.plugins.servers import server, service_servers
-from renderer.shapes import Choice, Integer, Parsed, Record, Struct, Text
+from renderer.shapes import TRUTH, Integer, Parsed, Record, Struct, Text
 
 _PREFIX = "haproxy-service-proxy.pfsense.org/"
-_PROXY_PROTOCOLS = {"v1": "send-proxy", "v2": "send-proxy-v2", "true": "send-proxy-v2", "false": ""}
+_PROXY_PROTOCOLS = {"v1": "send-proxy", "v2": "send-proxy-v2"} | {
+    word: "send-proxy-v2" if on else "" for word, on in TRUTH.items()
+}
 _IDLE = Integer(1, 24 * 86400, default=3600, doc="Seconds after which a silent connection is closed.")
 
 
@@ -31,6 +33,12 @@ def _bind(text: str) -> Record:
 
 
 _LISTEN = Parsed(_bind, doc="An address of the firewall, or a key such as lan_ipv4.")
+
+
+def _proxy_protocol(text: str) -> str:
+    if text.lower() not in _PROXY_PROTOCOLS:
+        raise ValueError(f"{quoted(text)} is not known. Use v1, v2, true or false.")
+    return _PROXY_PROTOCOLS[text.lower()]
 
 
 def _offer_pair(backend: Record, bind: Record, idle: int, origin: KubeObject, where: Where, job: Job) -> None:  # noqa: PLR0913, PLR0917
@@ -80,8 +88,8 @@ def _service_proxy(options: Record, job: Job) -> None:
 def _proxy_service(service: Service, selection: Selection) -> None:
     job, options = selection.job, selection.options
     bind = selection.annotation(service, _PREFIX + "listen", _LISTEN, options.get("defaultListen"))
-    version = selection.annotation(service, _PREFIX + "proxyProtocol", Choice(list(_PROXY_PROTOCOLS)))
-    if not (bind or service.annotations.get(_PREFIX + "listen")):
+    proxy_protocol = selection.annotation(service, _PREFIX + "proxyProtocol", Parsed(_proxy_protocol))
+    if not (bind or service.annotations.get(_PREFIX + "listen", "").strip()):
         job.at(service).error(f"has no address to listen on. Annotate {_PREFIX}listen, or set defaultListen.")
     for port in service.ports if bind else ():
         if port["protocol"] != "TCP":
@@ -89,7 +97,7 @@ def _proxy_service(service: Service, selection: Selection) -> None:
             continue
         # Dots keep the names of different Services apart, since neither a namespace nor a Service can hold one.
         name = f"{service.namespace}.{service.name}.{port['port']}-{job.owner}"
-        backend = {"name": name} | _service_backend(service, port, _PROXY_PROTOCOLS[version or "false"], selection)
+        backend = {"name": name} | _service_backend(service, port, proxy_protocol or "", selection)
         _offer_pair(
             backend, bind | {"extaddr_port": str(port["port"])}, options["idleTimeout"], service, job.at(service), job
         )

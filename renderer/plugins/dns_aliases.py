@@ -20,6 +20,7 @@ def _run(options: Record, job: Job) -> None:
     selection = Selection(PLUGIN.name, options, job)
     if not {"haproxy-ingress-proxy", "haproxy-gateway-proxy"} & set(job.plugins):
         Where(job.problems).warn(f"{PLUGIN.name} has no hosts to publish. Enable haproxy-ingress-proxy too.")
+    own_names = {parent["hostname"] for parent in options["frontends"].values()}
     for site in job.sites:
         origin, where, parent = site.origin, job.at(site.origin), options["frontends"].get(site.parent)
         if parent is None:
@@ -28,7 +29,9 @@ def _run(options: Record, job: Job) -> None:
         addresses = tuple(sorted_ips(selection.annotation(origin, TARGET, ADDRESSES) or ()))
         alias_of = "" if addresses else parent["hostname"]
         for name in dict.fromkeys(str(rule.hosts) for rule in site.rules if rule.hosts != ALL_HOSTS):
-            if name != parent["hostname"] and selection.allows(origin, name) and is_publishable(name, where):
+            if name in own_names:
+                selection.skip(origin, f"{name} is a host override in `frontends` already")
+            elif selection.allows(origin, name) and is_publishable(name, where):
                 job.names.append(Name(name, options["dnsBackends"], origin, where, addresses, alias_of))
 
 

@@ -27,7 +27,7 @@ def publish(selection: Selection, origin: KubeObject, hosts: Iterable[str], look
     if not names:
         return
     target = selection.annotation(origin, TARGET, ADDRESSES)
-    addresses = tuple(sorted_ips(lookup() if target is None else target))
+    addresses = tuple(sorted_ips(target or lookup()))
     if addresses:
         job.names += [Name(name, selection.options["dnsBackends"], origin, job.at(origin), addresses) for name in names]
 

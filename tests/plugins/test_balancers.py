@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import re
 import ssl
 from urllib.parse import urlsplit
 
@@ -59,6 +60,15 @@ def test_each_tcp_port_of_a_service_is_proxied_with_the_proxy_protocol(repo, fir
     assert [firewall.get(LAN, port).text for port in (80, 81)] == ["port 30080", "port 30081"]
 
 
+@pytest.mark.parametrize(("value", "option"), [("V1", ["send-proxy"]), ("Yes", ["send-proxy-v2"]), ("off", [])])
+def test_the_proxy_protocol_may_be_typed_like_any_flag(repo, value, option):
+    """On means version 2."""
+    web = service("apps/web", "203.0.113.10", annotations={PREFIX + "proxyProtocol": value})
+    repo.render(web, settings=proxy(defaultListen=LAN))
+
+    assert re.findall("send-proxy[^<]*", repo.read("rendered/haproxy/backends/apps.web.80-demo.xml")) == option
+
+
 def test_a_local_service_is_checked_on_its_health_check_node_port(repo, firewall):
     """So only the nodes that run its pods get traffic."""
     firewall.origin("192.0.2.11", 30080, "pod")
@@ -87,6 +97,8 @@ def test_the_metrics_example_can_be_scraped(repo, firewall):
     ("objects", "code", "message"),
     [
         ([service("apps/web", annotations={PREFIX + "enabled": "true"})], 1, "has no address to listen on"),
+        ([service("apps/web", annotations={PREFIX + "listen": " "})], 1, "has no address to listen on"),
+        ([service("apps/web", annotations={PREFIX + "proxyProtocol": "v3"})], 1, "Use v1, v2, true or false"),
         ([service("apps/web", annotations={PREFIX + "listen": "lan"})], 1, "nor a key such as lan_ipv4"),
         ([service("apps/web", annotations={PREFIX + "listen": LAN, PREFIX + "enabled": "no"})], 0, "enabled is off"),
         (

@@ -84,3 +84,19 @@ def test_openbgpd_works_where_it_is_installed_and_points_to_frr_elsewhere(repo, 
 
     repo.target = make_firewall(FIREWALL, packages=("frr",))
     assert "set `bgp-implementation: frr`" in repo.run("apply", code=1, env=env).err
+
+
+def test_an_as_number_over_32_bits_is_an_error(repo):
+    """The package would leave out remote-as."""
+    assert "asnum: 4294967296 is too large" in repo.render(*NODES, settings=metallb({"asnum": 2**32}), code=1).err
+
+
+def test_a_raw_frr_configuration_is_reported_and_never_shown(repo, make_target):
+    """It overrides the neighbours, and may hold keys."""
+    raw = "<frrglobalraw><config><frr>c2VjcmV0</frr></config></frrglobalraw></installedpackages>"
+    make_target(FIREWALL.replace("</installedpackages>", raw))
+    repo.publish(*NODES, settings=metallb({"peergroup": "metallb"}))
+    result = repo.apply()
+
+    assert "FRR runs on a raw configuration" in result.err
+    assert "c2VjcmV0" not in result.out + result.err

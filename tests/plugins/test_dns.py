@@ -135,3 +135,20 @@ def test_a_name_that_cannot_stand_beside_the_hand_made_ones_is_refused(repo, mak
 
     assert message in repo.run("apply", code=1).err
     assert target.config_path.read_text() == config
+
+
+def test_a_parents_own_name_never_becomes_an_alias_of_another(repo):
+    """The firewall would hold it both ways, and the plan would be refused for everyone."""
+    frontends = {"http-80": {"hostname": "edge.example.com"}, "lan": {"hostname": "inner.example.com"}}
+    plugins = ALIASES["plugins"] | {"pfsense-dns-haproxy-ingress-proxy": BOTH | {"frontends": frontends}}
+
+    assert "is a host override" in repo.render(ingress("a/b", "inner.example.com"), settings={"plugins": plugins}).err
+    assert not repo.files("rendered/unbound")
+
+
+def test_a_target_that_lists_nothing_counts_as_absent(repo):
+    """A chart that joins two empty values emits a lone comma."""
+    web = ingress("a/b", "www.example.com", ips=["192.0.2.7"], annotations={"dns.pfsense.org/target": ","})
+    repo.render(web, settings={"plugins": {"pfsense-dns-ingresses": {"enabled": True}}})
+
+    assert "<ip>192.0.2.7</ip>" in repo.read("rendered/unbound/hosts/www.example.com.xml")
