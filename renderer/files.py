@@ -12,10 +12,10 @@ from renderer.errors import fatal
 
 MAX_FILE_BYTES = 100_000_000
 _MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
+    (codecs.BOM_UTF32_LE, "utf-32-le"),
+    (codecs.BOM_UTF32_BE, "utf-32-be"),
+    (codecs.BOM_UTF16_LE, "utf-16-le"),
+    (codecs.BOM_UTF16_BE, "utf-16-be"),
 )
 
 
@@ -41,14 +41,31 @@ def read_bytes(path: Path) -> bytes:
     return data
 
 
+def encoding_of(data: bytes) -> str:
+    """The codec that reads this text and writes the same bytes back, a byte order mark included."""
+    if marked := next((encoding for mark, encoding in _MARKS if data.startswith(mark)), None):
+        return marked
+    if data[:2].count(0) == 1:
+        return "utf-16-le" if data[0] else "utf-16-be"
+    return "utf-8"
+
+
+def as_utf8(data: bytes, name: object) -> bytes:
+    """The same characters in UTF-8."""
+    encoding = encoding_of(data)
+    return data if encoding == "utf-8" else _decoded(data, encoding, name).encode()
+
+
 def decode(data: bytes, name: object) -> str:
     """Text with LF line ends, from UTF-8, UTF-16 or UTF-32."""
-    encoding = next((encoding for mark, encoding in _MARKS if data.startswith(mark)), "utf-8-sig")
-    if encoding == "utf-8-sig" and data[:2].count(0) == 1:
-        encoding = "utf-16-le" if data[0] else "utf-16-be"
+    # Files that were joined with `cat` have a mark at the start of each part.
+    data = as_utf8(data, name).replace(b"\r\n", b"\n").replace(b"\n" + codecs.BOM_UTF8, b"\n")
+    return _decoded(data.removeprefix(codecs.BOM_UTF8), "utf-8", name)
+
+
+def _decoded(data: bytes, encoding: str, name: object) -> str:
     try:
-        # Files that were joined with `cat` have a mark at the start of each part.
-        return data.decode(encoding).replace("\r\n", "\n").replace("\n\ufeff", "\n")
+        return data.decode(encoding)
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise fatal("is not UTF-8 or UTF-16 text. Save it as UTF-8.", name, line) from error

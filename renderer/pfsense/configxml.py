@@ -15,7 +15,7 @@ from renderer.shapes import Record
 
 MAX_DEPTH = 100
 MAX_ELEMENTS = 1_000_000
-_START_TAG = re.compile(rb"""<(?:[^>"']|"[^"]*"|'[^']*')*>""")
+_START_TAG = re.compile(rb"""<(?:[^>"']++|"[^"]*"|'[^']*')*+>""")
 _VERSION = re.compile(rb"<version>\s*([0-9.]+)\s*</version>")
 # libxml2 hands text to pfSense in pieces: a CDATA section, an entity, or a run of ASCII or of other text.
 _PIECE = re.compile(
@@ -57,7 +57,7 @@ def parse(data: bytes, name: object, dialect: Dialect | None = None) -> ConfigXm
     if b"---- BEGIN config.xml ----" in data[:200]:
         raise fatal("is an encrypted backup. Download it again with 'Encrypt this configuration file' off.", name)
     if b"\0" in data[:4]:
-        raise fatal("is UTF-16 or UTF-32 text, which pfSense cannot restore. Save it as UTF-8.", name)
+        raise fatal("is in an encoding that cannot be read. Save it as UTF-8.", name)
     version = _VERSION.search(data)
     reader = _Reader(data, name, dialect or dialect_of(version[1].decode() if version else ""))
     try:

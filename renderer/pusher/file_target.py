@@ -1,13 +1,15 @@
 """A config.xml file as the target. Bytes outside what changes stay as they were."""
 
 import hashlib
+import logging
 import re
+import stat
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from renderer.errors import PfgitopsError, fatal
-from renderer.files import read_bytes, replace_files
+from renderer.files import as_utf8, encoding_of, read_bytes, replace_files
 from renderer.pfsense import configxml, tree
 from renderer.pfsense.configxml import ConfigXml, Element
 from renderer.pfsense.services import SERVICES
@@ -18,6 +20,7 @@ from renderer.shapes import Record
 
 # Replaces the bytes from one offset to another.
 _Splice = tuple[int, int, bytes]
+log = logging.getLogger(__name__)
 
 
 class FileTarget:
@@ -33,18 +36,23 @@ class FileTarget:
         return [("File", self.name)]
 
     def read(self) -> State:
-        document = self._parsed(read_bytes(self.path))
+        saved = read_bytes(self.path)
+        document = self._parsed(saved)
         services = {name: ServiceState(service.is_listed(document.config)) for name, service in SERVICES.items()}
-        return State(document.config, _digest(document.data), services)
+        return State(document.config, _digest(saved), services)
 
     def write(self, transaction: Transaction) -> Applied:
         document = self._parsed(self._unchanged(transaction))
+        if not self.path.stat().st_mode & stat.S_IWUSR:  # replacing a file asks only the folder's permission
+            raise fatal("is read-only, so it was left alone. Apply to a copy, or make it writable.", self.path)
         if problems := unstorable_text(transaction, document.dialect):
             raise PfgitopsError(*problems)
         data = patched(document, transaction.after)
         if tree.settled(configxml.parse(data, self.path, document.dialect).config) != tree.settled(transaction.after):
             raise fatal("would not read back as it was written, so it was left alone. Use plainer text.", self.path)
-        self._unchanged(transaction)
+        if (encoding := encoding_of(self._unchanged(transaction))) != "utf-8":
+            data = data.decode().encode(encoding)
+            log.warning("%s stays in %s. Save it as UTF-8 before pfSense restores it.", self.path, encoding.upper())
         replace_files({self.path.resolve(): data}, durable=True)
         return Applied(_digest(data), {})
 
@@ -54,7 +62,8 @@ class FileTarget:
             raise fatal("was saved by someone else since it was read; nothing was changed. Run this again.", self.path)
         return data
 
-    def _parsed(self, data: bytes) -> ConfigXml:
+    def _parsed(self, saved: bytes) -> ConfigXml:
+        data = as_utf8(saved, self.path)
         if self._document is None or self._document.data != data:
             self._document = configxml.parse(data, self.path)
         return self._document

@@ -9,7 +9,21 @@ from renderer.errors import PfgitopsError
 from renderer.pusher.file_target import FileTarget
 from renderer.pusher.target import Transaction
 from tests.objects import declared, frontend
-from tests.pusher.samples import HAND_MADE, backends, edit, frontends, hand_backend, hand_frontend, pool, site
+from tests.pusher.samples import (
+    HAND_MADE,
+    backends,
+    commit_entries,
+    edit,
+    frontends,
+    hand_backend,
+    hand_frontend,
+    held,
+    host,
+    pool,
+    refused,
+    site,
+    web,
+)
 from tests.support import EMPTY_FIREWALL
 
 ODD = "<odd a='1'>R&amp;D &#233; <![CDATA[x &amp; y]]></odd><!-- note --><flag/>"
@@ -104,3 +118,40 @@ def test_an_accent_is_refused_only_where_it_cannot_be_stored(repo, make_target):
     repo.publish(declared(pool("web"), frontend("www", "web", descr="Café & <l'été> ]]>")))
     repo.apply()
     assert frontends(target)["www"]["descr"].startswith("Café & <l'été> ]]>")
+
+
+@pytest.mark.parametrize(
+    ("mark", "encoding"),
+    [("\ufeff", "utf-16-le"), ("\ufeff", "utf-16-be"), ("", "utf-16-le"), ("\ufeff", "utf-32-le")],
+)
+def test_the_encoding_is_kept(repo, make_file, mark, encoding):
+    """The result is the text that UTF-8 gives, saved as the file was, with a warning that pfSense needs UTF-8."""
+    text = mark + LAYOUTS["crlf"].replace("?>", ' encoding="UTF-16"?>', 1).replace("note", "é😀")
+    path = make_file(text).config_path
+    repo.publish(site())
+    repo.apply()
+    expected = path.read_bytes().decode().encode(encoding)
+    path.write_bytes(text.encode(encoding))
+    assert "Save it as UTF-8 before pfSense restores it" in repo.apply().err
+    assert path.read_bytes() == expected
+
+
+def test_a_read_only_file_is_planned_but_not_replaced(repo, make_file):
+    """Its folder's permissions would allow that."""
+    path = make_file().config_path
+    path.chmod(0o400)
+    repo.publish(site())
+    repo.run("plan", "--exit-code", code=3)
+    assert "is read-only" in repo.run("apply", code=1).err
+    assert path.read_text() == EMPTY_FIREWALL
+
+
+@pytest.mark.parametrize("section", ["", "<installedpackages/>"])
+def test_a_firewall_with_no_packages_gets_its_ledger(repo, make_file, section):
+    """Host overrides need no package, and HAProxy's entries are refused."""
+    target = make_file(re.sub("<installedpackages>.*</installedpackages>", section, EMPTY_FIREWALL, flags=re.DOTALL))
+    commit_entries(repo, host("lb", "192.0.2.7"))
+    repo.apply()
+    assert held(target) == ["lb.example.com"]
+    commit_entries(repo, host("lb", "192.0.2.7"), web(8080))
+    assert "does not have the haproxy package" in refused(repo, code=1)
