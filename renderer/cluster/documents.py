@@ -6,22 +6,29 @@ only way to keep `1.10` and `0755` as they are.
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
-from ruamel.yaml import YAML, events
+from ruamel.yaml import events
 from ruamel.yaml.cyaml import CBaseLoader
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from renderer.errors import PfgitopsError, fatal, quoted
 
 MAX_DEPTH = 100
+MAX_VALUES = 3_000_000  # a key counts as one, and a mapping or a list as two
 MAX_ALIASED_VALUES = 1_000_000
 _NULLS = frozenset({"", "~", "null", "Null", "NULL"})
-_LINE_BREAK = re.compile("\r\n|[\n\r\x85\u2028\u2029]")
+_BREAKS = "\n\r\x85\u2028\u2029"
 _FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ud800-\udfff\ufffe\uffff]")
 _CONFLICT = re.compile(r"^<{7} ", re.MULTILINE)
 _JSON_SPACE = re.compile(r"[ \t\r\n]*")
+_JSON_START = re.compile(r"\s*+[\[{]")
+_JSON_VALUE = re.compile(r""""(?:[^"\\]++|\\.)*+"?|[][{}]|[^][{}\s",:]++""")
+_MASK = "\ufdd0"  # a noncharacter, which stands in for the colons inside scalars
+_INDICATORS = (b": ", b":\n", b":\r", b":\t", b'":', b"':", b"]:", b"}:")
+_TOO_MANY = f"holds more than the limit of {MAX_VALUES:,} values. Split it or trim it."
 _HELM = "this looks like an unrendered Helm template. Run `helm template` first, or quote the value."
 
 
@@ -48,21 +55,54 @@ class Block(str):  # noqa: SLOT000 - a subclass of str cannot have a slot
 
 def parse(text: str, name: str, offset: int = 0) -> list[Any]:
     """The documents of a file that are not empty. `offset` is added to line numbers."""
-    if text.lstrip()[:1] in ("{", "["):
+    if _JSON_START.match(text):
         try:
             return _parse_json(text, name)
         except (ValueError, RecursionError):
             pass  # YAML's flow style, several documents, or a fault that the YAML parser will place
     try:
         try:
-            return _Builder(CBaseLoader(text.encode()).get_event, text, name, offset).documents()
+            return _Builder(iter(CBaseLoader(text.encode()).get_event, None), text, name, offset).documents()
         except MarkedYAMLError as error:
-            if "found unexpected ':'" not in str(error.problem):
+            if not _may_be_inner_colon(error, text):
                 raise
-        # Only the slow parser accepts `[2001:db8::1]`.
-        return _Builder(YAML(typ="base", pure=True).parse(text).__next__, text, name, offset).documents()
+        return _Builder(_events_despite_colons(text), text, name, offset).documents()
+    except StopIteration:
+        raise fatal(_TOO_MANY, name) from None
     except (YAMLError, ValueError, OverflowError) as error:
         raise _syntax_error(error, text, name, offset) from None
+
+
+def _may_be_inner_colon(error: MarkedYAMLError, text: str) -> bool:
+    """Whether the parser stopped at a colon, in a text that cannot spell the mask itself."""
+    at_colon = _line(text, error.problem_mark.line).startswith(":", error.problem_mark.column)
+    return at_colon and _MASK not in text and not re.search(r"\\(u|U0000)(?i:fdd0)", text)
+
+
+def _events_despite_colons(text: str) -> Iterator[Any]:
+    """The C parser rejects `[2001:db8::1]`, so such colons are hidden from it. The pure one is far slower."""
+    mask = _MASK.encode()
+    data = text.encode().replace(b":", mask)
+    for indicator in _INDICATORS:
+        data = data.replace(indicator.replace(b":", mask), indicator)
+    if data.endswith(mask):
+        data = data.removesuffix(mask) + b":"
+    for event in iter(CBaseLoader(data).get_event, None):
+        if type(event) is events.ScalarEvent:
+            event.value = event.value.replace(_MASK, ":")
+        yield event
+
+
+def _line(text: str, number: int) -> str:
+    """One line, counted from 0 as the parser does."""
+    found = re.match(f"(?:[^{_BREAKS}]*+(?:\r\n|[{_BREAKS}])){{{number}}}+([^{_BREAKS}]*)", text)
+    return found[1] if found else ""
+
+
+def _has_too_many_values(json_text: str) -> bool:
+    """Counted before any is built. The punctuation gives a quick upper bound."""
+    most = sum(json_text.count(mark) * weight for mark, weight in ((",", 1), (":", 1), ("[", 3), ("{", 3)))
+    return most > MAX_VALUES and any(islice(_JSON_VALUE.finditer(json_text), MAX_VALUES, None))
 
 
 def _parse_json(text: str, name: str) -> list[Any]:
@@ -74,6 +114,8 @@ def _parse_json(text: str, name: str) -> list[Any]:
             raise ValueError(name)  # a repeated key
         return result
 
+    if _has_too_many_values(text):
+        raise fatal(_TOO_MANY, name)
     decoder = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str, object_pairs_hook=mapping)
     values, position = [], 0
     while (space := _JSON_SPACE.match(text, position)) and space.end() < len(text):
@@ -100,14 +142,14 @@ def _syntax_error(error: Exception, text: str, name: str, offset: int) -> Pfgito
             return fatal(f"holds {message}.", name, offset + text.count("\n", 0, found.start()) + 1)
     if not isinstance(error, MarkedYAMLError):
         return fatal("is not valid YAML: an escape names no character. Check the backslashes.", name)
-    lines = _LINE_BREAK.split(text)
-    number = min(error.problem_mark.line, len(lines) - 1)
+    number = min(error.problem_mark.line, sum(map(text.count, _BREAKS)))
     opened = min(error.context_mark.line, number) if error.context_mark else number
+    lines = {each: _line(text, each) for each in {opened, max(0, number - 1), number}}
     if "{{" in lines[number] or "{{" in lines[opened]:
         return fatal(_HELM, name, offset + (number if "{{" in lines[number] else opened) + 1)
     if "\t" in lines[number][: error.problem_mark.column + 1]:
         return fatal("YAML does not allow a tab here. Indent with spaces.", name, offset + number + 1)
-    if any(":\xa0" in line or line.lstrip(" -").startswith("\xa0") for line in lines[max(0, number - 1) : number + 1]):
+    if any(":\xa0" in line or line.lstrip(" -").startswith("\xa0") for at, line in lines.items() if at >= number - 1):
         message = "this line or the one above has a no-break space, as text copied from a web page does. Use spaces."
         return fatal(message, name, offset + number + 1)
     context = f" {error.context} from line {offset + opened + 1}" if error.context and opened != number else ""
@@ -116,8 +158,9 @@ def _syntax_error(error: Exception, text: str, name: str, offset: int) -> Pfgito
 
 
 class _Builder:
-    def __init__(self, next_event: Callable[[], Any], text: str, name: str, offset: int) -> None:
-        self.next, self.text, self.name, self.base = next_event, text, name, offset + 1
+    def __init__(self, source: Iterator[Any], text: str, name: str, offset: int) -> None:
+        self.next = islice(source, MAX_VALUES).__next__  # raises StopIteration at the limit
+        self.text, self.name, self.base = text, name, offset + 1
         self.anchors: dict[str, Any] = {}
         self.aliased = 0
 
@@ -179,7 +222,7 @@ class _Builder:
     def odd_key(self, event: Any, depth: int) -> str:
         key = self.value(event, depth)
         if not isinstance(key, str):
-            templated = "{{" in _LINE_BREAK.split(self.text)[event.start_mark.line]
+            templated = "{{" in _line(self.text, event.start_mark.line)
             raise self.refuse(_HELM if templated else "a key must be text. Quote it.", event)
         return key
 

@@ -79,6 +79,9 @@ def test_any_text_is_read_or_refused(text):
         ('{"a": 1}\n---\n{"b": 2}\n', [{"a": "1"}, {"b": "2"}]),
         ("---\n# Source: chart/empty.yaml\n---\na: 1\n---\n", [{"a": "1"}]),
         ("a: [2001:db8::1]", [{"a": ["2001:db8::1"]}]),
+        ("a: [::1, 2001:db8::, a:é]\nb: {'c':d:e}", [{"a": ["::1", "2001:db8::", "a:é"], "b": {"c": "d:e"}}]),
+        ("a: |\n  x:y\n---\nb: [fe80::1, 'p:q'] # r:s", [{"a": "x:y\n"}, {"b": ["fe80::1", "p:q"]}]),
+        ("a: [::1]\nb:", [{"a": ["::1"], "b": None}]),
         ("- &a {x: 1, y: 1}\n- {<<: *a, y: 2}", [[{"x": "1", "y": "1"}, {"x": "1", "y": "2"}]]),
         ("<<: [{x: 1}, {x: 2, y: 2}]", [{"x": "1", "y": "2"}]),
         ("&k a: *k", [{"a": "a"}]),
@@ -101,6 +104,8 @@ def test_forms(text, expected):
         ("a: 1\nb: \x0c", "f.yaml:2: holds a control character"),
         ("a: 1\n<<<<<<< HEAD\nb: 1\n=======\nb: 2\n>>>>>>> other", "f.yaml:2: holds a merge conflict"),
         ("a:\xa01\nb: 2", "f.yaml:2: this line or the one above has a no-break space"),
+        ("a: [2001:db8::1]\nb:\n\tc: 1", "f.yaml:3: YAML does not allow a tab"),
+        ('a: "\\uFDD0"\nb: [2001:db8::1]', "f.yaml:2: is not valid YAML"),
         ("a: &a [*a]", "f.yaml:1: this alias has no finished anchor"),
         ("<<: text", "f.yaml:1: '<<' can merge only mappings"),
         ("a: 'hunter2\nb: 1", "f.yaml:2: is not valid YAML"),
@@ -131,3 +136,13 @@ def test_faults_have_a_file_and_a_line(text, expected):
 def test_limits(text, limit):
     """Deep nesting and multiplying aliases are refused, and the limit is stated."""
     assert limit in refusal(text)
+
+
+@pytest.mark.parametrize(
+    ("head", "item", "tail"), [("", "- x\n", ""), ("a: [::1", ", x", "]"), ("[", '"a,b:[c]",', "1]"), ("", "{}\n", "")]
+)
+def test_the_number_of_values_is_limited(monkeypatch, head, item, tail):
+    """In YAML and in JSON, where punctuation inside text does not count."""
+    monkeypatch.setattr(documents, "MAX_VALUES", 100)
+    assert documents.parse(head + item * 40 + tail, "f.yaml")
+    assert "f.yaml: holds more than the limit of" in refusal(head + item * 101 + tail)
