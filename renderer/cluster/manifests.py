@@ -3,12 +3,13 @@
 import os
 import unicodedata
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from renderer.cluster import documents
 from renderer.cluster.base import KubeObject
-from renderer.cluster.objects import TYPES, Cluster
+from renderer.cluster.objects import DECLARATIVE_LABEL, TYPES, Cluster, ConfigMap
 from renderer.errors import PfgitopsError, Problems, Where, closest, quoted
 from renderer.files import read_text
 from renderer.shapes import Record
@@ -97,7 +98,21 @@ def read_object(raw: Record, file: str, problems: Problems) -> KubeObject | None
         return None
     if version.rpartition("/")[0] not in (known.rpartition("/")[0] for known in kind.API_VERSIONS) and "/" in version:
         return None  # another API's kind of the same name, such as Knative's Service
+    if kind is ConfigMap:
+        _check_label(raw, where)
     return kind.read(raw, problems, file) if kind.is_relevant(raw) else None
+
+
+def _check_label(raw: Record, where: Where) -> None:
+    """A ConfigMap with our label and another value was most likely meant for us."""
+    key, wanted = DECLARATIVE_LABEL
+    metadata = raw["metadata"] if isinstance(raw.get("metadata"), dict) else {}
+    labels = metadata.get("labels")
+    if isinstance(labels, dict) and labels.get(key, wanted) != wanted:
+        subject = f"ConfigMap {metadata.get('namespace') or 'default'}/{metadata.get('name') or '(unnamed)'}"
+        replace(where.at(key, labels), subject=subject, field=f"label {key}").warn(
+            f"is {quoted(labels[key] or '')}, so none of its resources is rendered. Write `{key}: {wanted}`."
+        )
 
 
 def _misspelt_kind(name: str, version: str) -> str | None:

@@ -166,3 +166,13 @@ def test_a_file_past_the_size_limit_is_refused(repo):
     with (repo.path / "big.yaml").open("wb") as stream:
         stream.truncate(files.MAX_FILE_BYTES + 1)
     assert "larger than the limit of 100 MB" in repo.run("render", "-f", "big.yaml", code=1).err
+
+
+@pytest.mark.parametrize("value", ["Declarative", "", None])
+def test_our_label_with_another_value_is_reported(repo, value):
+    """The ConfigMap's entries would otherwise go without a word."""
+    other = declared(backend("api", "192.0.2.10:80"), name="apps/other")
+    other["metadata"]["labels"]["pfsense.org/type"] = value
+    warning = repo.render(*OBJECTS, other).err
+    assert f"ConfigMap apps/other: label pfsense.org/type: is {value or ''!r}, so none" in warning
+    assert "haproxy/backends/api.xml" not in repo.files()
