@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import click
 
 from renderer.cli.console import handling, report, tell
-from renderer.errors import PfgitopsError, Problems, Where, fatal, harmless
+from renderer.errors import PfgitopsError, Problems, Where, counted, fatal, harmless
 from renderer.fragments.folder import read_folder
 from renderer.fragments.git import find_commit
 from renderer.fragments.reader import read_fragments
@@ -54,7 +54,12 @@ def read_request(folder: Path | None, revision: str | None, options: Options, pr
     commit = find_commit(folder, revision)
     files = commit.files()
     if not files:
-        raise fatal(f"commit {commit.id[:12]} has no fragments here. Run `pfgitops render`, and commit them.", folder)
+        fix = "Run `pfgitops render` and commit them, or name their folder."
+        raise fatal(f"commit {commit.id[:12]} has no fragments here. {fix}", folder)
+    if revision == "HEAD" and (ignored := commit.ignored_fragments()):
+        others = f", like {counted(len(ignored) - 1, 'other fragment')}" if ignored[1:] else ""
+        fix = "Remove the rule that `git check-ignore -v` shows for it, and commit."
+        raise fatal(f"is ignored by git{others}, so the commit lacks it. {fix}", ignored[0])
     if revision == "HEAD" and commit.has_uncommitted_changes():
         Where(problems, str(folder)).warn("has uncommitted changes, which are not applied. Commit them first.")
     return Request(read_fragments(files, f"{commit.id[:12]}:{commit.folder}"), commit, options, os.environ)

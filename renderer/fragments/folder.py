@@ -17,7 +17,7 @@ def read_folder(folder: Path) -> dict[str, bytes]:
     if folder.exists() and not folder.is_dir():
         raise fatal("is a file. Name the folder for the fragments.", folder)
     files: dict[str, bytes] = {}
-    pending = [""] if folder.exists() else []
+    pending, total = [""] if folder.exists() else [], 0
     while pending:
         prefix = pending.pop()
         try:
@@ -29,6 +29,7 @@ def read_folder(folder: Path) -> dict[str, bytes]:
                 pending.append(f"{prefix}{child.name}/")
             elif child.is_file(follow_symlinks=False):
                 files[prefix + child.name] = read_bytes(Path(child))
+                layout.check_total(total := total + len(files[prefix + child.name]), folder)
             else:
                 raise fatal("is a link or a special file, which could lead outside the folder. Remove it.", child.path)
     return files

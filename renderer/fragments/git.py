@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from renderer.errors import PfgitopsError, fatal, quoted
-from renderer.files import MAX_FILE_BYTES
+from renderer.fragments import layout
 
 
 @dataclass(frozen=True)
@@ -26,14 +26,15 @@ class Commit:
         for line in _git(self.root, "ls-tree", "-r", "-z", "-l", self.id, "--", prefix or ".").split(b"\0")[:-1]:
             facts, _, path = os.fsdecode(line).partition("\t")
             mode, _, blob, size = facts.split()
+            if layout.is_bystander(path.removeprefix(prefix)):
+                continue
             if not mode.startswith("100"):
                 raise fatal(f"is a link or a submodule in commit {self.id[:12]}. Remove it.", path)
+            if not size.isdecimal():
+                raise fatal(f"is in commit {self.id[:12]}, but this clone lacks its content. Clone it again.", path)
             blobs[path.removeprefix(prefix)] = (blob, int(size))
             total += int(size)
-        if total > MAX_FILE_BYTES:
-            raise fatal(
-                f"is larger than the limit of {MAX_FILE_BYTES // 10**6} MB. Is it the right folder?", self.folder
-            )
+        layout.check_total(total, self.folder)
         output = _git(self.root, "cat-file", "--batch", "--buffer", feed="".join(f"{b}\n" for b, _ in blobs.values()))
         files, offset = {}, 0
         for path, (_, length) in blobs.items():
@@ -54,6 +55,16 @@ class Commit:
     def has_uncommitted_changes(self) -> bool:
         """Whether the folder in the work tree differs from HEAD."""
         return bool(_git(self.root, "status", "--porcelain", "--untracked-files=normal", "--", self.folder or "."))
+
+    def ignored_fragments(self) -> list[str]:
+        """The fragments in the work tree that git's ignore rules keep out of every commit, from the top."""
+        listed = _git(
+            self.root, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--", self.folder or "."
+        )
+        paths = os.fsdecode(listed).split("\0")
+        return [
+            path for path in paths if path.endswith(".xml") and not layout.is_bystander(path.removeprefix(self.folder))
+        ]
 
 
 def find_commit(folder: Path, revision: str) -> Commit:

@@ -5,9 +5,10 @@ import re
 from typing import Any
 
 from renderer.errors import fatal
-from renderer.files import decode
+from renderer.files import MAX_FILE_BYTES, decode
 
 FORMAT = 1
+MAX_BYTES = 10_000_000
 MARKER = "pfgitops.json"
 CLAIMS = "claims.json"
 OWNER_PATTERN = r"[A-Za-z0-9][A-Za-z0-9._-]{0,52}"
@@ -23,10 +24,23 @@ def json_file(content: dict[str, Any]) -> bytes:
     return (json.dumps(content, indent=2) + "\n").encode()
 
 
+def text_of(data: bytes, name: object) -> str:
+    """The text of one of the folder's files."""
+    if len(data) > MAX_BYTES:
+        raise fatal(f"is larger than the limit of {MAX_BYTES // 10**6} MB for a rendered file. Split its entry.", name)
+    return decode(data, name)
+
+
+def check_total(size: int, folder: object) -> None:
+    """Refuse a folder whose files are too large together."""
+    if size > MAX_FILE_BYTES:
+        raise fatal(f"is larger than the limit of {MAX_FILE_BYTES // 10**6} MB. Is it the right folder?", folder)
+
+
 def read_json_file(data: bytes, name: object) -> dict[str, Any]:
     """The content of one of our JSON files, checked for its format version and owner."""
     try:
-        content = json.loads(decode(data, name))
+        content = json.loads(text_of(data, name))
     except (ValueError, RecursionError) as error:
         raise fatal("is not valid JSON. Restore it from git.", name, getattr(error, "lineno", 0)) from None
     if not isinstance(content, dict) or not re.fullmatch(OWNER_PATTERN, str(content.get("owner", ""))):

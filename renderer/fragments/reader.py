@@ -9,7 +9,6 @@ from xml.parsers import expat
 import xmltodict
 
 from renderer.errors import Problems, Where, fatal
-from renderer.files import decode
 from renderer.fragments import layout
 from renderer.fragments.claims import read_claims
 from renderer.pfsense.dialect import LIST_TAGS, PORTABLE
@@ -19,6 +18,7 @@ from renderer.shapes import Record
 
 _PROLOG = re.compile(r"\s*(<\?xml[^>]*\?>)?\s*(<!--([^-]|-[^-])*+-->\s*)*+<(?![!?])")
 _MAX_DEPTH = 20
+MAX_TAGS = 500_000
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def _read_file(path: str, data: bytes, where: Where) -> Entry | None:
     if kind is None or not path.endswith(".xml"):
         where.error(f"is not a fragment of a known kind ({', '.join(KINDS)}). Move it out of this folder.")
         return None
-    entry = read_fragment(kind, decode(data, where.file), where)
+    entry = read_fragment(kind, layout.text_of(data, where.file), where)
     if entry and f"{entry.name}.xml" != path:
         where.error(f"holds {entry.key!r}, which belongs in {entry.name}.xml. Run `pfgitops render` again.")
     return entry
@@ -79,6 +79,9 @@ def read_fragment(kind: Kind, text: str, where: Where) -> Entry | None:
 def _parse(text: str, where: Where) -> Record | None:
     if not _PROLOG.match(text):
         where.error("must start with <pfsense>, and have no DOCTYPE. Run `pfgitops render` again.")
+        return None
+    if text.count("<") > MAX_TAGS:
+        where.error(f"holds more than the limit of {MAX_TAGS:,} tags. Split its entry.")
         return None
     try:
         root = xmltodict.parse(text, force_list=LIST_TAGS).get("pfsense")

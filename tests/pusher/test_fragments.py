@@ -7,7 +7,9 @@ import sys
 
 import pytest
 
+from renderer.fragments import layout, reader
 from tests.pusher.samples import backends, port_of, refused, site
+from tests.support import Repo
 
 WEB = "rendered/haproxy/backends/web.xml"
 
@@ -46,6 +48,8 @@ TAMPERED = {
     "not well-formed": ("</pfsense>", "<<<<<<< HEAD"),
     "must not be written here": ("<name>web</name>", "<name>web</name><stats_password>hunter2</stats_password>"),
     "balance": ("<name>web</name>", '<name>web</name><balance secret="TOKEN"/>'),
+    "holds no entry under": ("pfsense", "opnsense"),
+    "balance: ": ("<name>web</name>", f"<name>web</name><balance>{'<a>' * 30}x{'</a>' * 30}</balance>"),
     "config.xml cannot hold": ("<name>web</name>", "<name>web</name><Name>x</Name>"),
 }
 
@@ -86,3 +90,75 @@ def test_a_terminal_is_asked_first(repo, make_file, typed, flags, code):
     os.close(keyboard)
     os.close(terminal)
     assert (done.returncode, "Apply this?" in done.stderr, "web" in backends(target)) == (code, not flags, not code)
+
+
+def test_fragments_that_git_ignores_stop_an_apply(repo, make_file):
+    """`git status` is clean, so the apply would pass for complete. Other ignored files and hidden links do no harm."""
+    make_file()
+    repo.write(".gitignore", "frontends/\n.DS_Store\n")
+    repo.render(site())
+    repo.write("rendered/.DS_Store", "x")
+    (repo.path / "rendered/.link").symlink_to("pfgitops.json")
+    repo.commit()
+    assert "rendered/haproxy/frontends/www.xml: is ignored by git" in refused(repo, code=1)
+    repo.write(".gitignore", ".DS_Store\n")
+    repo.commit()
+    assert "2 to add" in repo.apply().out
+
+
+def test_any_checkout_can_apply(repo, make_file, tmp_path):
+    """A subfolder, a linked work tree, a shallow clone, and a repository whose top is the folder of fragments."""
+    target = make_file()
+    for port in (1, 2, 3):
+        repo.publish(site(port))
+    repo.git("worktree", "add", "-q", tmp_path / "linked", "HEAD~1")
+    repo.git("clone", "-q", "--depth=1", repo.path.as_uri(), tmp_path / "shallow")
+    repo.render(site(4))
+    top = Repo((repo.path / "rendered").rename(tmp_path / "top"))
+    top.commit()
+    home = repo.path
+    for port, place, arguments in (
+        (1, home / "manifests", ["../rendered", "--rev", "HEAD~2"]),
+        (2, tmp_path / "linked", []),
+        (3, tmp_path / "shallow", []),
+        (4, top.path, ["."]),
+    ):
+        repo.path = place
+        repo.run("apply", *arguments)
+        assert port_of(target) == port
+
+
+def test_a_damaged_clone_and_a_missing_git_are_named(repo, make_file):
+    """Neither passes for a commit with fewer fragments."""
+    make_file()
+    repo.publish(site())
+    assert "git cannot be run" in repo.run("apply", env={"PATH": os.devnull}, code=1).err
+    for path, message in ((WEB, "this clone lacks its content"), ("rendered/haproxy", "git ls-tree failed")):
+        name = repo.git("rev-parse", f"HEAD:{path}")
+        (repo.path / ".git/objects" / name[:2] / name[2:]).unlink()
+        assert message in refused(repo, code=1)
+
+
+@pytest.mark.parametrize(
+    ("module", "limit", "message"),
+    [
+        (layout, "MAX_FILE_BYTES", "Is it the right folder?"),
+        (layout, "MAX_BYTES", "for a rendered file"),
+        (reader, "MAX_TAGS", "the limit of 10 tags"),
+    ],
+)
+def test_fragments_past_a_limit_are_refused(repo, make_file, monkeypatch, module, limit, message):
+    """In the work tree and in a commit alike."""
+    make_file()
+    repo.publish(site())
+    monkeypatch.setattr(module, limit, 10)
+    assert message in repo.run("plan", code=1).err
+    assert message in refused(repo, code=1)
+
+
+def test_a_folder_without_the_marker_is_not_an_empty_rendering(repo, make_file):
+    """That would delete every entry."""
+    make_file()
+    repo.publish(site())
+    assert "holds no pfgitops.json" in refused(repo, "manifests", code=1)
+    assert "is a file" in repo.run("plan", "pfgitops.yaml", code=1).err
