@@ -1,5 +1,6 @@
 """The fault matrix. After each fault the config is all old or all new, the exit code is true, and a rerun converges."""
 
+import json
 import signal
 from concurrent.futures import ThreadPoolExecutor
 from itertools import cycle
@@ -184,6 +185,21 @@ def test_one_failed_restart_does_not_stop_the_others_from_going_back(repo, make_
     scene.firewall.inject("before-restart", "fail", skip=1, service="haproxy")
     assert "The rollback failed too: haproxy" in repo.run("apply", code=5).err
     assert scene.firewall.resolve("lb.example.com") == ["192.0.2.11"]
+    assert owed(scene.firewall) == ["haproxy"]
+    scene.check(5)
+
+
+def owed(firewall):
+    return sorted(json.loads((firewall.varrun_path / "pfgitops.owed").read_text()))
+
+
+def test_a_service_that_matches_the_entries_left_is_owed_nothing(repo, make_firewall):
+    """The new entries stay, and HAProxy has restarted with them already."""
+    scene = Scene(repo, make_firewall(LIVED_IN), new=[host("lb", "192.0.2.12"), neighbour("192.0.2.12")])
+    scene.inject("before-restart", "error", service="unbound")
+    scene.firewall.inject("before-write", "fail", skip=1)
+    repo.run("apply", code=5)
+    assert owed(scene.firewall) == ["frr", "unbound"]
     scene.check(5)
 
 

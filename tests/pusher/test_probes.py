@@ -3,8 +3,11 @@
 import signal
 import socket
 import threading
+from contextlib import closing
 from http.server import BaseHTTPRequestHandler
+from unittest.mock import Mock
 
+import dns.resolver
 import pytest
 
 from renderer.errors import Problems
@@ -146,3 +149,23 @@ def test_a_signal_rolls_back_what_is_not_yet_probed(repo, served, closed):
         process.send_signal(signal.SIGTERM)
         assert "did not pass before the interruption" in process.stderr.read()
     assert (process.returncode, entries(firewall)) == (1, before)
+
+
+def test_an_answer_that_is_not_http_does_not_pass():
+    """Another service may have the port."""
+    listener = Listener(("127.0.0.1", 0), lambda peer: (peer.recv(1000), peer.sendall(b"SSH-2.0\r\n")))
+    with closing(listener):
+        assert failures(f"http://127.0.0.1:{listener.address[1]}")[0].endswith(": the answer is not HTTP")
+
+
+def test_a_dns_probe_needs_a_server_to_ask(repo, monkeypatch):
+    """The machine's own resolver is not assumed to exist."""
+    monkeypatch.setattr("dns.resolver.Resolver", Mock(side_effect=dns.resolver.NoResolverConfiguration))
+    assert "has no DNS server to ask" in repo.run("apply", "--probe", "dns:///a.example.com", code=1).err
+
+
+def test_no_probe_passes_after_an_interruption():
+    """The entries are then put back."""
+    stop = threading.Event()
+    stop.set()
+    assert probes.failures([probes.Probe("web", lambda _: None)], 60, stop) == ["web: interrupted"]

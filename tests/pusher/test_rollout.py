@@ -2,9 +2,15 @@
 
 import re
 import signal
+import threading
+from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 
+from renderer.pusher.delivery import Checks
+from renderer.pusher.rollout import Rollout
+from renderer.pusher.target import Applied
 from tests.pusher.samples import backends, commit_entries, config_with, hand_backend, host, web
 from tests.support import EMPTY_FIREWALL
 
@@ -121,3 +127,22 @@ def test_ha_sync_is_reported_with_what_it_copies(repo, make_either):
     assert "HA sync is on, to 192.0.2.2. It copies the entries of unbound but not the ledger" in warning
     assert "does not copy the entries of haproxy" in warning
     assert "it copies the entries of unbound, dnsmasq" in repo.run("status").out
+
+
+@pytest.mark.parametrize(("signals", "code", "line"), [(1, 1, "applied"), (2, 5, "state unknown")])
+def test_signals_during_the_first_transaction(caplog, signals, code, line):
+    """One waits for it and a second does not; neither lets the next firewall begin."""
+    finish = threading.Event()
+
+    def write(_transaction):
+        for _ in range(signals):
+            rollout.interrupt()
+        assert signals == 1 or finish.wait(60)
+        return Applied("", {})
+
+    work = [(SimpleNamespace(name=name, is_live=True, write=write), Mock(is_empty=False)) for name in "ab"]
+    rollout = Rollout(work, Checks(), 1)
+    first, second = rollout.run()
+    finish.set()
+    assert (first.text.startswith(line), second.text, rollout.error().exit_code) == (True, NOT_BEGUN, code)
+    assert "waiting for the running transaction" in caplog.text

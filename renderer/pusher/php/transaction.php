@@ -70,8 +70,8 @@ function pfgitops_commit($request, &$run) {
 		$run['service'] = $name;
 		$run['services'][$name] = 'failed';
 		$run['services'][$name] = pfgitops_restart($services[$name], $details);
+		pfgitops_write_note('owed', array_diff_key(pfgitops_read_note('owed'), [$name => true]));
 	}
-	pfgitops_write_note('owed', array_diff_key($run['owed_before'], $request['restarts']));
 }
 
 function pfgitops_roll_back($request, &$run) {
@@ -85,14 +85,11 @@ function pfgitops_roll_back($request, &$run) {
 			throw new RuntimeException('there are no earlier entries to go back to');
 		} elseif ($written) {
 			pfgitops_write_note("run.{$request['id']}", ['stage' => 'rollback'] + $run);
-			$previous = pfgitops_edit($request['undo'], $request);
-			$scratch = [];
-			pfgitops_save("{$request['description']} (rolled back)", $file, $previous, $request, $scratch);
+			pfgitops_undo($request, $file);
 		} elseif (isset($run['overwrote']) || ($digest !== $request['digest'] && $run['stage'] !== 'compare')) {
 			throw new RuntimeException('config.xml holds neither the old entries nor the new');
 		}
 		pfgitops_restart_again($request, $run);
-		pfgitops_write_note('owed', $run['owed_before']);
 		$run['outcome'] = $written ? 'rolled-back' : 'unchanged';
 	} catch (Throwable $error) {
 		$run['outcome'] = 'broken';
@@ -100,19 +97,36 @@ function pfgitops_roll_back($request, &$run) {
 	}
 }
 
+// Saves the previous entries. A service that has restarted with the new ones is owed again, unless they stay.
+function pfgitops_undo($request, $file) {
+	$previous = pfgitops_edit($request['undo'], $request);
+	$owed = pfgitops_read_note('owed');
+	$scratch = [];
+	pfgitops_write_note('owed', $request['restarts'] + $owed);
+	try {
+		pfgitops_save("{$request['description']} (rolled back)", $file, $previous, $request, $scratch);
+	} finally {
+		if (pfgitops_file_hash() === $file) {
+			pfgitops_write_note('owed', $owed);
+		}
+	}
+}
+
 // Each service gets its previous entries, even if another fails. One that was down before, and still is, is as it was.
 function pfgitops_restart_again($request, $run) {
 	$services = pfgitops_services();
 	$failures = [];
+	pfgitops_write_note('owed', array_intersect_key($request['restarts'], $run['services']) + $run['owed_before']);
 	foreach (array_keys($run['services']) as $name) {
 		try {
 			pfgitops_restart($services[$name], $request['restarts'][$name]);
 		} catch (Throwable $error) {
 			if ($run['was_running'][$name]) {
-				$failures[] = "{$name}: {$error->getMessage()}";
+				$failures[$name] = "{$name}: {$error->getMessage()}";
 			}
 		}
 	}
+	pfgitops_write_note('owed', array_intersect_key($request['restarts'], $failures) + $run['owed_before']);
 	if ($failures) {
 		throw new RuntimeException(implode("\n", $failures));
 	}
