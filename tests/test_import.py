@@ -286,3 +286,16 @@ def test_real_configs_make_the_round_trip(repo, run_import, path):
     result = run_import(path.read_text())
     assert all("with the refid" in line for line in result.err.splitlines() if "left out" in line)
     adopt(repo)
+
+
+def test_a_frontend_with_no_type_and_a_backend_with_a_lost_authority_are_imported(repo, tmp_path):
+    """The missing type is the one change that adoption makes, and the import says so."""
+    text = config_xml([pool("web", {"ssl-server-ca": "gone"})], [listener("www", type="")])
+    repo.target = ConfigFile(tmp_path / "config.xml", text)
+    result = repo.run("import", "-o", "manifests")
+    assert "2 entries in manifests, 0 left out" in result.out
+    assert "haproxy/frontends/www: has no type, so adopting it writes `type: http`" in result.err
+    assert "has no type" not in repo.run("render", "-f", "manifests").err
+    repo.commit()
+    assert "1 to change" in repo.apply("--adopt").out
+    assert tree.rows(repo.target.config(), *FRONTEND.path)[0]["type"] == "http"

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from renderer.errors import Problems, Where, counted, harmless
-from renderer.importer.candidates import Candidate
+from renderer.importer.candidates import Candidate, lacks_type
 from renderer.pfsense import tree
 from renderer.pusher.resolve import SECRET_PREFIX
 
@@ -21,6 +21,8 @@ def warn_about(candidates: list[Candidate], problems: Problems) -> None:
             continue
         if raw := ", ".join(sorted(set(_raw_fields(candidate)))):
             where.warn(f"raw text ({raw}) may hold passwords. Read {candidate.home}.yaml before you commit it.")
+        if lacks_type(candidate.kind, candidate.rows[0]):
+            where.warn("has no type, so adopting it writes `type: http` and restarts HAProxy. Correct that if need be.")
         if any(tree.rows(row, "aliases", "item") for row in candidate.rows):
             where.skip("their aliases stay hand-made, on the same host")
 

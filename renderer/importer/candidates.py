@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from renderer.importer.definitions import Tidier
 from renderer.pfsense import tree
+from renderer.pfsense.haproxy import is_primary
 from renderer.pfsense.kinds import BACKEND, FRONTEND, HOSTS, Kind
 from renderer.pfsense.names import full_name
 from renderer.pusher.ledger import read_ledger
@@ -53,6 +54,11 @@ def find_candidates(config: Record) -> list[Candidate]:
     return candidates
 
 
+def lacks_type(kind: Kind, row: Record) -> bool:
+    """Whether this is a primary frontend with no type. It is imported as http, which a GUI save would make it."""
+    return kind is FRONTEND and is_primary(row) and not row.get("type")
+
+
 def _haproxy(kind: Kind, config: Record) -> Iterator[Candidate]:
     groups = defaultdict(list)
     for row in tree.rows(config, *kind.path):
@@ -60,6 +66,8 @@ def _haproxy(kind: Kind, config: Record) -> Iterator[Candidate]:
     for key, slug in _slugs(groups).items():
         tidier = Tidier(config, slug)
         definition = tidier.definition(kind.shape, groups[key][0])
+        if lacks_type(kind, groups[key][0]):
+            definition = kind.shape.ordered(definition | {"type": "http"})
         resource: Record = {"type": kind.noun, "definition": definition}
         if kind is BACKEND and (servers := definition.pop("ha_servers", None)):
             resource["ha_servers"] = [{"type": "node-static", "definition": server} for server in servers]

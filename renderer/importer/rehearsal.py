@@ -10,7 +10,7 @@ from renderer.errors import Problem, Problems, Where
 from renderer.fragments.changes import Change
 from renderer.fragments.reader import Fragments, read_fragment
 from renderer.fragments.writer import write_fragments
-from renderer.importer.candidates import Candidate
+from renderer.importer.candidates import Candidate, lacks_type
 from renderer.importer.manifests import manifest
 from renderer.pfsense.kinds import Entry
 from renderer.plugins import declarative
@@ -35,7 +35,7 @@ def rehearse(candidates: list[Candidate], state: State) -> None:
     errors = defaultdict(list)
     for problem in (*problems.errors, *plan.problems.errors):
         errors[problem.subject].append(_reason(problem))
-    changes = {change.name: [_difference(change)] for change in plan.report.changes if change.action != "own"}
+    changes = {change.name: _differences(change) for change in plan.report.changes if change.action != "own"}
     for candidate in _standing(candidates):
         for name in candidate.names:
             candidate.objections += errors[name] or changes.get(name, [])
@@ -93,8 +93,10 @@ def _reason(problem: Problem) -> str:
     return f"{field}: {problem.message}" if field else problem.message
 
 
-def _difference(change: Change) -> str:
+def _differences(change: Change) -> list[str]:
     """Only the fields are named, since a value may be a secret."""
     before, after = change.before, change.after
     fields = ", ".join(name for name in before | after if before.get(name) != after.get(name))
-    return f"rendering it would change {fields}. Correct that in the GUI, or declare the entry by hand."
+    if fields == "type" and lacks_type(change.kind, before):
+        return []
+    return [f"rendering it would change {fields}. Correct that in the GUI, or declare the entry by hand."]

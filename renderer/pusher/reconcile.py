@@ -76,6 +76,8 @@ class Reconciler:
                     self.changes.append(Change("own", kind, key, {}, {}, note=self.origins[kind.folder, key]))
         for inventory in inventories.values():
             inventory.finish()
+        written = {change.name for change in self.changes if change.action in ("add", "change")}
+        self.problems += self.resolver.unknown_refids(written)
         for name in sorted(self.skips - names):
             Where(self.problems).error(f"--skip: {name!r} is neither a fragment nor ours.{suggestion(name, names)}")
 

@@ -1,10 +1,11 @@
 """Filling in what fragments only name: secrets from the environment, and certificates from the firewall."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
-from renderer.errors import Where, suggestion
+from renderer.errors import Problem, Problems, Where, suggestion
 from renderer.pfsense import tree
 from renderer.pfsense.fields import Certificate, Definition, Reference, Rows, Secret
 from renderer.shapes import Record
@@ -24,6 +25,11 @@ class Resolver:
 
     def __init__(self, config: Record, environment: Mapping[str, str]) -> None:
         self.config, self.environment = config, environment
+        self._unknown_refids = Problems()
+
+    def unknown_refids(self, written: Container[str]) -> Iterator[Problem]:
+        """Those met so far: errors in the entries that are written, and warnings in those that stay as they are."""
+        return (each if each.subject in written else replace(each, severity="warning") for each in self._unknown_refids)
 
     def resolved(self, shape: Definition, record: Record, where: Where) -> Record:
         """The record as config.xml will hold it. What cannot be resolved is reported, and left empty."""
@@ -56,7 +62,8 @@ class Resolver:
         noun, rows = _STORES[field.store], tree.rows(self.config, field.store)
         if isinstance(value, str):
             if (field.when is None or field.when(record)) and all(row.get("refid") != value for row in rows):
-                where.error(f"the firewall has no {noun} with the refid {value!r}. Use {{certificate: DESCRIPTION}}.")
+                message = f"the firewall has no {noun} with the refid {value!r}. Use {{certificate: DESCRIPTION}}."
+                replace(where, problems=self._unknown_refids).error(message)
             return value
         matches = [tree.text(row, "refid") for row in rows if tree.text(row, "descr") == value.name]
         if not matches:

@@ -5,8 +5,23 @@ import re
 import pytest
 
 from tests.objects import backend, declared, static
-from tests.pusher.samples import WAN, backends, edit, held, pool, port_of, refused, site
-from tests.support import Repo
+from tests.pusher.samples import (
+    WAN,
+    backends,
+    commit_entries,
+    config_with,
+    edit,
+    hand_host,
+    held,
+    host,
+    host_names,
+    pool,
+    port_of,
+    refused,
+    site,
+    web,
+)
+from tests.support import EMPTY_FIREWALL, Repo
 
 
 def test_an_edit_on_the_firewall_is_drift(repo, make_either):
@@ -159,3 +174,44 @@ def test_a_server_that_keeps_its_name_takes_its_new_port_and_status(repo, firewa
     for servers, answer in steps:
         serve(repo, *servers)
         assert {firewall.get(WAN, 80).text for _ in range(2)} == {answer}
+
+
+def test_only_and_skip_leave_the_rest_in_the_ledger(repo, make_file):
+    """What they pass over stays held, still counts for the deletion guard, and is pruned by a later apply."""
+    target = make_file()
+    commit_entries(repo, *(web(80, f"b{i}") for i in range(5)), host("lb", "192.0.2.7"))
+    repo.apply()
+    commit_entries(repo)
+    assert "4 of the 5 entries" in refused(repo, "--skip", "haproxy/backends/b0", code=4)
+    repo.apply("--only", "haproxy", "--skip", "haproxy/backends/b0", "--allow-deletes")
+    assert (held(target), list(backends(target))) == (["b0", "lb.example.com"], ["b0"])
+    assert "all that this owner has" in refused(repo, code=4)
+
+
+def test_owners_that_differ_in_case_are_two(repo, make_file):
+    """Only the ledger says who holds an entry, whatever its description claims."""
+    marked = hand_host("nas", "192.0.2.5").replace("<ip>", "<descr>(managed by pfgitops: Demo)</descr><ip>")
+    target = make_file(EMPTY_FIREWALL.replace("</unbound>", f"{marked}</unbound>"))
+    commit_entries(repo, web(8080))
+    repo.apply()
+    commit_entries(repo, web(9090), owner="Demo")
+    error = refused(repo, "--take-over", "DEMO", "--adopt", code=4)
+    assert "no other owner named 'DEMO' is in the ledger. Did you mean 'demo'?" in error
+    repo.apply("--take-over", "demo")
+    assert (held(target, "Demo"), host_names(target)) == (["web"], [("nas", [])])
+
+
+def test_an_unknown_refid_stops_only_an_entry_that_is_written(repo, make_file):
+    """A certificate that was deleted on the firewall must not block every other change."""
+    target = make_file(config_with(top="<ca><refid>abc</refid><descr>old</descr></ca>"))
+
+    def secure(port):
+        return backend("web", static("s1", "192.0.2.10", port, **{"ssl-server-ca": "abc"}))
+
+    repo.publish(declared(secure(443)))
+    repo.apply()
+    edit(target, "<refid>abc", "<refid>def")
+    repo.publish(declared(secure(443), pool("api")))
+    assert "warning: haproxy/backends/web: ssl-server-ca: the firewall has no" in repo.apply().err
+    repo.publish(declared(secure(8443), pool("api")))
+    assert "error: haproxy/backends/web: ssl-server-ca: the firewall has no" in refused(repo, code=1)
