@@ -32,7 +32,7 @@ def offer_frontends(job: Job) -> None:
         table = Table(group, job.problems)
         folded = foldable(table)
         routed = {site: rules for site in group if (rules := _rules(site, names[site], table, folded)).actions}
-        _offer_folded(job, folded, taken)
+        _offer_folded(job, table, folded, taken)
         acl_names = _acl_names(job, parent, routed.values() if any(site.template for site in group) else ())
         for site, rules in routed.items():
             template = acl_names.own_template(site, rules.name, job.problems)
@@ -59,7 +59,7 @@ def _acl_names(job: Job, parent: str, routed: Iterable[Rules]) -> AclNames:
     return names
 
 
-def _offer_folded(job: Job, folded: dict[Hosts, Site], taken: set[str]) -> None:
+def _offer_folded(job: Job, table: Table, folded: dict[Hosts, Site], taken: set[str]) -> None:
     by_backend: dict[str, dict[Hosts, Site]] = defaultdict(dict)
     for hosts, site in folded.items():
         by_backend[site.backend][hosts] = site
@@ -68,7 +68,7 @@ def _offer_folded(job: Job, folded: dict[Hosts, Site], taken: set[str]) -> None:
         name = _name(taken, site.parent, backend, "compact", job.owner)
         rules = folded_rules(name, site.parent_type, backend, list(members))
         record = _frontend(site.parent, f"Hosts of {backend}", rules, {})
-        sources = tuple(sorted({each.origin.subject for each in members.values()}))
+        sources = tuple(sorted({each.origin.subject for hosts in members for each in table.winners[hosts].values()}))
         notes = {"hosts": ",\n\t".join(f"{hosts} {each.origin.subject}" for hosts, each in members.items())}
         _offer(job, site, Entry(FRONTEND, record, sources, notes))
 

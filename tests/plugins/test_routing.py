@@ -233,3 +233,12 @@ def _backends(frontend, host, path):
             (term.lstrip("!") in true) != term.startswith("!") for term in action["acl"].split()
         ):
             yield action["use_backendbackend"]
+
+
+def test_a_folded_frontend_names_every_object_whose_rules_it_stands_for(repo):
+    """Not only the one that routes the host's root."""
+    options = {"enabled": True, "defaultFrontend": "web", "defaultBackend": "one", "compact": True}
+    objects = ingress("apps/root", "www.example.com"), ingress("apps/api", "www.example.com/api")
+    repo.render(*objects, settings={"plugins": {PROXY: options}})
+
+    assert "Ingress apps/api" in repo.read("rendered/haproxy/frontends/web-one-compact-demo.xml")
