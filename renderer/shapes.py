@@ -19,7 +19,7 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 @dataclass(frozen=True, kw_only=True)
 class Shape(ABC):
-    """What a value must look like. Null and the empty string always mean that it is absent."""
+    """What a value must look like. Null and blank text always mean that it is absent."""
 
     doc: str = ""
     default: Any = None
@@ -186,7 +186,7 @@ class Struct(Shape):
             if (shape := self.shape_of(name, value)) is None:
                 tidy = None if self.unknown == "drop" else self.read_unknown(name, item, where.at(name, value))
             else:
-                tidy = None if item in (None, "") else shape.read(item, where.at(name, value))
+                tidy = None if _is_blank(item) else shape.read(item, where.at(name, value))
             if tidy is not None:
                 found[name] = tidy
         return self.ordered(found) if self._complete(found, value, where) else None
@@ -204,7 +204,7 @@ class Struct(Shape):
         for name, shape in self._needed:
             if name not in found and shape.required:
                 complete = False
-                if given.get(name) in (None, ""):
+                if _is_blank(given.get(name)):
                     where.error(f"{name!r} is missing. Add it.")
             elif name not in found:
                 found[name] = shape.read(shape.default, where.at(name))
@@ -264,6 +264,10 @@ class Tagged(Shape):
 
 def _or_absent(kind: str) -> Record:
     return {"type": [kind, "null", "string"], "maxLength": 0}
+
+
+def _is_blank(value: Any) -> bool:
+    return value is None or (isinstance(value, str) and not value.strip())
 
 
 def is_mapping(value: Any, where: Where) -> bool:

@@ -145,6 +145,8 @@ def read_settings(document: Any, where: Where, folder: Path) -> Settings:
         where.at("enabled", document).error("is off, and rendering nothing would delete every entry. Set it to true.")
     if values and "controller-id" in document and not document["controller-id"]:
         where.at("controller-id", document).error("is empty. Give this cluster a name, such as `home`.")
+    if values and "policy" in document and not document["policy"]:
+        where.at("policy", document).error("is empty. List what each namespace may do, or remove the key to allow all.")
     where.problems.stop_on_errors()
     return Settings(
         owner=values.get("controller-id", DEFAULT_OWNER),

@@ -133,6 +133,10 @@ def _place(query: str, rendered: Rendered) -> Iterator[str]:
     used = {
         source for entry in (*names, *(entry for _, entry in routes)) for source in rendered.sources(entry.name, host)
     }
+    # A folded host is credited to one object, though others may ask for the same.
+    folded = {source for _, entry in routes if "hosts" in entry.notes for source in entry.sources}
+    asking = (site for site in rendered.job.sites if any(str(rule.hosts) == host for rule in site.rules))
+    used |= folded & {site.origin.subject for site in asking}
     for subject in _naming(host, rendered):
         if subject in rendered.problems or subject not in used:
             yield f"  is named by {rendered.place(subject)}" + ", which gives nothing for it" * (subject not in used)

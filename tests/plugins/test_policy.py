@@ -183,3 +183,15 @@ def test_a_parent_that_is_left_out_does_not_make_others_rules_misfit(repo):
     repo.render(fake, admin, settings=SETTINGS, flags=["--keep-going"])
 
     assert list(repo.files("rendered/haproxy/frontends")) == ["web-kube-system-x-demo.xml"]
+
+
+@pytest.mark.parametrize("empty", [None, {}])
+def test_an_empty_policy_is_an_error(repo, empty):
+    """Rules that were commented out must not quietly allow everything."""
+    assert "policy: is empty" in repo.render(routed(), settings=SETTINGS | {"policy": empty}, code=1).err
+
+
+@pytest.mark.parametrize("resource", [backend(" "), {"type": "firewall-alias", "name": " ", "addresses": "192.0.2.7"}])
+def test_a_blank_name_stops_only_its_own_object(repo, resource):
+    """It counts as missing."""
+    assert "'name' is missing" in repo.render(tenant(resource), flags=["--keep-going"]).err

@@ -242,3 +242,15 @@ def test_a_folded_frontend_names_every_object_whose_rules_it_stands_for(repo):
     repo.render(*objects, settings={"plugins": {PROXY: options}})
 
     assert "Ingress apps/api" in repo.read("rendered/haproxy/frontends/web-one-compact-demo.xml")
+
+
+def test_explain_credits_each_ingress_of_a_folded_host(repo):
+    """Neither is said to give nothing."""
+    options = {"enabled": True, "defaultFrontend": "web", "defaultBackend": "one", "compact": True}
+    repo.render(
+        ingress("apps/a", "example.com"), ingress("apps/b", "example.com/b"), settings={"plugins": {PROXY: options}}
+    )
+    output = repo.run("explain", "example.com").out
+
+    assert "goes to backend one" in output
+    assert "gives nothing" not in output
