@@ -43,11 +43,14 @@ def read_json_file(data: bytes, name: object) -> dict[str, Any]:
         content = json.loads(text_of(data, name))
     except (ValueError, RecursionError) as error:
         raise fatal("is not valid JSON. Restore it from git.", name, getattr(error, "lineno", 0)) from None
-    if not isinstance(content, dict) or not re.fullmatch(OWNER_PATTERN, str(content.get("owner", ""))):
+    owner = content.get("owner") if isinstance(content, dict) else None
+    if not (isinstance(owner, str) and re.fullmatch(OWNER_PATTERN, owner)):
         raise fatal("names no valid owner. Restore it from git.", name)
-    if content.get("format") != FORMAT:
-        raise fatal(f"has format {content.get('format')!r}; this pfgitops reads {FORMAT}. Upgrade pfgitops.", name)
-    return content | {"owner": str(content["owner"])}
+    if type(content.get("format")) is not int:
+        raise fatal("has no format number. Restore it from git.", name)
+    if content["format"] != FORMAT:
+        raise fatal(f"has format {content['format']}; this pfgitops reads {FORMAT}. Upgrade pfgitops.", name)
+    return dict(content)
 
 
 def is_bystander(path: str) -> bool:

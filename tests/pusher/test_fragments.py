@@ -4,11 +4,12 @@ import os
 import pty
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import pytest
 
 from renderer.fragments import layout, reader
-from tests.pusher.samples import backends, port_of, refused, site
+from tests.pusher.samples import backends, pool, port_of, refused, site
 from tests.support import Repo
 
 WEB = "rendered/haproxy/backends/web.xml"
@@ -162,3 +163,32 @@ def test_a_folder_without_the_marker_is_not_an_empty_rendering(repo, make_file):
     repo.publish(site())
     assert "holds no pfgitops.json" in refused(repo, "manifests", code=1)
     assert "is a file" in repo.run("plan", "pfgitops.yaml", code=1).err
+
+
+@pytest.mark.parametrize(
+    ("marker", "message"),
+    [
+        ('{"format": 1, "owner": null}', "names no valid owner"),
+        ('{"format": "1", "owner": "demo"}', "has no format number"),
+        ('{"format": 2, "owner": "demo"}', "Upgrade pfgitops"),
+    ],
+)
+def test_a_damaged_marker_is_refused(repo, make_file, marker, message):
+    """A null is not an owner named None, and only a newer format calls for an upgrade."""
+    make_file()
+    repo.render(site())
+    repo.write("rendered/pfgitops.json", marker)
+    assert message in repo.run("plan", code=1).err
+
+
+def test_a_folder_that_cannot_be_listed_or_changed_is_an_error(repo, make_file, monkeypatch):
+    """It is not taken for empty, and a render that could not prune writes nothing."""
+    make_file()
+    repo.render(site(8080, pool("api")))
+    before = repo.files()
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "access", lambda *_: False)
+        assert "cannot be changed" in repo.render(site(9090), code=1).err
+        patch.setattr(os, "scandir", Mock(side_effect=PermissionError(13, "Permission denied")))
+        assert "cannot be listed: Permission denied" in repo.run("plan", code=1).err
+    assert repo.files() == before

@@ -215,3 +215,17 @@ def test_an_unknown_refid_stops_only_an_entry_that_is_written(repo, make_file):
     assert "warning: haproxy/backends/web: ssl-server-ca: the firewall has no" in repo.apply().err
     repo.publish(declared(secure(8443), pool("api")))
     assert "error: haproxy/backends/web: ssl-server-ca: the firewall has no" in refused(repo, code=1)
+
+
+def test_commits_on_two_branches_go_by_time(repo, make_file):
+    """Neither descends from the other. So does a ledger's commit that is no id, which git is never asked about."""
+    target = make_file()
+    base = repo.publish(site())
+    last = repo.commit(GIT_COMMITTER_DATE="2031-01-01T00:00:00Z")
+    repo.apply()
+    repo.git("checkout", "-q", base)
+    repo.render(site(9090))
+    repo.commit(GIT_COMMITTER_DATE="2030-01-01T00:00:00Z")
+    assert "--allow-older" in refused(repo, code=4)
+    edit(target, last, "HEAD~1")
+    assert "--allow-older" in refused(repo, code=4)
