@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from renderer.pfsense import tree
-from renderer.pfsense.fields import Base64, Certificate, Definition, Flag, Hidden, Rows, decoded
+from renderer.pfsense.fields import Base64, Certificate, Flag, Hidden, decoded
+from renderer.pfsense.records import Definition, Rows
 from renderer.shapes import Record
 
 

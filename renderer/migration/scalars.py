@@ -10,7 +10,8 @@ from renderer.errors import PfgitopsError
 from renderer.migration.controller import Controller
 from renderer.migration.report import Findings
 from renderer.pfsense import bgp, haproxy, tree
-from renderer.pfsense.fields import Base64, Definition, Flag, Rows, Secret, decoded
+from renderer.pfsense.fields import Base64, Flag, Secret, decoded
+from renderer.pfsense.records import Definition, Rows
 from renderer.plugins.job import Job
 from renderer.shapes import TRUTH, Record, Shape
 

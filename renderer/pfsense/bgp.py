@@ -6,8 +6,9 @@ from typing import Any
 
 from renderer.errors import Where, quoted
 from renderer.pfsense import tree
-from renderer.pfsense.fields import Definition, Description, Field, Flag, Number, Rows, Secret, Select, Word
+from renderer.pfsense.fields import Description, Field, Flag, Number, Secret, Select, Word
 from renderer.pfsense.names import is_ip, parse_ip
+from renderer.pfsense.records import Definition, Rows, each
 from renderer.shapes import Record, Shape
 
 _HIGHEST_AS = 2**32 - 1
@@ -55,10 +56,6 @@ def peer_key(field: str) -> Callable[[Record], str]:
     return lambda record: str(parse_ip(tree.text(record, field)) or tree.text(record, field))
 
 
-def _each(shape: Shape, names: str) -> dict[str, Shape]:
-    return dict.fromkeys(names.split(), shape)
-
-
 def _drop_down(unset: str, *values: str) -> Select:
     return _Switch([unset, *values], usual=unset)
 
@@ -89,14 +86,14 @@ FRR_NEIGHBOUR = Definition(
         "allowasin": _drop_down("disabled", "enabled", "origin", *map(str, range(1, 11))),
         "capability_orf": _drop_down("disabled", "send", "receive", "both"),
         **dict.fromkeys(FRR_LISTS, Word(usual="none")),
-        **_each(
+        **each(
             Number(),
             """timers_keepalive timers_holdtime timers_connect weight advertisementinterval ebgpmultihop ttlsecurityhops
             localas_num maximumprefix_num maximumprefix_threshold maximumprefix_restart maximumprefixout_num
             shutdownautortt shutdownautokeepalive""",
         ),
         "shutdownmessage": Field(),
-        **_each(
+        **each(
             Flag(on="on", any_text=True),
             """bfdenable bfd_check_control_plane_failure shutdown bothaf passive softreconfigurationinbound
             addpathtxallpaths addpathtxbestpathperas asoverride attributeunchanged attributeunchanged_aspath
@@ -112,9 +109,9 @@ OPENBGPD_NEIGHBOUR = Definition(
     {
         "descr": _ShortDescription(),
         "neighbor": _Peer(required=True),
-        **_each(Secret(), "md5sigkey md5sigpass"),
+        **each(Secret(), "md5sigkey md5sigpass"),
         "groupname": _STATEMENT,
-        "row": Rows(_Parameter(_each(_STATEMENT, "parameters parmvalue")), wrapped=False),
+        "row": Rows(_Parameter(each(_STATEMENT, "parameters parmvalue")), wrapped=False),
     }
 )
 

@@ -5,8 +5,9 @@ from typing import Any
 
 from renderer.errors import Where, quoted
 from renderer.pfsense import tree
-from renderer.pfsense.fields import Definition, Description, Field, Ignored
+from renderer.pfsense.fields import Description, Field, Ignored
 from renderer.pfsense.names import family, full_name, is_host_name, is_ip, sorted_ips
+from renderer.pfsense.records import Definition
 from renderer.shapes import Record
 
 

@@ -2,14 +2,12 @@
 
 import base64
 import re
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any, Literal
 
-from renderer.errors import Where, closest, quoted, suggestion
-from renderer.pfsense import tree
-from renderer.pfsense.dialect import LIST_TAGS
-from renderer.shapes import SCALAR, Boolean, Choice, ListOf, Record, Shape, Struct, Text
+from renderer.errors import Where, quoted
+from renderer.shapes import Boolean, Choice, Record, Shape, Text
 
 SECRET_FIELDS = frozenset(
     {"stats_password", "haproxy_cookie_dynamic_cookie_key", "password", "md5sigkey", "md5sigpass"}
@@ -18,7 +16,6 @@ _LINE_BREAKS = re.compile("[\x00-\x08\x0a-\x1f\x7f\x85\u2028\u2029\ud800-\udfff\
 # pfSense's reader drops a tab that touches an entity or comes before a character that is not ASCII.
 _LOST_TAB = re.compile(r"""\t[&<>"'\x80-\U0010ffff]|[&<>"']\t""")
 _MANAGED = re.compile(r" ?\(managed by pfgitops: [^()]*\)$")
-_TAG = re.compile(r"[a-z_][a-z0-9_.-]*")
 
 
 @dataclass(frozen=True, slots=True)
@@ -225,87 +222,6 @@ class Ignored(Field):
 
     def essence(self, _value: Any, /) -> Any:
         return None
-
-
-@dataclass(frozen=True)
-class Definition(Struct):
-    """A record of config.xml. Unknown fields pass through with a warning, since packages gain fields."""
-
-    renamed: Mapping[str, str] = field(default_factory=dict)
-
-    def read(self, value: Any, where: Where) -> Any:
-        return super().read(self._modern(value), where)
-
-    def read_unknown(self, name: str, value: Any, where: Where, /) -> Any:
-        if value in (None, "", [], {}):
-            return None
-        if name in SECRET_FIELDS or closest(name, self.fields) in SECRET_FIELDS:
-            return where.error(
-                f"unknown field that may hold a password.{suggestion(name, self.fields) or ' Remove it.'}"
-            )
-        if not _TAG.fullmatch(name) or name in LIST_TAGS or not isinstance(value, str | bool):
-            return where.error(
-                f"unknown field that config.xml cannot hold.{suggestion(name, self.fields) or ' Remove it.'}"
-            )
-        where.warn(f"unknown field, passed through as it is.{suggestion(name, self.fields)}")
-        return Field().read(value, where)
-
-    def schema(self) -> Record:
-        return super().schema() | {"additionalProperties": {"type": SCALAR}}
-
-    def essence(self, record: Record) -> Record:
-        """What a record means to pfSense: no empty fields, no GUI additions, base64 decoded."""
-        result = {}
-        for name, value in self._modern(record).items():
-            shape = self.shape_of(name, record)
-            if value and isinstance(shape, Field):
-                value = shape.essence(value) if shape.when is None or shape.when(record) else None  # noqa: PLW2901
-            if value:
-                result[name] = value
-        return result
-
-    def _modern(self, record: Any) -> Any:
-        if not isinstance(record, dict) or record.keys().isdisjoint(self.renamed):
-            return record
-        rest = {name: value for name, value in record.items() if name not in self.renamed}
-        return rest | {new: record[old] for old, new in self.renamed.items() if record.get(old) and not rest.get(new)}
-
-
-@dataclass(frozen=True)
-class Items(ListOf):
-    """A list of mappings, typed with or without the `item:` that config.xml wraps it in."""
-
-    def read(self, value: Any, where: Where) -> Any:
-        if isinstance(value, dict) and list(value) == ["item"]:
-            value = value["item"] or []
-        return super().read([value] if isinstance(value, dict) else value, where)
-
-    def schema(self) -> Record:
-        one = self.item.schema()
-        plain = {"anyOf": [{"type": "array", "items": one}, one, {"enum": ["", None]}]}
-        return {"if": {"type": "object", "required": ["item"]}, "then": {"properties": {"item": plain}}, "else": plain}
-
-
-@dataclass(frozen=True)
-class Rows(Field):
-    """A list of records inside an entry."""
-
-    row: Definition
-    wrapped: bool = True
-
-    def read(self, value: Any, where: Where) -> Any:
-        rows = [row for row in Items(self.row).read(value, where) or [] if row]
-        return ({"item": rows} if self.wrapped else rows) if rows else None
-
-    def schema(self) -> Record:
-        return Items(self.row).schema()
-
-    def rows(self, value: Any) -> list[Record]:
-        """The records of a stored value."""
-        return tree.rows(value, "item") if self.wrapped else tree.rows(value)
-
-    def essence(self, value: Any) -> Any:
-        return [row for row in map(self.row.essence, self.rows(value)) if row]
 
 
 def decoded(text: str) -> str | None:

@@ -6,7 +6,8 @@ from ipaddress import ip_network
 from typing import Any
 
 from renderer.errors import Where, quoted
-from renderer.pfsense.fields import Definition, Description, Field, Select
+from renderer.pfsense.fields import Description, Field, Select
+from renderer.pfsense.records import Definition
 from renderer.shapes import Record
 
 MOST_MEMBERS = 5000  # what the GUI's form can still save

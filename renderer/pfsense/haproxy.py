@@ -6,20 +6,8 @@ from typing import Any
 
 from renderer.errors import Where, quoted
 from renderer.pfsense import tree
-from renderer.pfsense.fields import (
-    Base64,
-    Certificate,
-    Definition,
-    Description,
-    Field,
-    Flag,
-    Ignored,
-    Number,
-    Rows,
-    Secret,
-    Select,
-    Word,
-)
+from renderer.pfsense.fields import Base64, Certificate, Description, Field, Flag, Ignored, Number, Secret, Select, Word
+from renderer.pfsense.records import Definition, Rows, each
 from renderer.shapes import Record, Shape
 
 NAME_PATTERN = r"[A-Za-z0-9._-]+"
@@ -132,10 +120,6 @@ def _name(**options: Any) -> Field:
     return Field(pattern=NAME_PATTERN, expected=NAME_RULE, **options)
 
 
-def _each(shape: Shape, names: str) -> dict[str, Shape]:
-    return dict.fromkeys(names.split(), shape)
-
-
 def _rows(fields: dict[str, Shape], **options: Any) -> Rows:
     return Rows(Definition(fields | {"_index": Ignored()}), **options)
 
@@ -155,7 +139,7 @@ _ACLS = _rows(
         "name": _name(required=True),
         "expression": Select(list(ACL_TYPES), required=True),
         "value": Arguments(),
-        **_each(Flag(), "casesensitive not"),
+        **each(Flag(), "casesensitive not"),
         "url_parameterparameter": Word(),
         "backendservercountbackend": _name(when=_is("expression", "backendservercount")),
     }
@@ -186,7 +170,7 @@ FRONTEND = Definition(
         "ha_acls": _ACLS,
         "a_actionitems": _actions("use_server", "tcp-response_content_lua"),
         "a_errorfiles": _ERROR_FILES,
-        **_each(Number(), "max_connections client_timeout"),
+        **each(Number(), "max_connections client_timeout"),
         "forwardfor": Flag(any_text=True),
         "httpclose": Select(
             ["http-keep-alive", "httpclose", "http-server-close", "http-tunnel", "forceclose"],
@@ -198,16 +182,16 @@ FRONTEND = Definition(
         "ssloffload": Flag(),
         "ssloffloadcert": Certificate(when=offloads_tls),
         "ha_certificates": _rows({"ssl_certificate": Certificate()}),
-        **_each(
+        **each(
             Flag(when=offloads_tls), "ssloffloadacl ssloffloadacl_an ssloffloadacladditional ssloffloadacladditional_an"
         ),
-        **_each(Flag(), "sslocsp sslclientcert-none"),
+        **each(Flag(), "sslocsp sslclientcert-none"),
         "sslclientcert-invalid": Flag(any_text=True),
-        **_each(Arguments(), "sslsnifilter ssl_crtlist_advanced dcertadv"),
+        **each(Arguments(), "sslsnifilter ssl_crtlist_advanced dcertadv"),
         "clientcert_ca": _rows({"cert_ca": Certificate("ca")}),
         "clientcert_crl": _rows({"cert_crl": Certificate("crl")}),
-        **_each(Flag(), "socket-stats dontlognull dontlog-normal log-separate-errors log-detailed"),
-        **_each(Word(), "extaddr port"),
+        **each(Flag(), "socket-stats dontlognull dontlog-normal log-separate-errors log-detailed"),
+        **each(Word(), "extaddr port"),
     },
     renamed={"desc": "descr"},
 )
@@ -218,16 +202,16 @@ SERVER = Definition(
         "address": Field(pattern=r"[A-Za-z0-9._:-]+|\[[0-9A-Fa-f:.]+\]", expected="an IP address or a host name"),
         "port": Number(low=1, high=65535, strict=True),
         "forwardto": _name(),
-        **_each(Flag(), "ssl checkssl sslserververify"),
+        **each(Flag(), "ssl checkssl sslserververify"),
         "verifyhost": Word(),
         "ssl-server-ca": Certificate("ca"),
         "ssl-server-crl": Certificate("crl"),
         "ssl-server-clientcert": Certificate(),
         "weight": Number(high=256),
-        **_each(Number(), "maxconn istemplate"),
+        **each(Number(), "maxconn istemplate"),
         "cookie": Word(),
         "advanced": Arguments(),
-        **_each(Ignored(), "id _index"),
+        **each(Ignored(), "id _index"),
     }
 )
 _CHECKS = ("none", "Basic", "HTTP", "Agent", "LDAP", "MySQL", "PostgreSQL", "Redis", "SMTP", "ESMTP", "SSL")
@@ -238,8 +222,8 @@ BACKEND = Definition(
         "name": _name(required=True),
         "id": Ignored(),
         "balance": Select(["roundrobin", "static-rr", "leastconn", "source", "uri"]),
-        **_each(Number(), "balance_urilen balance_uridepth"),
-        **_each(Flag(), "balance_uriwhole transparent_clientip"),
+        **each(Number(), "balance_urilen balance_uridepth"),
+        **each(Flag(), "balance_uriwhole transparent_clientip"),
         "transparent_interface": Word(when=_is("transparent_clientip", "yes")),
         # Written out because the GUI would show, and then save, `none` for a backend that lacks it.
         "check_type": Select(_CHECKS, usual="Basic", default="Basic"),
@@ -248,28 +232,26 @@ BACKEND = Definition(
         "httpcheck_method": Select(
             ["OPTIONS", "HEAD", "GET", "POST", "PUT", "DELETE", "TRACE"], when=_is("check_type", "HTTP")
         ),
-        **_each(Arguments(), "monitor_uri monitor_httpversion"),
-        **_each(Word(), "monitor_username monitor_domain"),
+        **each(Arguments(), "monitor_uri monitor_httpversion"),
+        **each(Word(), "monitor_username monitor_domain"),
         "monitor_agentport": Arguments(when=_is("check_type", "Agent")),
         "agent_check": Flag(any_text=True),
-        **_each(Number(), "agent_port agent_inter connection_timeout server_timeout retries"),
-        **_each(Flag(), "stats_enabled stats_admin"),
-        **_each(Field(pattern="[^\"']+", expected="text without quotes"), "stats_username stats_realm stats_desc"),
+        **each(Number(), "agent_port agent_inter connection_timeout server_timeout retries"),
+        **each(Flag(), "stats_enabled stats_admin"),
+        **each(Field(pattern="[^\"']+", expected="text without quotes"), "stats_username stats_realm stats_desc"),
         "stats_password": Secret(pattern="[^\\x00-\\x1f\\x7f\"']+", expected="one line without quotes"),
-        **_each(Word(), "stats_uri stats_refresh"),
+        **each(Word(), "stats_uri stats_refresh"),
         "stats_scope": Arguments(),
         "stats_node": Field(pattern=r"[A-Za-z0-9_-]+", expected="letters, digits, '_' and '-'"),
         "persist_sticky_type": Select(["none", *(f"stick_{key}" for key in _STICKY)], usual="none"),
-        **_each(Word(), "persist_stick_expire persist_stick_tablesize persist_stick_length persist_stick_cookiename"),
+        **each(Word(), "persist_stick_expire persist_stick_tablesize persist_stick_length persist_stick_cookiename"),
         "persist_cookie_enabled": Flag(),
         "persist_cookie_name": Word(),
         "persist_cookie_mode": Select(
             [*_COOKIE_MODES.split(), "passive-session-prefix"], when=_is("persist_cookie_enabled", "yes")
         ),
-        **_each(
-            Flag(), "persist_cookie_cachable persist_cookie_postonly persist_cookie_httponly persist_cookie_secure"
-        ),
-        **_each(Word(), "haproxy_cookie_maxidle haproxy_cookie_maxlife"),
+        **each(Flag(), "persist_cookie_cachable persist_cookie_postonly persist_cookie_httponly persist_cookie_secure"),
+        **each(Word(), "haproxy_cookie_maxidle haproxy_cookie_maxlife"),
         "haproxy_cookie_domains": Arguments(),
         "haproxy_cookie_dynamic_cookie_key": Secret(),
         "strict_transport_security": Number(),

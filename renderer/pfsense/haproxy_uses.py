@@ -6,11 +6,13 @@ from itertools import chain
 from typing import NamedTuple
 
 from renderer.pfsense import tree
-from renderer.pfsense.fields import Definition, Rows
 from renderer.pfsense.haproxy import Arguments, is_primary
 from renderer.pfsense.names import parse_ip, port_numbers
+from renderer.pfsense.records import Definition, Rows
 from renderer.shapes import Record
 
+# How the names begin of the fields that hold a certificate, an authority or a revocation list.
+CERTIFICATE_FIELDS = ("ssloffloadcert", "ssl_certificate", "cert_ca", "cert_crl", "ssl-server-")
 _RAW_FIELDS = ("advanced", "dcertadv", "extaddr_advanced", "ssl_crtlist_advanced", "customcustomaction")
 # An escape or a variable can spell any word, and quotes and backslashes can hide one.
 _DISGUISE = re.compile(r'\\x|".*\$')

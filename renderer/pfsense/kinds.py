@@ -8,8 +8,9 @@ from functools import cached_property
 
 from renderer.errors import Where
 from renderer.pfsense import bgp, dns, firewall_aliases, haproxy, haproxy_traps, tree
-from renderer.pfsense.fields import Definition, Description
+from renderer.pfsense.fields import Description
 from renderer.pfsense.names import full_name
+from renderer.pfsense.records import Definition
 from renderer.shapes import Record
 
 _PLAIN_KEY = re.compile(r"(?!(?:con|prn|aux|nul|com[0-9]|lpt[0-9])(?:\.|$))[a-z0-9_][a-z0-9._-]{0,119}")

@@ -6,8 +6,8 @@ from renderer.cluster.base import KubeObject
 from renderer.cluster.objects import Service
 from renderer.errors import Where
 from renderer.pfsense import haproxy, tree
-from renderer.pfsense.fields import Items
 from renderer.pfsense.kinds import BACKEND
+from renderer.pfsense.records import Items
 from renderer.plugins.job import Job, ResourceType
 from renderer.plugins.nodes import NODE_CHOICE, POOL_CHOICE, PORT, balanced_nodes
 from renderer.plugins.servers import named_service, server, service_servers

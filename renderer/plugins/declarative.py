@@ -6,7 +6,7 @@ from typing import Any
 from renderer.cluster import documents
 from renderer.cluster.objects import ConfigMap
 from renderer.errors import PfgitopsError, Problems, Where
-from renderer.pfsense.fields import Items
+from renderer.pfsense.records import Items
 from renderer.plugins import backends, balancers, dns_hosts, firewall_aliases, frontends
 from renderer.plugins.job import Job, Plugin
 from renderer.plugins.policy import Permit

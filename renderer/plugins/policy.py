@@ -7,12 +7,12 @@ from fnmatch import fnmatchcase
 from renderer.cluster.base import KubeObject
 from renderer.errors import Where
 from renderer.pfsense import haproxy, tree
-from renderer.pfsense.fields import Definition, Reference
-from renderer.pfsense.haproxy_uses import Listener, listeners, raw_fields, unbounded_fields
+from renderer.pfsense.fields import Reference
+from renderer.pfsense.haproxy_uses import CERTIFICATE_FIELDS, Listener, listeners, raw_fields, unbounded_fields
+from renderer.pfsense.records import Definition
 from renderer.plugins.selection import tidy_name
 from renderer.shapes import Boolean, ListOf, MapOf, Record, Struct, Text
 
-_CERTIFICATE_FIELDS = ("ssloffloadcert", "ssl_certificate", "cert_ca", "cert_crl", "ssl-server-")
 _LISTS = {
     "domains": ("the host", "Host names that may be routed or published."),
     "frontends": ("the frontend", "Frontends that may be used as parents, or declared."),
@@ -96,7 +96,7 @@ class Permit:
             name = value.name if isinstance(value, Reference) else value
             if isinstance(value, Reference) and value.kind == "secret":
                 self.use("secrets", name)
-            elif tag.startswith(_CERTIFICATE_FIELDS):
+            elif tag.startswith(CERTIFICATE_FIELDS):
                 self.use("certificates", name)
             elif tag == "forwardto":
                 self.use("frontends", name)

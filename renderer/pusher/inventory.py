@@ -4,9 +4,10 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from renderer.pfsense import tree
-from renderer.pfsense.fields import Ignored, Rows
+from renderer.pfsense.fields import Ignored
 from renderer.pfsense.kinds import Kind
 from renderer.pfsense.names import full_name
+from renderer.pfsense.records import Rows
 from renderer.shapes import Record
 
 

@@ -7,7 +7,8 @@ from typing import Any
 
 from renderer.errors import Problem, Problems, Where, suggestion
 from renderer.pfsense import tree
-from renderer.pfsense.fields import Certificate, Definition, Reference, Rows, Secret
+from renderer.pfsense.fields import Certificate, Reference, Secret
+from renderer.pfsense.records import Definition, Rows
 from renderer.shapes import Record
 
 SECRET_PREFIX = "PFGITOPS_SECRET_"  # noqa: S105 - the start of a variable's name

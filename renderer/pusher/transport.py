@@ -43,6 +43,7 @@ def exec_php(login: Login, code: str) -> str:
     credentials = base64.b64encode(f"{login.username}:{login.password}".encode(errors="surrogateescape")).decode()
     headers = {"Authorization": f"Basic {credentials}", "Content-Type": "text/xml", "User-Agent": "pfgitops"}
     path = login.url.path.removesuffix("/xmlrpc.php").rstrip("/") + "/xmlrpc.php"
+    log.debug("calling %s", login.address)
     with closing(_connect(login)) as connection:
         try:
             connection.request("POST", path, body, headers)

@@ -4,14 +4,12 @@ from collections.abc import Iterator
 
 from renderer.fragments.changes import Change
 from renderer.pfsense import tree
-from renderer.pfsense.haproxy_uses import raw_fields
+from renderer.pfsense.haproxy_uses import CERTIFICATE_FIELDS, raw_fields
 from renderer.pfsense.kinds import BACKEND, FRONTEND
 from renderer.review.conditions import is_compact
 from renderer.review.model import Statement, some
 from renderer.review.statements import binds
 from renderer.shapes import Record
-
-_CERTIFICATES = ("ssloffloadcert", "ssl_certificate", "cert_ca", "cert_crl", "ssl-server-")
 
 
 def entry_attention(change: Change) -> Iterator[Statement]:
@@ -60,4 +58,4 @@ def _raw_texts(record: Record) -> set[tuple[str, str]]:
 
 
 def _certificates(record: Record) -> set[tuple[str, str]]:
-    return {(tag, str(value)) for tag, value in tree.leaves(record) if tag.startswith(_CERTIFICATES)}
+    return {(tag, str(value)) for tag, value in tree.leaves(record) if tag.startswith(CERTIFICATE_FIELDS)}

@@ -27,10 +27,10 @@ class PacketFilter(Service):
             self.stop()
             return
         self.tables = {text(alias, "name"): text(alias, "address").split() for alias in rows(config, "aliases/alias")}
-        self._status.write_text("Initializing\nCreating aliases\nLoading filter rules\nDone\n")
+        self._status.write_text("Initializing\nCreating aliases\nLoading filter rules\nDone\n\n")
         self._loaded = True
 
     def stop(self) -> None:
         """Record that the rules did not load."""
-        self._status.write_text("Initializing\nThere were error(s) loading the rules: rules.debug:1: syntax error\n")
+        self._status.write_text("Initializing\nThere were error(s) loading the rules: rules.debug:1: syntax error\n\n")
         self._loaded = False

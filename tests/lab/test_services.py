@@ -73,7 +73,7 @@ def test_filter(make_firewall: MakeFirewall) -> None:
     call(firewall, "filter_configure();")
     firewall.wait_idle()
     firewall.inject("before-restart", "fail", service="filter")
-    reload = "unset($config['aliases']); $toreturn = json_encode([filter_configure_sync()]);"
+    reload = "unset($config['aliases']); alias_make_table($config); $toreturn = json_encode([filter_configure_sync()]);"
     assert call(firewall, reload) == "[null]"
     assert "There were error(s) loading the rules" in (firewall.varrun_path / "filter_reload_status").read_text()
     assert firewall.tables == {"nodes": ["192.0.2.11", "192.0.2.12"]}

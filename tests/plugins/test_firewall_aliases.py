@@ -3,7 +3,7 @@
 import pytest
 
 from tests.objects import declared, frontend, node, service
-from tests.support import EMPTY_FIREWALL, ROOT, ConfigFile
+from tests.support import EMPTY_FIREWALL, ConfigFile
 
 NODES = [node("node-a", "192.0.2.11", "2001:db8::11"), node("node-b", "192.0.2.9")]
 OTHER = {"type": "firewall-alias", "name": "other", "addresses": "198.51.100.0/24"}
@@ -39,22 +39,6 @@ def test_the_filters_table_follows_the_nodes(repo, make_firewall, flavour):
     repo.publish(NODES[1], declared(resource))
     repo.apply()
     assert firewall.tables["nodes"] == ["10.0.0.0/8", "192.0.2.9"]
-
-
-def test_the_filter_loads_from_a_fresh_alias_table_and_gives_its_last_message(firewall):
-    """With the table that the request began with, pf would get the previous members."""
-    script = (ROOT / "renderer" / "pusher" / "php" / "daemons.php").read_text().removeprefix("<?php")
-    stand_ins = """
-        function alias_make_table($config) { $GLOBALS['table'] = $config['aliases']; }
-        function reload($states) {
-            global $g;
-            file_put_contents("{$g['varrun_path']}/filter_reload_status", "Start\\n{$GLOBALS['table']}\\n\\n");
-        }
-        $GLOBALS['table'] = 'old members';
-        $config['aliases'] = 'new members';
-        try { pfgitops_reload_filter(); } catch (RuntimeException $error) { $toreturn = $error->getMessage(); }"""
-
-    assert firewall.php(script.replace("filter_configure_sync", "reload") + stand_ins) == "new members"
 
 
 def test_rules_that_do_not_load_roll_the_alias_back(repo, make_firewall, flavour):

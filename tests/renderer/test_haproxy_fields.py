@@ -7,7 +7,7 @@ import jsonschema
 import pytest
 
 from renderer.errors import Problems, Where
-from renderer.pfsense import fields, haproxy, haproxy_traps
+from renderer.pfsense import fields, haproxy, haproxy_traps, records
 from renderer.plugins.declarative import DATA
 from renderer.project.settings import SETTINGS
 from tests.objects import backend, declared, frontend, lookup, static
@@ -45,7 +45,7 @@ def test_every_field_is_known_and_of_its_kind():
         "enum": fields.Select,
         "int": fields.Number,
         "base64": fields.Base64,
-        "list": fields.Rows,
+        "list": records.Rows,
     }
     for path, facts, shape in FIELDS:
         expected = fields.Ignored if facts.get("ignore_in_compare") else kinds.get(facts["kind"], fields.Field)

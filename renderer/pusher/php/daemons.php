@@ -62,7 +62,6 @@ function pfgitops_daemons() {
 // Only the firewall knows the names of all its protocols and services, which an alias must not have.
 function pfgitops_check_alias_names() {
 	global $config;
-	pfgitops_index_aliases(); // for HAProxy, which restarts before the filter does
 	foreach (function_exists('is_validaliasname') ? pfgitops_rows($config, 'aliases', 'alias') : [] as $alias) {
 		if (strpos($alias['descr'] ?? '', '(managed by pfgitops') !== false && !is_validaliasname($alias['name'])) {
 			throw new RuntimeException("pfSense reserves the name {$alias['name']}. Give the alias another.");
@@ -73,18 +72,9 @@ function pfgitops_check_alias_names() {
 // filter_configure() only queues a reload, and its errors would never come back. False keeps the open connections.
 function pfgitops_reload_filter() {
 	global $g;
-	pfgitops_index_aliases();
 	if (filter_configure_sync(false) !== 0) {
 		$log = array_filter(@file("{$g['varrun_path']}/filter_reload_status") ?: [], 'trim');
 		throw new RuntimeException(trim((string) end($log)) ?: 'the rules did not load; see Status > Filter Reload');
-	}
-}
-
-// pfSense takes members from a table that it fills when it loads config.xml, and not when it saves it.
-function pfgitops_index_aliases() {
-	global $config;
-	if (function_exists('alias_make_table')) {
-		alias_make_table($config); // only old versions read the argument
 	}
 }
 

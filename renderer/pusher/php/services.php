@@ -22,6 +22,11 @@ function pfgitops_services() {
 }
 
 function pfgitops_call($service, $step, $details = []) {
+	global $config;
+	// The filter and HAProxy take an alias's members from a table that pfSense fills on a load, and not on a save.
+	if (function_exists('alias_make_table')) {
+		alias_make_table($config); // only old versions read the argument
+	}
 	if (isset($service['include'])) {
 		pfgitops_include($service['include']);
 	}

@@ -26,16 +26,19 @@ function lab_point($point, $service = null)
 	return $action;
 }
 
+function lab_config_for_services()
+{
+	return ['aliases' => $GLOBALS['aliastable']] + $GLOBALS['config'];
+}
+
 function lab_check($service, ...$arguments)
 {
-	global $config;
-	return lab_call('check', $service, $config, (bool) lab_point('check', $service), ...$arguments);
+	return lab_call('check', $service, lab_config_for_services(), (bool) lab_point('check', $service), ...$arguments);
 }
 
 function lab_restart($service)
 {
-	global $config;
-	$result = lab_call('restart', $service, $config, (bool) lab_point('before-restart', $service));
+	$result = lab_call('restart', $service, lab_config_for_services(), (bool) lab_point('before-restart', $service));
 	if (lab_point('after-restart', $service)) {
 		lab_call('crash', $service);
 	}

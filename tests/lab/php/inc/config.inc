@@ -6,3 +6,4 @@ require_once 'xmlparse.inc';
 require_once 'config.lib.inc';
 
 $GLOBALS['config'] = lab_load_config(true);
+alias_make_table();

@@ -47,6 +47,12 @@ function lab_recover_config()
 	throw new Error('config.xml does not parse, and there is no backup to restore');
 }
 
+/* Services take aliases from this table, which a load fills and a save does not. */
+function alias_make_table($config = null)
+{
+	$GLOBALS['aliastable'] = ($config ?? $GLOBALS['config'])['aliases'] ?? '';
+}
+
 /* History files, newest first. */
 function lab_history()
 {
@@ -62,6 +68,7 @@ if (LAB_MASTER) {
 			return false;
 		}
 		$GLOBALS['config'] = lab_load_config($use_cache);
+		alias_make_table();
 		return true;
 	}
 } else {
@@ -70,7 +77,9 @@ if (LAB_MASTER) {
 		if (lab_point('reload')) {
 			throw new Exception('XML error: config.xml could not be read');
 		}
-		return lab_load_config(!$parse);
+		$loaded = lab_load_config(!$parse);
+		alias_make_table($loaded);
+		return $loaded;
 	}
 }
 
