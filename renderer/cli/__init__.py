@@ -35,6 +35,7 @@ class _InOrder(click.Group):
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(package_name="pfgitops")
-def main() -> None:
+@click.option("-v", "--verbose", is_flag=True, help="The same as after the command.")
+def main(**_flags: bool) -> None:
     """Keep pfSense's HAProxy, DNS and BGP settings in step with Kubernetes, through reviewed commits."""
     gc.set_threshold(100_000)  # a run builds large trees with no cycles, which the collector would only walk again

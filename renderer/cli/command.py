@@ -27,7 +27,8 @@ class Command(click.Command):
             ctx.color = False
         problems = Problems()
         ctx.params["problems"] = problems
-        verbose = ctx.params.pop("verbose") or os.environ.get("PFSENSE_DEBUG", "").lower() in ("1", "true", "yes", "on")
+        debug = os.environ.get("PFSENSE_DEBUG", "").lower() in ("1", "true", "yes", "on")  # as for the controller
+        verbose = ctx.params.pop("verbose") or ctx.find_root().params.get("verbose") or debug
         ctx.with_resource(console.logging_to_stderr(verbose=verbose))
         ctx.with_resource(console.handling({signal.SIGTERM: signal.default_int_handler}))
         try:

@@ -69,11 +69,11 @@ class Commit:
 
 def find_commit(folder: Path, revision: str) -> Commit:
     """The commit that a revision names, in the repository around `folder`."""
-    folder = folder.resolve()
+    given, folder = folder, folder.resolve()
     nearest = next(path for path in (folder, *folder.parents) if path.is_dir())
     found = _run(nearest, "rev-parse", "--show-toplevel")
     if found.returncode:
-        raise fatal(f"is not in a usable git repository ({_complaint(found)}). Commit the fragments first.", folder)
+        raise fatal(f"is not in a usable git repository. Commit the fragments first.\ngit: {_complaint(found)}", given)
     root = Path(os.fsdecode(found.stdout).removesuffix("\n")).resolve()
     found = _run(root, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
     if found.returncode:
