@@ -84,7 +84,9 @@ class Repo:
         arguments, env = self._aimed(arguments, env)
         command = [sys.executable, "-m", "renderer", *arguments]
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        return subprocess.Popen(command, cwd=self.path, env=os.environ | env, text=True, **pipes)
+        return subprocess.Popen(
+            command, cwd=self.path, env=os.environ | {"PYTHONPATH": str(ROOT)} | env, text=True, **pipes
+        )
 
     def _aimed(self, arguments, env):
         arguments = [str(argument) for argument in arguments]
