@@ -72,6 +72,13 @@ def apply(
     idle = all(plan.is_empty for plan in plans)
     if idle and len(targets) == 1:
         return
-    if not (yes or idle) and sys.stdin and sys.stdin.isatty() and not click.confirm("Apply this?", err=True):
+    if not (yes or idle) and sys.stdin and sys.stdin.isatty() and not _confirmed():
         raise PfgitopsError("not confirmed; nothing was changed.")
     roll_out(Rollout(list(zip(targets, plans, strict=True)), checks, jobs))
+
+
+def _confirmed() -> bool:
+    from renderer.cli import progress
+
+    with progress.paused():  # the answer ends the prompt's line unseen, and the wait for it is not the command's time
+        return click.confirm("Apply this?", err=True)

@@ -11,6 +11,7 @@ import pytest
 
 from renderer.cli import console, main, progress
 from renderer.cli.annotations import annotation
+from renderer.cli.apply import _confirmed
 from renderer.cli.command import Command
 from renderer.errors import Problem
 from tests.lab.loopback import wait_until
@@ -146,3 +147,15 @@ def test_every_command_has_examples(repo):
     assert [
         name for name in names if f"pfgitops {name}" not in repo.run(name, "-h").out.partition("Examples:")[2]
     ] == []
+
+
+def test_progress_returns_once_the_prompt_is_answered(on_terminal, monkeypatch):
+    """The terminal echoes the answer's line end, so no output of ours says that the prompt is over."""
+    monkeypatch.setattr(progress, "PATIENCE", 0)
+    monkeypatch.setattr(click, "confirm", lambda text, **_: click.echo(text, nl=False, err=True) or True)
+
+    def work(_):
+        assert _confirmed()
+        progress._line.draw("slow")  # noqa: SLF001
+
+    assert "slow 0s" in on_terminal(work).text.partition("Apply this?")[2]
