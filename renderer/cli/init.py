@@ -26,14 +26,14 @@ def init(*, problems: "Problems", folder: Path, source: str | None) -> None:
     """Start a repository: settings, an example, RBAC and GitHub workflows. Overwrites nothing."""
     from renderer.cli.console import report
     from renderer.errors import Where, counted
-    from renderer.project.scaffold import INSTALLER, starter_files, write_missing
+    from renderer.project.scaffold import INSTALLER, enclosing_repository, fitting, starter_files, write_missing
     from renderer.project.source import installed_source, parse_source
 
     try:
         pin = installed_source() if source is None else parse_source(source)
     except ValueError as error:
         raise click.BadParameter(str(error), param_hint="--source") from None
-    files = starter_files(pin)
+    files = fitting(folder, starter_files(pin))
     written = write_missing(folder, files)
     installer = Where(problems, str(folder / INSTALLER))
     if INSTALLER in written and not pin:
@@ -43,6 +43,11 @@ def init(*, problems: "Problems", folder: Path, source: str | None) -> None:
         )
     elif INSTALLER not in written and source:
         installer.warn("exists, so --source has no effect. Edit its `url` and `commit`.")
+    if root := enclosing_repository(folder):
+        Where(problems, str(folder)).warn(
+            f"lies inside the repository {root}, and GitHub runs only the workflows at a repository's root. "
+            "Run `git init -b main` in it."
+        )
     report(problems)
     for name in files:
         path = (folder / name).as_posix()

@@ -10,6 +10,8 @@ from renderer.project.schema import schema_text
 from renderer.project.source import Source
 
 INSTALLER = ".github/pfgitops/install.sh"
+_SETTINGS = ("pfgitops.yaml", "pfgitops.yml")
+_INPUTS = ("pfgitops.yaml", "manifests/edge.yaml", "cluster.yaml")
 
 
 def starter_files(source: Source | None) -> dict[str, str]:
@@ -22,6 +24,20 @@ def starter_files(source: Source | None) -> dict[str, str]:
     files["cluster.yaml"] = snapshot_text(Cluster())
     files |= {f".schemas/{subject}.json": schema_text(subject) for subject in ("settings", "resources")}
     return dict(sorted(files.items()))
+
+
+def fitting(folder: Path, files: dict[str, str]) -> dict[str, str]:
+    """The files for this folder. Beside settings of its own, an example or an empty snapshot would be rendered."""
+    if not any(os.path.lexists(folder / name) for name in _SETTINGS):
+        return files
+    return {name: text for name, text in files.items() if name not in _INPUTS or os.path.lexists(folder / name)}
+
+
+def enclosing_repository(folder: Path) -> Path | None:
+    """The root of the git repository that the folder lies in, unless it is that root."""
+    here = folder.resolve()
+    root = next((path for path in (here, *here.parents) if (path / ".git").exists()), here)
+    return None if root == here else root
 
 
 def write_missing(folder: Path, files: dict[str, str]) -> list[str]:

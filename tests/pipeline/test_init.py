@@ -157,3 +157,19 @@ def test_the_workflows_install_the_pinned_commit(repo, tmp_path):
     command = Path((tmp_path / "path").read_text().strip(), "pfgitops")
     subprocess.run([command, "init", "second", *pin], cwd=repo.path, env=env, check=True)
     assert repo.files("second") == repo.files("first")
+
+
+@pytest.mark.parametrize("name", ["pfgitops.yaml", "pfgitops.yml"])
+def test_a_folder_with_settings_renders_as_before(repo, name):
+    """It gets the workflows, but no settings that would hide its own, no example backend and no empty snapshot."""
+    repo.copy("example")
+    (repo.path / "pfgitops.yaml").rename(repo.path / name)
+    (repo.path / "manifests/edge.yaml").rename(repo.path / "manifests/mine.yaml")
+    result = repo.run("init", *PIN)
+    assert (result.err, "+ .github/workflows/apply.yml" in result.out, "edge.yaml" in result.out) == ("", True, False)
+    repo.run("render", "--check")
+
+
+def test_a_folder_inside_a_repository_gets_a_warning(repo):
+    """Its workflows would never run."""
+    assert "only the workflows at a repository's root" in repo.run("init", "firewall", *PIN).err
