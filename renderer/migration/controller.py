@@ -30,7 +30,8 @@ def find_controller(inputs: Inputs, environment: Mapping[str, str]) -> Controlle
     if source is None:
         seen = "".join(f" {each} does not have that name." for each in inputs.configurations)
         raise PfgitopsError(
-            "the controller's configuration was not found. Give its ConfigMap or its Helm values with -f, "
+            "the controller's configuration was not found. Give its ConfigMap with -f, or its Helm values (that file, "
+            "not its folder), "
             f"and check CONTROLLER_NAME and CONTROLLER_NAMESPACE if they are set.{seen}"
         )
     store = _store_of(source, inputs, environment)

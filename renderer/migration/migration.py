@@ -31,6 +31,10 @@ _NO_STATE = (
     "The controller's state was not found, so nothing is claimed, and apply would take its entries for hand-made. "
     "Run this again with --live, or with -f and this ConfigMap:"
 )
+_BAD_SETTINGS = (
+    "Rendering refuses these settings, so most differences are unknown. Correct them in the controller's "
+    "configuration (a copy given with -f will do), delete the new settings file, and run this again."
+)
 _NO_OBJECTS = "The inputs hold nothing to render, so most differences are unknown. To see them, run this again with:"
 
 
@@ -92,7 +96,7 @@ class Migrator:
         try:
             settings = read_settings(documents.parse(text, name)[0], Where(found, name), self.choices.settings.parent)
         except PfgitopsError as error:
-            self.problems += error.problems
+            self.findings.edit(_BAD_SETTINGS, error.problems)
             return None
         self.problems += found
         return Job(cluster, self.owner, settings.plugins, settings.external_frontends, self.problems)

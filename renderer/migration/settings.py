@@ -18,6 +18,8 @@ from renderer.shapes import TRUTH, Record
 
 _HEADER = "# Written by `pfgitops migrate` from the configuration of kubernetes-pfsense-controller.\n"
 _DROPPED = "These settings had no effect and are left out. Add any that was meant, spelt correctly."
+_UNCLEAR = "These plugins are left out, since `enabled` is neither true nor false. Add any that was meant to run."
+_SWITCHED_OFF = "The controller's main switch is off. The settings do not copy it, so the plugins below it now run."
 _PLAIN_FIELDS = {*bgp.FRR_NEIGHBOUR.fields, *bgp.OPENBGPD_NEIGHBOUR.fields} - SECRET_FIELDS
 
 
@@ -49,13 +51,18 @@ def external_frontends(state: State, owner: str, firewall: Record) -> Record:
 def settings_text(head: Record, config: Record, findings: Findings) -> str:
     """The file's text: those keys of `head` that have a value, then the enabled plugins."""
     findings.differs(_DROPPED, (key for key in config if key not in ("controller-id", "enabled", "plugins")))
+    switch = tree.text(config, "enabled")
+    findings.differs(_SWITCHED_OFF, [f"enabled: {switch}"] if switch and not TRUTH.get(switch.lower()) else [])
     given = config.get("plugins")
     plugins = {}
     for name, options in given.items() if isinstance(given, dict) else ():
-        if name in PLUGINS and isinstance(options, dict) and TRUTH.get(str(options.get("enabled")).lower()):
+        enabled = tree.text(options, "enabled")
+        if name in PLUGINS and TRUTH.get(enabled.lower()):
             plugins[name] = _options(name, _tidy(options), findings)
-        elif name not in PLUGINS or (options and tree.get(options, "enabled") is None):
+        elif name not in PLUGINS or (options and not enabled):
             findings.differs(_DROPPED, [f"plugins.{name}" + (", which has no `enabled`" if name in PLUGINS else "")])
+        elif enabled and enabled.lower() not in TRUTH:
+            findings.edit(_UNCLEAR, [f"plugins.{name}.enabled: {quoted(enabled)}"])
     return _HEADER + emitter.dump({key: value for key, value in head.items() if value} | {"plugins": plugins})
 
 
@@ -63,7 +70,8 @@ def _options(plugin: str, options: Record, findings: Findings) -> Record:
     if plugin == "pfsense-dns-ingresses":
         _merge_selectors(options, findings)
     if plugin == "metallb":
-        used = tree.text(options, "bgp-implementation") or "frr"
+        named = tree.text(options, "bgp-implementation") or "frr"
+        used = closest(named, ("frr", "openbgp")) or named  # a misspelling is refused later, and must not lose this
         template = tree.get(options.pop("options", None), used, "template")
         options.pop("configMap", None)
         options |= {"options": {used: {"template": template}}} if template else {}

@@ -223,3 +223,15 @@ def test_the_selector_that_the_controller_read(repo):
     written = settings(repo)["plugins"]["pfsense-dns-ingresses"]
     assert written == {"enabled": "true", "ingressLabelSelector": "zone=lan,dns=yes"}
     assert "now honours ingressLabelSelector" in result.out
+
+
+def test_no_misspelt_switch_is_passed_over(repo):
+    """The main switch and an unclear `enabled` are told, a template is kept, and the advice can be followed."""
+    metallb = {"enabled": True, "bgp-implementation": "openbgpd", "options": {"openbgp": {"template": {"descr": "x"}}}}
+    plugins = {"metallb": metallb, "pfsense-dns-services": {"enabled": "ture"}}
+
+    out = migrate(repo, {"config": {"controller-id": "demo", "enabled": False, "plugins": plugins}}).out
+
+    for part in ("main switch is off", "pfsense-dns-services.enabled: 'ture'", "delete the new settings file"):
+        assert part in " ".join(out.split())
+    assert settings(repo)["plugins"]["metallb"]["options"] == metallb["options"]
