@@ -37,8 +37,7 @@ def diff(*, problems: "Problems", base: str, head: str | None, folder: Path | No
 
     HEAD defaults to the work tree. Neither the cluster nor the firewall is needed.
     """
-    from renderer.project.location import fragments_folder
     from renderer.review.commits import review_commits
     from renderer.review.formats import written
 
-    click.echo(written([review_commits(fragments_folder(folder), base, head, problems)], form))
+    click.echo(written([review_commits(folder, base, head, problems)], form))

@@ -8,6 +8,7 @@ from renderer.pfsense.haproxy_uses import CERTIFICATE_FIELDS, raw_fields
 from renderer.pfsense.kinds import BACKEND, FRONTEND
 from renderer.review.conditions import is_compact
 from renderer.review.model import Statement, some
+from renderer.review.routes import is_active
 from renderer.review.statements import binds
 from renderer.shapes import Record
 
@@ -35,6 +36,8 @@ def _findings(change: Change) -> Iterator[tuple[str, ...]]:
 def _haproxy(change: Change) -> Iterator[tuple[str, ...]]:
     before, after = change.before, change.after
     yield from (("listener", "opens the listener {}", each) for each in binds(after) if each not in binds(before))
+    if is_active(before) and not is_active(after):
+        yield "deletion", "is switched off"
     if has_server(before) and not has_server(after):
         yield "deletion", "loses its last server"
     if fields := sorted({field for field, _ in _raw_texts(before) ^ _raw_texts(after)}):

@@ -44,7 +44,8 @@ Condition = list[list[Term]]  # any of the lists, each with all of its terms
 def read_check(row: Record) -> Check:
     """What an ACL row tests."""
     expression, value = tree.text(row, "expression"), tree.text(row, "value")
-    text = f"{expression} {value}".strip()
+    subject = tree.text(row, "url_parameterparameter") or tree.text(row, "backendservercountbackend")
+    text = " ".join(filter(None, (expression, subject, value)))
     if expression == "custom" and (names := _COMPACT_ROW.fullmatch(value)):
         return Check(text, "bare host", "matches", tuple(names[1].split()))
     known, patterns = _EXPRESSION.fullmatch(expression), _words(value)
@@ -72,6 +73,12 @@ def read_actions(frontend: Record, acls: Acls) -> list[tuple[Record, Condition]]
     negated = {tree.text(row, "name") for row in tree.rows(frontend, "ha_acls") if "not" in row}
     actions = tree.rows(frontend, "a_actionitems")
     return [(action, _condition(tree.text(action, "acl"), acls, negated)) for action in actions]
+
+
+def used_names(frontend: Record) -> set[str]:
+    """The ACLs that a frontend's own actions name."""
+    conditions = (tree.text(action, "acl") for action in tree.rows(frontend, "a_actionitems"))
+    return {word.lstrip("! ") for text in conditions for word in _TERM.findall(text)}
 
 
 def spelt(condition: Condition) -> str:

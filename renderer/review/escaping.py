@@ -19,9 +19,9 @@ def clipped(text: str, longest: int) -> str:
     return line if len(line) <= longest else line[: longest - 3] + "..."
 
 
-def code(text: str) -> str:
+def code(text: str, longest: int = 300) -> str:
     """A Markdown code span."""
-    line = clipped(text, 300).strip() or " "
+    line = clipped(text, longest).strip() or " "
     ticks, space = _ticks(line, 1), " " * ("`" in line)
     return f"{ticks}{space}{line}{space}{ticks}"
 

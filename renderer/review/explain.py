@@ -7,7 +7,7 @@ from renderer.errors import PfgitopsError, quoted, suggestion
 from renderer.fragments.changes import Change
 from renderer.pfsense import tree
 from renderer.pfsense.kinds import BACKEND, FRONTEND, HOST_ALIASES, HOSTS, Entry
-from renderer.pfsense.names import full_name
+from renderer.pfsense.names import full_name, parse_ip
 from renderer.review.model import some
 from renderer.review.rendered import Rendered
 from renderer.review.requests import read_request
@@ -41,8 +41,9 @@ def _names_entry(path: str, entry: Entry) -> bool:
 
 
 def _names_object(query: str, subject: str) -> bool:
-    name = subject.partition(" ")[2]
-    return query.lower() in (subject.lower(), name.lower(), name.rpartition("/")[2].lower())
+    kind, _, name = subject.lower().partition(" ")
+    short = name.rpartition("/")[2]
+    return query.lower() in (name, short, *(f"{kind}{gap}{each}" for gap in " /" for each in (name, short)))
 
 
 def _route(route: Route) -> str:
@@ -122,7 +123,23 @@ def _problems(subject: str, rendered: Rendered) -> Iterator[str]:
 
 def _place(query: str, rendered: Rendered) -> Iterator[str]:
     request = read_request(query)
-    host = request.host
+    yield from _address(request.host, rendered) if parse_ip(request.host) else _host(request.host, rendered)
+    yield from trace(request, rendered)
+
+
+def _address(host: str, rendered: Rendered) -> Iterator[str]:
+    address = str(parse_ip(host))
+    yield f"address {address}"
+    entries = [
+        rendered.entries[name]
+        for name, essence in rendered.essences.items()
+        if any(address in re.split(r"[,\s]|_ipv4", str(value)) for _, value in tree.leaves(essence))
+    ]
+    yield from (f"  stands in {entry.name}  (from {some(entry.sources)})" for entry in entries)
+    yield from () if entries else ["  stands in no entry"]
+
+
+def _host(host: str, rendered: Rendered) -> Iterator[str]:
     yield host
     names = [entry for entry in rendered.entries.values() if entry.kind in _DNS and full_name(entry.record) == host]
     yield from (f"  {line}{rendered.credit(entry)}" for entry in names for line in _contents(entry, rendered))
@@ -141,7 +158,6 @@ def _place(query: str, rendered: Rendered) -> Iterator[str]:
         if subject in rendered.problems or subject not in used:
             yield f"  is named by {rendered.place(subject)}" + ", which gives nothing for it" * (subject not in used)
             yield from (f"  {line}" for line in _problems(subject, rendered))
-    yield from trace(request, rendered)
 
 
 def _naming(host: str, rendered: Rendered) -> Iterator[str]:

@@ -25,7 +25,11 @@ def judge(report: Report, surroundings: Surroundings, notices: Sequence[Statemen
     """Review a report. `notices` are changes outside the entries, which always need a person."""
     changes, rerouting = report.changes, Rerouting(report.changes)
     routes = list(rerouting.changes())
-    attention = [*notices, *(each for change in changes for each in entry_attention(change)), *rerouting.new_hosts()]
+    attention = [
+        *notices,
+        *(each for change in changes for each in entry_attention(change)),
+        *rerouting.hosts(surroundings),
+    ]
     statements = [
         *(each for route in routes for each in route_statements(route)),
         *(each for change in changes for each in entry_statements(change)),

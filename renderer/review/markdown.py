@@ -16,6 +16,7 @@ from renderer.review.model import SIGNS, Review, Statement, some
 T = TypeVar("T")
 LIMIT = 64_000  # in bytes; a comment takes 65,536 characters, and a workflow adds a little
 _MOST_LINES = 60
+_LONGEST_STOP = 1000  # the flag that overrides a refusal stands at its end
 _RESERVE = 80  # for the line that counts what was left out
 _HEADINGS = {"none": "No changes", "routine": "Routine change", "review": "Needs review"}
 
@@ -52,7 +53,7 @@ def _body(review: Review, room: int) -> Iterator[str]:
     """The sections. Each may take a part of the room that is left, and the last all of it."""
     stops = [*review.errors, *review.refusals]
     sections: list[tuple[int, Callable[[int], str]]] = [
-        (5, lambda most: _section("What stops this plan", stops, lambda text: f"- {code(text)}", most)),
+        (5, lambda most: _section("What stops this plan", stops, lambda text: f"- {code(text, _LONGEST_STOP)}", most)),
         (4, lambda most: _section("Deserves a look", review.attention, _statement, most)),
         (2, lambda most: _section("What changes", review.statements, _statement, most)),
         (1, lambda _most: diagram(review)),

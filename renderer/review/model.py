@@ -54,6 +54,9 @@ class Surroundings(Protocol):
     def each(self, kind: Kind, naming: str = "") -> Iterator[Record]:
         """The entries of a kind. Those with no field whose value is `naming` may be left out."""
 
+    def frontends(self, hosts: set[str], but: set[str]) -> Iterator[Record]:
+        """The frontends that mention one of these hosts, except the entries named in `but`."""
+
 
 @dataclass(frozen=True)
 class Review:

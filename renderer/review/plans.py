@@ -10,7 +10,7 @@ from renderer.pfsense.kinds import FRONTEND, Kind
 from renderer.pusher.plan import Plan
 from renderer.review.judge import judge
 from renderer.review.model import Review
-from renderer.review.routes import host_sources
+from renderer.review.routes import host_sources, mentions
 from renderer.shapes import Record
 
 
@@ -30,6 +30,11 @@ class _Firewall:
             counts = kind is FRONTEND or kind.name(key) in self.fragments.entries
             if counts and (not naming or any(value == naming for _, value in tree.leaves(row))):
                 yield kind.shape.essence(row)
+
+    def frontends(self, hosts: set[str], but: set[str]) -> Iterator[Record]:
+        for key, row in self._by_key(FRONTEND).items():
+            if FRONTEND.name(key) not in but and mentions(str(row.get("ha_acls")), hosts):
+                yield FRONTEND.shape.essence(row)
 
     def _by_key(self, kind: Kind) -> dict[str, Record]:
         if kind not in self._rows:

@@ -40,7 +40,8 @@ def read_request(text: str) -> Request:
             return Request(url.scheme, host.encode("idna").decode(), port, as_sent(url.path or "/"))
     except ValueError:
         pass
-    raise PfgitopsError(f"{quoted(text)} is not a valid URL. Write it like https://shop.example.com:8443/api.")
+    shown = re.sub(r"[^/]*@", "", text)  # a login
+    raise PfgitopsError(f"{quoted(shown)} is not a valid URL. Write it like https://shop.example.com:8443/api.")
 
 
 def meets(request: Request, terms: list[Term]) -> bool | None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from renderer.fragments.changes import Change
 from renderer.pfsense.kinds import FRONTEND
-from renderer.review.model import RouteChange, Sign, Statement, some
+from renderer.review.model import RouteChange, Sign, Statement, Surroundings, some
 from renderer.review.routes import Route, read_routes
 
 _Side = dict[tuple[str, str, str], RouteChange]
@@ -16,6 +16,7 @@ class Rerouting:
     def __init__(self, changes: list[Change]) -> None:
         frontends = [change for change in changes if change.kind is FRONTEND and change.alters_service]
         self.before, self.after = _side(frontends, "-"), _side(frontends, "+")
+        self.actions = {change.name: change.action for change in frontends}
 
     def changes(self) -> Iterator[RouteChange]:
         """The routes that are new, lead elsewhere, have other exceptions, or are gone."""
@@ -37,14 +38,30 @@ class Rerouting:
         covers = [side.get(whole) for side in (self.before, self.after)]
         return bool(route.host) and all(each and not each.route.exceptions for each in covers)
 
-    def new_hosts(self) -> Iterator[Statement]:
-        """The hosts that none of the changed frontends had under that parent."""
-        known = {(old.route.parent, old.route.host) for old in self.before.values()}
-        for new in self.after.values():
-            route = new.route
-            if route.host and (route.parent, route.host) not in known:
-                known.add((route.parent, route.host))
-                yield Statement("host", "new host {} on {}", (route.host, route.parent), new.entry, new.sources)
+    def hosts(self, surroundings: Surroundings) -> Iterator[Statement]:
+        """The hosts that get their first rule under a parent, or lose their last from a frontend that stays."""
+        before, after = _by_host(self.before), _by_host(self.after)
+        moved = {key: each for key, each in (before | after).items() if (key in before) != (key in after)}
+        names = {host.strip("*.") for _, host in moved}
+        others = surroundings.frontends(names, set(self.actions)) if moved else ()
+        staying = {(route.parent, route.host) for frontend in others for route in read_routes(frontend)}
+        for (parent, host), each in moved.items():
+            if (parent, host) in staying:
+                continue
+            if each.sign == "+":
+                yield Statement("host", "new host {} on {}", (host, parent), each.entry, each.sources)
+            elif self.actions[each.entry] != "remove":
+                yield Statement(
+                    "deletion", "host {} on {} loses its last rule", (host, parent), each.entry, each.sources
+                )
+
+
+def _by_host(side: _Side) -> dict[tuple[str, str], RouteChange]:
+    found: dict[tuple[str, str], RouteChange] = {}
+    for each in side.values():
+        if each.route.host:
+            found.setdefault((each.route.parent, each.route.host), each)
+    return found
 
 
 def _side(frontends: list[Change], sign: Sign) -> _Side:

@@ -11,6 +11,7 @@ from renderer.review.conditions import Check, Term, read_acls, read_actions
 from renderer.shapes import Record
 
 _HOST_REGEX = re.compile(r"\^(\[\^\.\]\+\\\.|\.\+\\\.)?((?:[\w-]|\\\.)+)(?:\(:\[0-9\]\+\)\?)?\$")
+_NAME = re.compile(r"[\w-]+(?:\.[\w-]+)*")
 _WILDCARDS = {None: "", r"[^.]+\.": "*.", r".+\.": "**."}
 _STARS = {"matches": "{}", "starts_with": "{}**", "ends_with": "**{}", "contains": "**{}**"}
 
@@ -93,6 +94,11 @@ def host_sources(notes: Mapping[str, str]) -> dict[str, tuple[str, ...]]:
         host, _, source = item.strip().partition(" ")
         found[host] = (*found.get(host, ()), source)
     return found
+
+
+def mentions(text: str, hosts: set[str]) -> bool:
+    """Whether one of these names stands in a text, even as a pattern. It is far cheaper than reading the routes."""
+    return not hosts.isdisjoint(_NAME.findall(text.replace("\\", "").lower()))
 
 
 def _hosts(checks: tuple[Check, ...]) -> list[str]:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from renderer.fragments.changes import Change
 from renderer.pfsense import tree
 from renderer.pfsense.kinds import BACKEND, FIREWALL_ALIAS, FRR_NEIGHBOUR, HOSTS, OPENBGPD_NEIGHBOUR, Kind
+from renderer.pfsense.names import is_ip
 from renderer.pusher.guards import MOST_DELETED_PERCENT, MOST_DELETES
 from renderer.review.attention import has_server
 from renderer.review.model import Surroundings
@@ -30,7 +31,7 @@ def is_routine(changes: list[Change], surroundings: Surroundings) -> bool:
 def _only_members(change: Change) -> bool:
     fields = change.differing()
     if change.kind is BACKEND:
-        return fields == ["ha_servers"] and _only_places(change.before, change.after)
+        return fields == ["ha_servers"] and _only_places(change.before, change.after) and _like_nodes(change)
     if change.kind is FIREWALL_ALIAS:
         before, after = (
             {m for m in side.get("address", "").split() if "/" in m} for side in (change.before, change.after)
@@ -45,6 +46,16 @@ def _only_places(before: Record, after: Record) -> bool:
     """No setting comes or goes, and a server that keeps its name or its address keeps its settings."""
     old, new = (_server_settings(side) for side in (before, after))
     return has_server(before) and has_server(after) and all(old[key] == new[key] for key in old if key in new)
+
+
+def _like_nodes(change: Change) -> bool:
+    """Another port is another service, and a host name can lead anywhere. A node that joins brings neither."""
+    ports, addresses = (
+        {tree.text(row, field) for row in tree.rows(change.after, "ha_servers")}
+        - {tree.text(row, field) for row in tree.rows(change.before, "ha_servers")}
+        for field in ("port", "address")
+    )
+    return not ports and all(map(is_ip, addresses))
 
 
 def _server_settings(backend: Record) -> dict[tuple[str, str], set[str]]:

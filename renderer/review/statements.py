@@ -6,7 +6,7 @@ from renderer.fragments.changes import Change
 from renderer.pfsense import kinds, tree
 from renderer.pfsense.haproxy import ACTIONS
 from renderer.pfsense.haproxy_uses import listeners
-from renderer.review.conditions import is_compact, read_acls, read_actions, spelt
+from renderer.review.conditions import is_compact, read_acls, read_actions, spelt, used_names
 from renderer.review.model import Statement, some
 from renderer.review.routes import is_active, read_routes
 from renderer.shapes import Record
@@ -16,6 +16,7 @@ _NAME_VERBS = {
     "ip": ("now resolves to", "no longer resolves to"),
     "parent": ("is now an alias of", "is no longer an alias of"),
 }
+_RULE_FIELDS = ("a_extaddr", "ha_acls", "a_actionitems", "backend_serverpool")
 _VERBS = {"add": "is added", "remove": "is deleted", "own": "is recorded as ours", "forget": "is no longer recorded"}
 
 
@@ -91,16 +92,40 @@ def _server_settings(change: Change) -> list[str]:
 
 
 def _frontend(change: Change) -> _Words:
+    """If neither its routes nor these words show a change, the fields are named, so that none passes in silence."""
+    said = [*_listeners(change), *_actions(change)]
+    yield from said
+    if not said and set(read_routes(change.before)) == set(read_routes(change.after)):
+        yield from _entry(change)
+        if change.action == "change" and (fields := [name for name in change.differing() if name in _RULE_FIELDS]):
+            yield "entry", "frontend {} changes in {}", change.key, some(fields, 6)
+
+
+def _listeners(change: Change) -> _Words:
     old, new = binds(change.before), binds(change.after)
     yield from (("listener", "frontend {} now listens on {}", change.key, each) for each in new if each not in old)
     yield from (("listener", "frontend {} stops listening on {}", change.key, each) for each in old if each not in new)
     if change.action == "change" and old == new and "a_extaddr" in change.differing():
         yield "listener", "frontend {} changes the options of its listeners", change.key
+
+
+def _actions(change: Change) -> _Words:
     was, now = _other_actions(change.before), _other_actions(change.after)
     yield from (("action", "frontend {} now does {}", change.key, each) for each in now if each not in was)
     yield from (("action", "frontend {} no longer does {}", change.key, each) for each in was if each not in now)
+    if [each for each in was if each in now] != [each for each in now if each in was]:
+        yield "action", "frontend {} does its actions in another order", change.key
     if change.action == "change" and _is_reordered(change):
         yield "route", "frontend {} tries its rules in another order", change.key
+    if change.action == "change" and (names := _spare_acls(change)):
+        yield "action", "frontend {} changes the ACL {}, which other frontends may use", change.key, some(names)
+
+
+def _spare_acls(change: Change) -> list[str]:
+    """The ACLs that differ, and that none of the frontend's own actions would show."""
+    old, new = read_acls([change.before]), read_acls([change.after])
+    spare = (old.keys() | new.keys()) - used_names(change.before) - used_names(change.after)
+    return sorted(name for name in spare if old.get(name) != new.get(name))
 
 
 def _other_actions(frontend: Record) -> dict[str, None]:
@@ -146,7 +171,7 @@ def _firewall_alias(change: Change) -> _Words:
 # For each kind: what tells its changes, and the fields that this covers.
 _TELLERS: dict[kinds.Kind, tuple[Callable[[Change], _Words], tuple[str, ...]]] = {
     kinds.BACKEND: (_backend, ("ha_servers",)),
-    kinds.FRONTEND: (_frontend, ("a_extaddr", "ha_acls", "a_actionitems", "backend_serverpool")),
+    kinds.FRONTEND: (_frontend, _RULE_FIELDS),
     kinds.FIREWALL_ALIAS: (_firewall_alias, ("address",)),
     **dict.fromkeys(kinds.HOSTS.values(), (_name, ("ip",))),
     **dict.fromkeys(kinds.HOST_ALIASES.values(), (_name, ("parent",))),

@@ -78,6 +78,32 @@ def test_another_folder(repo):
     assert "'nope' is not a commit" in repo.run("diff", "nope", code=1).err
 
 
+def test_each_side_has_the_folder_that_its_own_settings_name(repo):
+    """A change of `output` shows only what really differs, deletions included, and so do older commits afterwards."""
+    repo.write("pfgitops.yaml", "controller-id: demo")
+    stage(repo, [WEB, pool(name="old")], [WEB])
+    (repo.path / "rendered").rename(repo.path / "out")
+    repo.write("pfgitops.yaml", "output: out")
+    assert texts(document(repo)["statements"]) == ["backend old is deleted"]
+    repo.commit()
+    repo.write("pfgitops.yaml", "output: third")
+    assert texts(document(repo, "diff", "HEAD~1", "HEAD")["statements"]) == ["backend old is deleted"]
+
+
+def test_a_broken_marker_and_broken_settings_can_be_mended(repo):
+    """Only the new side must be valid, and the mending needs a person."""
+    put(repo, [WEB])
+    repo.write("rendered/pfgitops.json", "<<<<<<< HEAD")
+    repo.write("pfgitops.yaml", "output: [")
+    repo.commit()
+    repo.write("pfgitops.yaml", "output: rendered")
+    assert "pfgitops.json:1: is not valid JSON" in repo.run("diff", "HEAD", code=1).err
+    put(repo, [])
+    assert texts(document(repo)["attention"])[0] == "pfgitops.json could not be read before this change"
+    shutil.rmtree(repo.path / "rendered")
+    assert "pfgitops.json:1: is not valid JSON" in repo.run("diff", "HEAD", code=1).err
+
+
 def test_what_does_not_reach_the_firewall_is_no_change(repo):
     """Line ends, a README and an entry's sources do not count."""
     stage(repo, [WEB], [Entry(WEB.kind, WEB.record, ("ConfigMap apps/other",))])

@@ -203,3 +203,12 @@ def test_standard_input_is_read_once(repo):
     """So an error in it is reported as `render` would."""
     text = repo.write("bad.yaml", declared(backend("web", lookup("apps/gone")))).read_text()
     assert "apps/gone" in repo.run("explain", "web", "-f", "-", stdin=text, code=1).err
+
+
+def test_an_address_a_kubectl_name_and_a_login(repo):
+    """An address leads to its entries, an object may be named as for kubectl, and a login is never repeated."""
+    repo.copy("example")
+    assert "address 192.0.2.11\n  stands in haproxy/backends/ingress  (" in repo.run("explain", "192.0.2.11").out
+    assert "address ::1\n  stands in no entry" in repo.run("explain", "http://[::1]/").out
+    assert "gives haproxy/backends/ingress" in repo.run("explain", "service/traefik").out
+    assert "'ftp://a.lan' is not a valid URL" in repo.run("explain", "ftp://me:hunter2@a.lan", code=1).err

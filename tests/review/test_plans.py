@@ -10,7 +10,7 @@ from renderer.fragments.changes import Report
 from renderer.review.formats import written
 from renderer.review.judge import judge
 from tests.pusher.samples import LIVED_IN, neighbour
-from tests.review.samples import child, compact, document, pool, primary, put, server, texts
+from tests.review.samples import acl, child, compact, document, pool, primary, put, server, texts, use
 from tests.support import ConfigFile
 
 
@@ -77,3 +77,19 @@ def test_several_firewalls_are_one_document():
     )
     text = written([idle, *[owed] * 100], "markdown")
     assert (len(text) < 65_000, text.count("500 refusals"), "## No changes on `edge-a`" in text) == (True, 100, True)
+
+
+def test_a_host_that_the_firewall_already_serves_is_not_new(repo):
+    """A second frontend for it is a new route alone."""
+    standing = [pool(server("s1", "192.0.2.11")), primary(), compact("a")]
+    put(repo, standing)
+    repo.commit()
+    repo.apply()
+    put(repo, [*standing, child("c", [acl("x", "host_matches", "a.example.com b.lan")], [use("web", "x")])])
+    assert texts(document(repo, "plan")["attention"]) == ["new host b.lan on www"]
+
+
+def test_a_long_refusal_keeps_its_flag():
+    """The way past a guard is at the end of its message."""
+    refused = replace(judge(Report([], ["haproxy"]), None), refusals=["name, " * 100 + "Use --allow-deletes."])
+    assert "Use --allow-deletes." in written([refused], "markdown")

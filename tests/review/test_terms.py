@@ -29,6 +29,7 @@ EXACT = {"casesensitive": "yes"}
 HOSTS = [acl("a", "host_matches", "a.lan"), acl("b", "host_matches", "b.lan")]
 TLS = [{"extaddr": "wan_ipv4", "extaddr_port": "80", "extaddr_ssl": "yes"}]
 DENY = {"action": "http-request_deny", "http-request_denydeny_status": "403", "acl": "a"}
+ALLOW = {"action": "http-request_allow", "acl": "b"}
 
 
 def members(*addresses, **fields):
@@ -88,7 +89,24 @@ TOLD = {
         [primary(HOSTS, [use("api", "b"), use("web", "a")])],
     ),
     "frontend www now does http-request_deny 403 when host_matches a.lan": ([primary(HOSTS)], [primary(HOSTS, [DENY])]),
-    "frontend www no longer does http-request_deny 403": ([primary(HOSTS, [DENY | {"acl": None}])], [primary()]),
+    "frontend www no longer does http-request_deny 403": ([primary(HOSTS, [DENY | {"acl": None}])], [primary(HOSTS)]),
+    "frontend www does its actions in another order": (
+        [primary(HOSTS, [DENY, ALLOW])],
+        [primary(HOSTS, [ALLOW, DENY])],
+    ),
+    "frontend www changes the ACL office, which other frontends may use": (
+        [primary([acl("office", "source_ip", "192.0.2.0/24")])],
+        [primary([acl("office", "source_ip", "0.0.0.0/0")])],
+    ),
+    "frontend www changes in ha_acls": (
+        [primary([acl("a", "path_regex", "^/x")], [DENY])],
+        [primary([acl("a", "path_regex", "^/x", **EXACT)], [DENY])],
+    ),
+    "any request when url_parameter debug 1 on www now goes to backend web": (
+        [],
+        [child("c", [acl("a", "url_parameter", "1", url_parameterparameter="debug")], [use("web", "a")])],
+    ),
+    "frontend c is added": ([], [child("c", HOSTS, [])]),
     "frontend www stops listening on wan_ipv4:80": ([primary()], []),
     "frontend www changes the options of its listeners": (
         [primary()],
@@ -133,8 +151,23 @@ def test_a_compact_frontend_names_each_host_and_its_object(repo, sni):
     assert [(each["text"], each["sources"]) for each in shown["statements"] + shown["attention"]] == [
         ("d.example.com on www now goes to backend web", ["Ingress apps/d"]),
         ("c.example.com on www loses its rule to backend web", ["Ingress apps/c"]),
+        ("host c.example.com on www loses its last rule", ["Ingress apps/c"]),
         ("new host d.example.com on www", ["Ingress apps/d"]),
     ]
+
+
+def test_a_host_that_an_unchanged_frontend_serves_is_neither_new_nor_lost(repo):
+    """Only a rule under the same parent counts."""
+    away = child("away", HOSTS, [use("web", "b")], primary_frontend="other")
+    rows = [acl("x", "host_matches", "a.example.com b.lan")]
+    sides = [site("a"), away, child("c", rows, [])], [site("a"), away, child("c", rows, [use("api", "x")])]
+    assert texts(compare(repo, *sides)["attention"]) == ["new host b.lan on www"]
+    assert texts(compare(repo, *reversed(sides))["attention"]) == ["host b.lan on www loses its last rule"]
+
+
+def test_a_host_that_goes_with_its_frontend_is_one_deletion(repo):
+    """The frontend's deletion stands for it."""
+    assert texts(compare(repo, [site("a")], [])["attention"]) == ["frontend a is deleted"]
 
 
 def test_folding_hosts_changes_no_route(repo):
@@ -163,6 +196,7 @@ def custom(text):
 
 FLAGGED = {
     "frontend www opens the listener wan_ipv4:80": (primary(status="disabled"), primary()),
+    "frontend www is switched off": (primary(), primary(status="disabled")),
     "backend web loses its last server": (pool(A), pool(A | {"status": "disabled"})),
     "backend web changes raw HAProxy text in ha_servers.advanced": (pool(A), pool(A | {"advanced": "send-proxy"})),
     "frontend www changes raw HAProxy text in a_actionitems.customcustomaction": (
@@ -191,7 +225,9 @@ PROXIED, BACKUP = {"advanced": "send-proxy"}, {"status": "backup"}
 CLASSES = {
     "a server joins": ("routine", [pool(A | PROXIED)], [pool(A | PROXIED, B | PROXIED)]),
     "a server leaves": ("routine", [pool(A, B)], [pool(A)]),
-    "a server moves": ("routine", [pool(A)], [pool(server("s9", "192.0.2.11", "81"))]),
+    "a server moves": ("routine", [pool(A)], [pool(server("s9", "192.0.2.19"))]),
+    "a server has another port": ("review", [pool(A)], [pool(server("s1", "192.0.2.11", "22"))]),
+    "a server is a host name": ("review", [pool(A)], [pool(A, server("s2", "cdn.example.net"))]),
     "a name moves": ("routine", [host("a", "192.0.2.1")], [host("a", "192.0.2.2")]),
     "a member is replaced": ("routine", [members("192.0.2.1")], [members("192.0.2.2")]),
     "a neighbour is replaced": ("routine", peers(1, 2), peers(1, 3)),
