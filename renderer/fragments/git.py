@@ -42,6 +42,10 @@ class Commit:
             files[path], offset = output[start : start + length], start + length + 1
         return files
 
+    def content(self) -> bytes:
+        """The bytes at this path in the commit, where it is that of a file; none if there is no such file."""
+        return _run(self.root, "cat-file", "blob", f"{self.id}:{self.folder}").stdout
+
     def is_older_than(self, other: str, other_time: int) -> bool:
         """By ancestry; by commit time where this clone lacks the other commit, or neither descends from the other."""
         if other == self.id:

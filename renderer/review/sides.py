@@ -1,6 +1,5 @@
 """One side of a `diff`: the fragments of a commit or of the work tree, parsed only when asked for."""
 
-import subprocess
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -82,10 +81,7 @@ def _folder_in(revision: str) -> Path | None:
     if (path := settings_file(None)) is None:
         return None
     try:
-        commit = find_commit(path, revision)
-        command = ["git", "-C", str(commit.root), "cat-file", "blob", f"{commit.id}:{commit.folder}"]
-        data = subprocess.run(command, capture_output=True, check=False).stdout  # noqa: S603 - no shell
-        found = documents.parse(decode(data, path), str(path))
+        found = documents.parse(decode(find_commit(path, revision).content(), path), str(path))
     except PfgitopsError:
         return None
     output = tree.text(found[0], "output") or DEFAULT_OUTPUT if found else ""
