@@ -55,3 +55,15 @@ def test_a_reference_that_was_already_broken_does_not_block_other_changes(repo, 
     repo.publish(declared(www, backend("new")))
 
     assert "warning: haproxy/frontends/www: it uses the error file 'sorry', which does not exist" in repo.apply().err
+
+
+def test_a_read_that_begins_early_is_the_only_one_and_its_error_is_reported(repo, make_target, monkeypatch):
+    """With many fragments, the firewall is read while they are validated."""
+    monkeypatch.setattr("renderer.cli.pushing.MANY_FRAGMENTS", 0)
+    target = make_target()
+    repo.publish(declared(backend("web")))
+
+    assert repo.apply().cost in (None, (2, 1, {"haproxy": 1}))
+    if hasattr(target, "env"):
+        assert "refused the login" in repo.run("plan", env={"PFSENSE_PASSWORD": "wrong"}, code=1).err
+        assert target.refused_logins == 1

@@ -68,7 +68,7 @@ def apply(
         raise click.UsageError("--probe needs a live firewall, since --config-xml restarts nothing.")
     checks = Checks(read_probes(probes, problems), probe_timeout)
     targets = choose_targets(config_xml, firewalls, problems)
-    plans = show_plans(read_request(folder, rev, Options(**guards), problems), targets, problems)
+    plans = show_plans(read_request(folder, rev, Options(**guards), targets[0], problems), targets, problems)
     idle = all(plan.is_empty for plan in plans)
     if idle and len(targets) == 1:
         return

@@ -41,5 +41,5 @@ def plan(
     from renderer.pusher.options import Options
 
     targets = choose_targets(config_xml, firewalls, problems)
-    plans = show_plans(read_request(folder, rev, Options(**guards), problems), targets, problems, form)
+    plans = show_plans(read_request(folder, rev, Options(**guards), targets[0], problems), targets, problems, form)
     return DIFFERENCES if exit_code and not all(each.is_empty for each in plans) else 0

@@ -13,7 +13,7 @@ import click
 from renderer.cli.console import handling, report, tell
 from renderer.errors import PfgitopsError, Problems, Where, counted, fatal, harmless
 from renderer.fragments.folder import read_folder
-from renderer.fragments.git import find_commit
+from renderer.fragments.git import Commit, find_commit
 from renderer.fragments.reader import read_fragments
 from renderer.project.location import fragments_folder
 from renderer.pusher.options import Options, Request
@@ -24,6 +24,9 @@ from renderer.review.plans import review_plan
 
 if TYPE_CHECKING:
     from renderer.pusher.rollout import Rollout
+
+# Validating more than these takes long enough to be worth reading the firewall meanwhile.
+MANY_FRAGMENTS = 1000
 
 
 def choose_targets(config_xml: Path | None, firewalls: Sequence[str], problems: Problems) -> list[Target]:
@@ -43,14 +46,22 @@ def choose_targets(config_xml: Path | None, firewalls: Sequence[str], problems: 
     return targets
 
 
-def read_request(folder: Path | None, revision: str | None, options: Options, problems: Problems) -> Request:
+def read_request(
+    folder: Path | None, revision: str | None, options: Options, first: Target, problems: Problems
+) -> Request:
     """The fragments in a commit, or with no revision those in the work tree."""
-    folder = fragments_folder(folder)
+    files, name, commit = _files(fragments_folder(folder), revision, problems)
+    if len(files) > MANY_FRAGMENTS:
+        first.read_ahead()
+    return Request(read_fragments(files, name), commit, options, os.environ)
+
+
+def _files(folder: Path, revision: str | None, problems: Problems) -> tuple[dict[str, bytes], str, Commit | None]:
     if revision is None:
         head = None
         with suppress(PfgitopsError):
             head = find_commit(folder, "HEAD")
-        return Request(read_fragments(read_folder(folder), str(folder)), head, options, os.environ)
+        return read_folder(folder), str(folder), head
     commit = find_commit(folder, revision)
     files = commit.files()
     if not files:
@@ -62,7 +73,7 @@ def read_request(folder: Path | None, revision: str | None, options: Options, pr
         raise fatal(f"is ignored by git{others}, so the commit lacks it. {fix}", ignored[0])
     if revision == "HEAD" and commit.has_uncommitted_changes():
         Where(problems, str(folder)).warn("has uncommitted changes, which are not applied. Commit them first.")
-    return Request(read_fragments(files, f"{commit.id[:12]}:{commit.folder}"), commit, options, os.environ)
+    return files, f"{commit.id[:12]}:{commit.folder}", commit
 
 
 def show_plans(request: Request, targets: list[Target], problems: Problems, form: str = "text") -> list[Plan]:

@@ -35,6 +35,9 @@ class FileTarget:
     def connection(self) -> list[tuple[str, str]]:
         return [("File", self.name)]
 
+    def read_ahead(self) -> None:
+        """Parsing would only compete for the interpreter."""
+
     def read(self) -> State:
         saved = read_bytes(self.path)
         document = self._parsed(saved)

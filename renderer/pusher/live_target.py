@@ -4,6 +4,8 @@ import base64
 import json
 import logging
 import secrets
+import threading
+from concurrent.futures import Future
 from functools import cache
 from importlib.resources import files
 from typing import Any
@@ -40,6 +42,7 @@ class LiveTarget:
 
     def __init__(self, login: Login, name: str | None = None) -> None:
         self.login, self.name = login, name or login.address
+        self._ahead: Future[State] | None = None
 
     def connection(self) -> list[tuple[str, str]]:
         return [
@@ -48,8 +51,21 @@ class LiveTarget:
             ("Login", f"{self.login.username}, accepted"),
         ]
 
+    def read_ahead(self) -> None:
+        def work(result: Future[State]) -> None:
+            try:
+                result.set_result(self._read({})[0])
+            except Exception as error:  # noqa: BLE001 - `read` raises it
+                result.set_exception(error)
+
+        self._ahead = Future()
+        threading.Thread(
+            target=work, args=(self._ahead,), daemon=True
+        ).start()  # an error elsewhere must not wait for it
+
     def read(self) -> State:
-        return self._read({})[0]
+        ahead, self._ahead = self._ahead, None
+        return ahead.result() if ahead else self._read({})[0]
 
     def write(self, transaction: Transaction) -> Applied:
         """The transaction is never sent twice. If its reply is lost, a read finds out what became of it."""

@@ -59,6 +59,9 @@ class Target(Protocol):
     def connection(self) -> list[tuple[str, str]]:
         """How it is reached, as rows for `status`."""
 
+    def read_ahead(self) -> None:
+        """Begin the next read now, if it can go on beside other work."""
+
     def read(self) -> State:
         """One read, which changes nothing."""
 
