@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from renderer.errors import fatal
+from renderer.errors import PfgitopsError, Problem, fatal
 
 MAX_FILE_BYTES = 100_000_000
 _MARKS = (
@@ -82,6 +82,16 @@ def holds(path: Path, content: bytes) -> bool:
         return path.is_file() and path.read_bytes().replace(b"\r\n", b"\n") == content
     except OSError:
         return False
+
+
+def write_new(files: Mapping[Path, bytes], fix: str) -> list[Path]:
+    """Write the files that are not there yet, and give their paths. If one is there with other content, write none."""
+    new = {path: content for path, content in files.items() if not holds(path, content)}
+    message = f"already exists with other content, so nothing was written. {fix}"
+    if in_the_way := [Problem("error", message, str(path)) for path in new if os.path.lexists(path)]:
+        raise PfgitopsError(*in_the_way)
+    replace_files(new)
+    return list(new)
 
 
 def replace_files(contents: Mapping[Path, bytes], *, durable: bool = False) -> None:

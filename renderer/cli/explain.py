@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from renderer.cli.command import Command
-from renderer.cli.options import PATH, config_option
+from renderer.cli.options import config_option, files_option
 
 if TYPE_CHECKING:
     from renderer.errors import Problems
@@ -22,9 +22,7 @@ Examples:
 
 @click.command(cls=Command, epilog=_EXAMPLES)
 @click.argument("words", metavar="NAME_OR_URL", nargs=-1, required=True)
-@click.option(
-    "-f", "--file", "files", type=PATH, multiple=True, help="A file, a folder or -, in place of sources and snapshot."
-)
+@files_option
 @config_option
 def explain(*, problems: "Problems", words: tuple[str, ...], files: tuple[Path, ...], config: Path | None) -> None:
     """Say where a host name, URL, entry or object leads.

@@ -31,16 +31,19 @@ def import_(
     """Turn hand-made HAProxy entries and host overrides into ConfigMaps. Overwrites nothing."""
     from renderer.cli.console import report
     from renderer.cli.pushing import choose_targets
+    from renderer.files import write_new
     from renderer.importer.advice import summary, warn_about
     from renderer.importer.candidates import find_candidates
-    from renderer.importer.manifests import manifest_files, write_new
+    from renderer.importer.manifests import manifest_files
     from renderer.importer.rehearsal import rehearse
 
     _check_usage(output, namespace, firewalls)
     state = choose_targets(config_xml, firewalls, problems)[0].read()
     candidates = find_candidates(state.config)
     rehearse(candidates, state)
-    written = write_new(output, manifest_files((each for each in candidates if not each.objections), namespace))
+    manifests = manifest_files((each for each in candidates if not each.objections), namespace)
+    files = {output / name: content for name, content in manifests.items()}
+    written = write_new(files, "Move it away, or give -o another folder.")
     warn_about(candidates, problems)
     report(problems)
     click.echo(summary(candidates, output, written))

@@ -42,8 +42,9 @@ def migrate(
 ) -> None:
     """Move over from kubernetes-pfsense-controller: write settings and claims, and list what will differ."""
     from renderer.cli.console import report
+    from renderer.files import write_new
     from renderer.migration.inputs import Inputs
-    from renderer.migration.migration import Choices, Migrator, write_new
+    from renderer.migration.migration import Choices, Migrator
     from renderer.project.location import DEFAULT_OUTPUT, chosen_output, settings_file
     from renderer.pusher.file_target import FileTarget
 
@@ -61,6 +62,6 @@ def migrate(
         inputs.read_cluster(Api(kubeconfig, context), problems)
     inputs.read_files(files, problems)
     migration = Migrator(inputs, choices, problems).prepare()
-    written = write_new(migration.files)
+    written = write_new(migration.files, "Delete it or move it away.")
     report(problems)
     click.echo(migration.describe(written))

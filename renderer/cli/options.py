@@ -23,6 +23,9 @@ def _together(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
 config_option = click.option(
     "--config", type=PATH, metavar="FILE", help="The settings, or the controller's ConfigMap. [default: pfgitops.yaml]"
 )
+files_option = click.option(
+    "-f", "--file", "files", type=PATH, multiple=True, help="A file, a folder or -, in place of sources and snapshot."
+)
 cluster_options = _together(
     click.option(
         "--kubeconfig", type=PATH, metavar="FILE", help="[default: KUBECONFIG, ~/.kube/config, or in-cluster]"

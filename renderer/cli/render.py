@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from renderer.cli.command import DIFFERENCES, Command
-from renderer.cli.options import PATH, cluster_options, config_option, keep_going_option
+from renderer.cli.options import PATH, cluster_options, config_option, files_option, keep_going_option
 
 if TYPE_CHECKING:
     from renderer.cli.watching import Prepared
@@ -26,9 +26,7 @@ _SECONDS = click.FloatRange(0.01, 3600)
 
 
 @click.command(cls=Command, epilog=_EXAMPLES)
-@click.option(
-    "-f", "--file", "files", type=PATH, multiple=True, help="A file, a folder or -, in place of sources and snapshot."
-)
+@files_option
 @click.option("--live", is_flag=True, help="Read the cluster in place of the snapshot, and refresh that.")
 @cluster_options
 @config_option

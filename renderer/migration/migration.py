@@ -6,8 +6,7 @@ from pathlib import Path
 
 from renderer.cluster import documents
 from renderer.cluster.objects import Cluster
-from renderer.errors import PfgitopsError, Problem, Problems, Where
-from renderer.files import holds, replace_files
+from renderer.errors import PfgitopsError, Problems, Where
 from renderer.fragments import layout
 from renderer.fragments.claims import claim_of, claims_file
 from renderer.fragments.folder import compare_folder
@@ -121,13 +120,3 @@ class Migrator:
             rehearsal.try_plan(fragments, self.choices.firewall, findings)
         elif self.controller.store and not self.choices.firewall:
             rehearsal.doubt_references(job, self.state, findings)
-
-
-def write_new(files: dict[Path, bytes]) -> list[Path]:
-    """Write the files that are not there yet, and give their paths. If one is there with other content, write none."""
-    new = {path: content for path, content in files.items() if not holds(path, content)}
-    message = "already exists with other content, so nothing was written. Delete it or move it away."
-    if in_the_way := [Problem("error", message, str(path)) for path in new if os.path.lexists(path)]:
-        raise PfgitopsError(*in_the_way)
-    replace_files(new)
-    return list(new)

@@ -107,7 +107,7 @@ def _tidy(value: Any) -> Any:
 
 def _is_secret(key: str, record: Record) -> bool:
     if key == "parmvalue":
-        return "md5sig" in str(record.get("parameters"))
+        return bgp.sets_md5_key(record)
     return key not in _PLAIN_FIELDS and closest(key, SECRET_FIELDS) is not None
 
 

@@ -9,11 +9,9 @@ from typing import Any
 from renderer.errors import PfgitopsError
 from renderer.migration.inputs import Source
 from renderer.pfsense import tree
-from renderer.pfsense.kinds import BACKEND, FRONTEND, FRR_NEIGHBOUR, HOST_ALIASES, HOSTS, OPENBGPD_NEIGHBOUR, Kind
+from renderer.pfsense.kinds import BACKEND, FRONTEND, HOST_ALIASES, HOSTS, NEIGHBOURS, Kind
 from renderer.pfsense.names import full_name
 from renderer.shapes import Record
-
-_NEIGHBOURS = {"frr": (FRR_NEIGHBOUR, "peer"), "openbgp": (OPENBGPD_NEIGHBOUR, "neighbor")}
 
 
 @dataclass(frozen=True)
@@ -35,7 +33,7 @@ class State:
             for alias in aliases.values() if isinstance(aliases, dict) else aliases or ():
                 record = {"host": alias, "parent": full_name({"host": host})}
                 yield from ((kind, record) for kind in HOST_ALIASES.values())
-        for implementation, (kind, address_field) in _NEIGHBOURS.items():
+        for implementation, (kind, address_field) in NEIGHBOURS.items():
             for name in self._listed("metallb", implementation, "managed_neighbors"):
                 yield kind, {address_field: name.removeprefix("kpc-")}
 

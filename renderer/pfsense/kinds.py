@@ -145,6 +145,8 @@ OPENBGPD_NEIGHBOUR = Kind(
     shape=bgp.OPENBGPD_NEIGHBOUR,
     key=bgp.peer_key("neighbor"),
 )
+# By the name that the setting `bgp-implementation` takes: the kind of entry, and its field for the address.
+NEIGHBOURS = {"frr": (FRR_NEIGHBOUR, "peer"), "openbgp": (OPENBGPD_NEIGHBOUR, "neighbor")}
 FIREWALL_ALIAS = Kind(
     folder="filter/aliases",
     noun="firewall alias",

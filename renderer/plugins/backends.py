@@ -10,7 +10,7 @@ from renderer.pfsense.kinds import BACKEND
 from renderer.pfsense.records import Items
 from renderer.plugins.job import Job, ResourceType
 from renderer.plugins.nodes import NODE_CHOICE, POOL_CHOICE, PORT, balanced_nodes
-from renderer.plugins.servers import named_service, server, service_servers
+from renderer.plugins.servers import named_service, server, service_servers, with_servers
 from renderer.shapes import Record, Struct, Tagged, Text
 
 _SERVER_DEFAULTS = replace(
@@ -50,7 +50,7 @@ def _run(resource: Record, origin: KubeObject, job: Job) -> None:
         elif service := _find_service(spec, origin, job):
             servers += _kept_apart(_service_servers(spec, service, job), servers, service)
             sources.append(service.subject)
-    backend = backend | ({"ha_servers": {"item": servers}} if servers else {})
+    backend = with_servers(backend, servers)
     BACKEND.check(backend, resource["where"].at("definition"))
     job.offer(BACKEND, backend, origin, resource["where"], also=tuple(sources))
 

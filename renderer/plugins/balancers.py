@@ -14,7 +14,7 @@ from renderer.plugins.job import Job, Plugin, ResourceType
 from renderer.plugins.names import dns_backends
 from renderer.plugins.nodes import NODE_CHOICE, POOL_CHOICE, PORT, balanced_nodes
 from renderer.plugins.selection import Selection, selector_options
-from renderer.plugins.servers import server, service_servers
+from renderer.plugins.servers import server, service_servers, with_servers
 from renderer.shapes import TRUTH, Integer, Parsed, Record, Struct, Text
 
 _PREFIX = "haproxy-service-proxy.pfsense.org/"
@@ -51,15 +51,11 @@ def _offer_pair(backend: Record, bind: Record, idle: int, origin: KubeObject, wh
     )
 
 
-def _with_servers(backend: Record, servers: list[Record]) -> Record:
-    return backend | ({"ha_servers": {"item": servers}} if servers else {})
-
-
 def _load_balancer(resource: Record, origin: KubeObject, job: Job) -> None:
     where, bind = resource["where"], resource["listen"]
     port = resource.get("targetPort") or resource["port"]
     servers = [server({}, node.name, address, port) for node, address in balanced_nodes(resource, job, where)]
-    backend = _with_servers({"name": resource["name"]}, servers)
+    backend = with_servers({"name": resource["name"]}, servers)
     _offer_pair(backend, bind | {"extaddr_port": str(resource["port"])}, resource["idleTimeout"], origin, where, job)
     if "hostname" not in resource:
         return
@@ -110,14 +106,14 @@ def _service_backend(service: Service, port: Record, proxy_protocol: str, select
     )
     if not (check_port and port.get("nodePort")):
         template = {"advanced": proxy_protocol} if proxy_protocol else {}
-        return _with_servers(
+        return with_servers(
             {}, service_servers(service, port, selection.options | {"definition": template}, where, job)
         )
     # Only the nodes that run one of the Service's pods pass this check. Its port is in the name as the other one is.
     template = {"advanced": f"port {check_port} {proxy_protocol}".strip()}
     nodes = balanced_nodes(selection.options, job, where)
     servers = [server(template, f"{node.name}-{check_port}", address, port["nodePort"]) for node, address in nodes]
-    return _with_servers({"check_type": "HTTP", "httpcheck_method": "GET", "monitor_uri": "/healthz"}, servers)
+    return with_servers({"check_type": "HTTP", "httpcheck_method": "GET", "monitor_uri": "/healthz"}, servers)
 
 
 RESOURCE = ResourceType(

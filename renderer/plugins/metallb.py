@@ -6,14 +6,11 @@ from typing import Any
 from renderer.cluster.objects import Node
 from renderer.errors import Problems, Where
 from renderer.pfsense.fields import Ignored
-from renderer.pfsense.kinds import FRR_NEIGHBOUR, OPENBGPD_NEIGHBOUR, Kind
+from renderer.pfsense.kinds import NEIGHBOURS, Kind
 from renderer.plugins.job import Job, Plugin
 from renderer.plugins.nodes import NODE_CHOICE, of_one_family
 from renderer.plugins.selection import Selection, selector_options
 from renderer.shapes import Choice, Record, Shape, Struct
-
-# Each implementation's kind of entry, and the field for the address.
-_IMPLEMENTATIONS = {"frr": (FRR_NEIGHBOUR, "peer"), "openbgp": (OPENBGPD_NEIGHBOUR, "neighbor")}
 
 
 @dataclass(frozen=True)
@@ -41,7 +38,7 @@ class _Implementation(Shape):
 
 
 def _run(options: Record, job: Job) -> None:
-    kind, address_field = _IMPLEMENTATIONS[options["bgp-implementation"]]
+    kind, address_field = NEIGHBOURS[options["bgp-implementation"]]
     template, problems = options["options"][options["bgp-implementation"]]
     job.problems += problems
     # Nodes that are excluded from load balancers peer too: kube-vip speaks BGP from the control plane.
@@ -61,9 +58,9 @@ PLUGIN = Plugin(
         {
             **selector_options("node", "spec.unschedulable"),
             "ipFamily": NODE_CHOICE["ipFamily"],
-            "bgp-implementation": Choice(list(_IMPLEMENTATIONS), default="frr", doc="The firewall's BGP package."),
+            "bgp-implementation": Choice(list(NEIGHBOURS), default="frr", doc="The firewall's BGP package."),
             "options": Struct(
-                {name: _Implementation(*each, default={}) for name, each in _IMPLEMENTATIONS.items()}, default={}
+                {name: _Implementation(*each, default={}) for name, each in NEIGHBOURS.items()}, default={}
             ),
             "configMap": Ignored(doc="Obsolete, and ignored."),
         },

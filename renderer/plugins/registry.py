@@ -48,9 +48,9 @@ def _winners(offers: list[Offer]) -> list[Offer]:
     winners: dict[str, Offer] = {}
     for offer in sorted(offers, key=lambda each: each.origin.seniority):
         winner = winners.setdefault(offer.entry.name, offer)
-        what = f"{offer.entry.kind.noun} {offer.entry.key!r}"
         if winner is offer:
             continue
+        what = f"{offer.entry.kind.noun} {offer.entry.key!r}"
         if winner.origin is offer.origin:
             offer.where.error(f"{what} is defined twice. Rename or remove one.")
         else:

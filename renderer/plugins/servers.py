@@ -19,6 +19,11 @@ def server(template: Record, name: str, address: str, port: int) -> Record:
     return found | {key: value for key, value in template.items() if key not in found}
 
 
+def with_servers(backend: Record, servers: list[Record]) -> Record:
+    """The backend with these servers; unchanged if there are none."""
+    return backend | ({"ha_servers": {"item": servers}} if servers else {})
+
+
 def named_service(spec: Record, origin: KubeObject, job: Job) -> Service | None:
     """The Service that `serviceName` and `serviceNamespace` name; an error if there is none."""
     namespace, name = spec.get("serviceNamespace", origin.namespace), spec["serviceName"]

@@ -10,13 +10,13 @@ from renderer.shapes import Text
 
 DEFAULT_OUTPUT = "rendered"
 PATH_RULE = r"[^\x00-\x1f]+", "a path with no control characters"
-_FILE_NAMES = ("pfgitops.yaml", "pfgitops.yml")
+SETTINGS_NAMES = ("pfgitops.yaml", "pfgitops.yml")
 
 
 def settings_file(given: Path | None) -> Path | None:
     """The settings file: the flag's, the environment's, or the one in the working folder."""
     named = given or os.environ.get("PFGITOPS_CONFIG")
-    return Path(named) if named else next((Path(name) for name in _FILE_NAMES if Path(name).exists()), None)
+    return Path(named) if named else next((Path(name) for name in SETTINGS_NAMES if Path(name).exists()), None)
 
 
 def chosen_output(given: Path | None) -> Path | None:

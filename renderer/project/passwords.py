@@ -6,6 +6,7 @@ from typing import Any
 
 from renderer.cluster.objects import Cluster, ConfigMap
 from renderer.errors import Problems, Where, closest
+from renderer.pfsense.bgp import sets_md5_key
 from renderer.pfsense.fields import SECRET_FIELDS, literal_secret
 from renderer.plugins.declarative import embedded
 
@@ -38,7 +39,7 @@ def _literals(node: Any, where: Where) -> Iterator[tuple[str, Where]]:
 
 def _secret_name(key: str, record: dict[str, Any]) -> str | None:
     if key == "parmvalue":
-        return key if "md5sig" in str(record.get("parameters")) else None
+        return key if sets_md5_key(record) else None
     if key in SECRET_FIELDS:
         return key
     return (

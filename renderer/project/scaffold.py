@@ -6,11 +6,11 @@ from pathlib import Path
 from renderer.cluster.objects import Cluster
 from renderer.cluster.snapshot import snapshot_text
 from renderer.files import read_text, replace_files, templates_folder
+from renderer.project.location import SETTINGS_NAMES
 from renderer.project.schema import schema_text
 from renderer.project.source import Source
 
 INSTALLER = ".github/pfgitops/install.sh"
-_SETTINGS = ("pfgitops.yaml", "pfgitops.yml")
 _INPUTS = ("pfgitops.yaml", "manifests/edge.yaml", "cluster.yaml")
 
 
@@ -28,7 +28,7 @@ def starter_files(source: Source | None) -> dict[str, str]:
 
 def fitting(folder: Path, files: dict[str, str]) -> dict[str, str]:
     """The files for this folder. Beside settings of its own, an example or an empty snapshot would be rendered."""
-    if not any(os.path.lexists(folder / name) for name in _SETTINGS):
+    if not any(os.path.lexists(folder / name) for name in SETTINGS_NAMES):
         return files
     return {name: text for name, text in files.items() if name not in _INPUTS or os.path.lexists(folder / name)}
 

@@ -4,12 +4,12 @@ from collections.abc import Set as AbstractSet
 
 from renderer.fragments.claims import claim_of
 from renderer.pfsense import tree
-from renderer.pfsense.kinds import FRR_NEIGHBOUR, OPENBGPD_NEIGHBOUR
+from renderer.pfsense.kinds import NEIGHBOURS
 from renderer.pusher.inventory import Found, Inventory
 
 NOTE = "taken over from the controller"
 _MARK = "created by kpc - do not edit"
-_PEER_FIELDS = {FRR_NEIGHBOUR: "peer", OPENBGPD_NEIGHBOUR: "neighbor"}
+_PEER_FIELDS = dict(NEIGHBOURS.values())
 
 
 def claimed_rows(inventory: Inventory, claims: AbstractSet[str]) -> dict[str, list[Found]]:

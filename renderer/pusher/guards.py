@@ -14,6 +14,11 @@ MOST_DELETES = 3
 MOST_DELETED_PERCENT = 30
 
 
+def is_mass_deletion(removed: int, total: int) -> bool:
+    """Whether removing this many of a kind's entries needs --allow-deletes."""
+    return removed > MOST_DELETES and removed * 100 > total * MOST_DELETED_PERCENT
+
+
 def guard_deletes(changes: list[Change], held: list[tuple[str, str]], refusals: Where) -> None:
     """Refuse what an empty or partial rendering would look like."""
     way_past = "If that is meant, use --allow-deletes."
@@ -24,7 +29,7 @@ def guard_deletes(changes: list[Change], held: list[tuple[str, str]], refusals: 
         return
     for kind, number in removed.items():
         total = sum(folder == kind.folder for folder, _ in held)
-        if number > MOST_DELETES and number * 100 > total * MOST_DELETED_PERCENT:
+        if is_mass_deletion(number, total):
             limit = f"more than {MOST_DELETES} and over {MOST_DELETED_PERCENT}%"
             refusals.error(f"this would delete {number} of the {total} entries in {kind.folder}, {limit}. {way_past}")
     for change in changes:

@@ -59,9 +59,8 @@ class LiveTarget:
                 result.set_exception(error)
 
         self._ahead = Future()
-        threading.Thread(
-            target=work, args=(self._ahead,), daemon=True
-        ).start()  # an error elsewhere must not wait for it
+        # A daemon, since an error elsewhere must not wait for it.
+        threading.Thread(target=work, args=(self._ahead,), daemon=True).start()
 
     def read(self) -> State:
         ahead, self._ahead = self._ahead, None

@@ -6,7 +6,7 @@ from renderer.fragments.changes import Change
 from renderer.pfsense import tree
 from renderer.pfsense.kinds import BACKEND, FIREWALL_ALIAS, FRR_NEIGHBOUR, HOSTS, OPENBGPD_NEIGHBOUR, Kind
 from renderer.pfsense.names import is_ip
-from renderer.pusher.guards import MOST_DELETED_PERCENT, MOST_DELETES
+from renderer.pusher.guards import is_mass_deletion
 from renderer.review.attention import has_server
 from renderer.review.model import Surroundings
 from renderer.shapes import Record
@@ -71,7 +71,7 @@ def _like_the_others(kind: Kind, changes: list[Change], surroundings: Surroundin
     now = [_settings(neighbour, _NEIGHBOUR) for neighbour in surroundings.each(kind)]
     removed = [_settings(change.before, _NEIGHBOUR) for change in changes if change.action == "remove"]
     staying = len(now) - (len(changes) - len(removed))
-    many = len(removed) > MOST_DELETES and len(removed) * 100 > (staying + len(removed)) * MOST_DELETED_PERCENT
+    many = is_mass_deletion(len(removed), staying + len(removed))
     return staying > 0 and not many and len({*now, *removed}) == 1
 
 

@@ -20,18 +20,20 @@ def faults(config: Record, wanted: Fragments) -> Iterator[Fault]:
     backends = {BACKEND.key(row): row for row in tree.rows(config, *BACKEND.path)}
     primaries = {name: row for name, row in frontends.items() if is_primary(row)}
     files = [tree.text(row, "name") for row in tree.rows(config, "installedpackages", "haproxy", "files", "item")]
+    keys = bind_keys(config)
+    aliases = {tree.text(row, "name"): row.get("type") for row in tree.rows(config, "aliases", "alias")}
     for name, frontend in frontends.items():
         for backend in backends_used(frontend):
             if backend not in backends:
                 fix = suggestion(backend, backends).strip() or "Declare it, or make it on the firewall."
                 yield Fault(FRONTEND, name, "", f"it uses the backend {backend!r}, which does not exist.", fix)
         if name in primaries:
-            yield from _binds(name, frontend, config)
+            yield from _binds(name, frontend, keys, aliases)
         else:
             entry = wanted.entries.get(FRONTEND.name(name))
             yield from _parent(name, frontend, primaries, entry.notes.get("parent-type") if entry else None)
         yield from _error_files(FRONTEND, name, tree.rows(frontend, "a_errorfiles", "item"), files)
-    yield from _shared_listeners(primaries, config, wanted)
+    yield from _shared_listeners(primaries, keys, wanted)
     for name, row in backends.items():
         for server in tree.rows(row, "ha_servers", "item"):
             if (target := tree.text(server, "forwardto")) and target not in primaries:
@@ -40,9 +42,9 @@ def faults(config: Record, wanted: Fragments) -> Iterator[Fault]:
         yield from _error_files(BACKEND, name, tree.rows(row, "errorfiles", "item"), files)
 
 
-def _shared_listeners(primaries: dict[str, Record], config: Record, wanted: Fragments) -> Iterator[Fault]:
+def _shared_listeners(primaries: dict[str, Record], keys: dict[str, str], wanted: Fragments) -> Iterator[Fault]:
     names = list(primaries)
-    for newer, older, listener in clashes(list(primaries.values()), bind_keys(config)):
+    for newer, older, listener in clashes(list(primaries.values()), keys):
         for one, other in ((names[newer], names[older]), (names[older], names[newer])):
             if FRONTEND.name(one) in wanted.entries:
                 problem = f"the frontend {other!r} listens on {listener} too, and they would share its connections."
@@ -75,9 +77,7 @@ def _error_files(kind: Kind, name: str, rows: list[Record], files: list[str]) ->
             yield Fault(kind, name, "", f"it uses the error file {file!r}, which does not exist.", fix)
 
 
-def _binds(name: str, frontend: Record, config: Record) -> Iterator[Fault]:
-    keys = bind_keys(config)
-    aliases = {tree.text(row, "name"): row.get("type") for row in tree.rows(config, "aliases", "alias")}
+def _binds(name: str, frontend: Record, keys: dict[str, str], aliases: Record) -> Iterator[Fault]:
     for bind in tree.rows(frontend, "a_extaddr", "item"):
         key, custom, port = (tree.text(bind, field) for field in ("extaddr", "extaddr_custom", "extaddr_port"))
         if key not in ("", "custom", *keys):
