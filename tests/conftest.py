@@ -8,7 +8,7 @@ import pytest
 from hypothesis import settings
 from tenacity import wait_none
 
-from renderer.pusher import live_target
+from renderer.pusher.targets.live import target as live_target
 
 pytest.register_assert_rewrite("tests.support")
 from tests.support import EMPTY_FIREWALL, ROOT, ConfigFile, Repo  # noqa: E402 - after its asserts are set to be rewritten

@@ -1,6 +1,6 @@
 """Small Kubernetes objects and resources for tests."""
 
-from renderer.cluster import emitter
+from renderer import yaml_writer
 
 
 def _metadata(name, created=None, labels=None, annotations=None):
@@ -50,7 +50,7 @@ def ingress(name, *rules, ips=(), spec=None, **metadata):
 def declared(*resources, name="apps/edge", **metadata):
     """A declarative ConfigMap."""
     metadata = _metadata(name, labels={"pfsense.org/type": "declarative"}, **metadata)
-    data = {"data": emitter.dump({"resources": list(resources)})}
+    data = {"data": yaml_writer.dump({"resources": list(resources)})}
     return {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data}
 
 

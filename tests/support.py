@@ -12,8 +12,8 @@ from pathlib import Path
 
 from click.testing import CliRunner
 
+from renderer import yaml_writer
 from renderer.cli import main
-from renderer.cluster import emitter
 from renderer.pfsense import configxml
 
 ROOT = Path(__file__).parent.parent
@@ -55,7 +55,9 @@ class Repo:
         path.parent.mkdir(parents=True, exist_ok=True)
         first = content[0] if content else ""
         text = textwrap.dedent(first).lstrip("\n") if isinstance(first, str) else None
-        path.write_bytes(first if isinstance(first, bytes) else (text or emitter.dump(*filter(None, content))).encode())
+        path.write_bytes(
+            first if isinstance(first, bytes) else (text or yaml_writer.dump(*filter(None, content))).encode()
+        )
         return path
 
     def copy(self, fixture):

@@ -6,8 +6,8 @@ import subprocess
 
 import pytest
 
-from renderer.cluster import documents
-from renderer.plugins.declarative import DATA
+from renderer import yaml_reader
+from renderer.plugins.sources.declarative import DATA
 from renderer.project.settings import SETTINGS
 from tests.lab import require
 from tests.migration.recordings import recorded_firewall, recorded_inputs
@@ -118,7 +118,7 @@ EXAMPLES = [(page, text) for page in ("reference", "recipes", "tenants") for tex
 @pytest.mark.parametrize(("page", "text"), EXAMPLES, ids=[page for page, _ in EXAMPLES])
 def test_each_example_renders(repo, page, text):
     """Resources give fragments and no message; settings are at least accepted."""
-    (example,) = documents.parse(text, page)
+    (example,) = yaml_reader.parse(text, page)
     control_plane = node("cp-1", "192.0.2.11", labels={"node-role.kubernetes.io/control-plane": ""})
     objects = [control_plane, node("worker-1", "192.0.2.21"), service("ingress/traefik")]
     if "resources" in example:

@@ -59,10 +59,10 @@ def apply(
     """Apply the committed fragments, and restart the services whose entries change."""
     from renderer.cli.pushing import choose_targets, read_request, roll_out, show_plans
     from renderer.errors import PfgitopsError
-    from renderer.pusher.delivery import Checks
-    from renderer.pusher.options import Options
-    from renderer.pusher.probes import read_probes
-    from renderer.pusher.rollout import Rollout
+    from renderer.pusher.applying.firewall import Checks
+    from renderer.pusher.applying.probes import read_probes
+    from renderer.pusher.applying.rollout import Rollout
+    from renderer.pusher.planning.request import Options
 
     if probes and config_xml:
         raise click.UsageError("--probe needs a live firewall, since --config-xml restarts nothing.")

@@ -13,7 +13,7 @@ from typing import Any
 import click
 
 from renderer.cli import progress
-from renderer.cli.annotations import annotation
+from renderer.cli.github_annotations import annotation
 from renderer.errors import PfgitopsError, Problem, Problems, harmless
 
 _COLOURS = {"error": "red", "warning": "yellow", "skipped": "cyan", "debug": "blue"}

@@ -30,10 +30,10 @@ def explain(*, problems: "Problems", words: tuple[str, ...], files: tuple[Path, 
     It renders in memory, from the manifests and the snapshot. Neither the cluster nor the firewall is needed.
     """
     from renderer.errors import harmless
+    from renderer.explain.index import Rendered
+    from renderer.explain.query import explain_query
     from renderer.project.rendering import Inputs
     from renderer.project.settings import load_settings
-    from renderer.review.explain import explain_query
-    from renderer.review.rendered import Rendered
 
     settings = load_settings(config, problems)
     snapshot = settings.snapshot if settings and not files else None

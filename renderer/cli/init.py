@@ -26,8 +26,8 @@ def init(*, problems: "Problems", folder: Path, source: str | None) -> None:
     """Start a repository: settings, an example, RBAC and GitHub workflows. Overwrites nothing."""
     from renderer.cli.console import report
     from renderer.errors import Where, counted
+    from renderer.project.install_pin import installed_source, parse_source
     from renderer.project.scaffold import INSTALLER, enclosing_repository, fitting, starter_files, write_missing
-    from renderer.project.source import installed_source, parse_source
 
     try:
         pin = installed_source() if source is None else parse_source(source)

@@ -46,7 +46,7 @@ def migrate(
     from renderer.migration.inputs import Inputs
     from renderer.migration.migration import Choices, Migrator
     from renderer.project.location import DEFAULT_OUTPUT, chosen_output, settings_file
-    from renderer.pusher.file_target import FileTarget
+    from renderer.pusher.targets.file import FileTarget
 
     if (kubeconfig or context) and files and not live:
         raise click.UsageError("with -f, --kubeconfig and --context need --live.")

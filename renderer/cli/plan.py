@@ -38,7 +38,7 @@ def plan(
 ) -> int:
     """Show what applying the fragments would change."""
     from renderer.cli.pushing import choose_targets, read_request, show_plans
-    from renderer.pusher.options import Options
+    from renderer.pusher.planning.request import Options
 
     targets = choose_targets(config_xml, firewalls, problems)
     plans = show_plans(read_request(folder, rev, Options(**guards), targets[0], problems), targets, problems, form)

@@ -16,14 +16,14 @@ from renderer.fragments.folder import read_folder
 from renderer.fragments.git import Commit, find_commit
 from renderer.fragments.reader import read_fragments
 from renderer.project.location import fragments_folder
-from renderer.pusher.options import Options, Request
-from renderer.pusher.plan import Plan, make_plan
-from renderer.pusher.target import Target
+from renderer.pusher.model import Target
+from renderer.pusher.planning.plan import Plan, make_plan
+from renderer.pusher.planning.request import Options, Request
 from renderer.review.formats import written
-from renderer.review.plans import review_plan
+from renderer.review.of_plan import review_plan
 
 if TYPE_CHECKING:
-    from renderer.pusher.rollout import Rollout
+    from renderer.pusher.applying.rollout import Rollout
 
 # Validating more than these takes long enough to be worth reading the firewall meanwhile.
 MANY_FRAGMENTS = 1000
@@ -32,13 +32,13 @@ MANY_FRAGMENTS = 1000
 def choose_targets(config_xml: Path | None, firewalls: Sequence[str], problems: Problems) -> list[Target]:
     """The file, the named firewalls, or the one in `PFSENSE_URL`."""
     if config_xml:
-        from renderer.pusher.file_target import FileTarget
+        from renderer.pusher.targets.file import FileTarget
 
         if firewalls or str(config_xml) == "-":
             raise click.UsageError("--config-xml takes a file, and cannot be combined with --firewall.")
         return [FileTarget(config_xml)]
-    from renderer.pusher.live_target import LiveTarget
-    from renderer.pusher.login import read_login
+    from renderer.pusher.targets.live.login import read_login
+    from renderer.pusher.targets.live.target import LiveTarget
 
     names: list[str | None] = [*dict.fromkeys(firewalls)] or [None]
     targets: list[Target] = [LiveTarget(read_login(name, os.environ, problems), name) for name in names]

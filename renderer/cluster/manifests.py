@@ -7,9 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from renderer.cluster import documents
-from renderer.cluster.base import KubeObject
-from renderer.cluster.objects import DECLARATIVE_LABEL, TYPES, Cluster, ConfigMap
+from renderer import yaml_reader
+from renderer.cluster.kinds.base import KubeObject
+from renderer.cluster.kinds.core import DECLARATIVE_LABEL, TYPES, Cluster, ConfigMap
 from renderer.errors import PfgitopsError, Problems, Where, closest, quoted
 from renderer.files import read_text
 from renderer.shapes import Record
@@ -41,7 +41,7 @@ def raw_objects(path: Path, problems: Problems, omitted: Path | None = None) -> 
         if omitted and os.path.realpath(file) == os.path.realpath(omitted):
             continue
         try:
-            for document in documents.parse(read_text(file), _label(file)):
+            for document in yaml_reader.parse(read_text(file), _label(file)):
                 for raw in unpack(document, Where(problems, _label(file))):
                     yield raw, _label(file)
         except PfgitopsError as error:

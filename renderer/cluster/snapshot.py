@@ -3,10 +3,10 @@
 from dataclasses import replace
 from pathlib import Path
 
-from renderer.cluster import documents, emitter
-from renderer.cluster.base import KubeObject
+from renderer import yaml_reader, yaml_writer
+from renderer.cluster.kinds.base import KubeObject
+from renderer.cluster.kinds.core import Cluster
 from renderer.cluster.manifests import read_object, unpack
-from renderer.cluster.objects import Cluster
 from renderer.errors import Problems, Where, fatal
 from renderer.files import read_text
 
@@ -19,7 +19,7 @@ def read_snapshot(path: Path, problems: Problems) -> Cluster:
     """The objects of a snapshot, or of a `kubectl get` dump that stands in for one."""
     if not path.exists():
         raise fatal("the snapshot does not exist yet. Make it with `pfgitops snapshot`.", path)
-    found = documents.parse(read_text(path), str(path))
+    found = yaml_reader.parse(read_text(path), str(path))
     if not found:
         raise fatal("the snapshot is empty. Restore it from git, or delete it and run `pfgitops snapshot`.", path)
     metadata = found[0].get("metadata") if isinstance(found[0], dict) else None
@@ -35,7 +35,7 @@ def snapshot_text(cluster: Cluster) -> str:
     """The file's text."""
     items = [each.body for each in sorted(cluster, key=lambda each: (each.kind, each.namespace, each.name))]
     metadata = {"annotations": {_FORMAT_KEY: FORMAT}}
-    return _HEADER + emitter.dump({"apiVersion": "v1", "kind": "List", "metadata": metadata, "items": items})
+    return _HEADER + yaml_writer.dump({"apiVersion": "v1", "kind": "List", "metadata": metadata, "items": items})
 
 
 def with_remembered_address(fresh: KubeObject, previous: KubeObject | None, problems: Problems) -> KubeObject:

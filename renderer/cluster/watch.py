@@ -9,9 +9,9 @@ from contextlib import contextmanager
 from http import HTTPStatus
 
 from renderer.cluster.api import Api, ApiError
-from renderer.cluster.base import KubeObject
+from renderer.cluster.kinds.base import KubeObject
+from renderer.cluster.kinds.core import CORE_TYPES, TYPES
 from renderer.cluster.live import gateway_paths, list_path, list_query
-from renderer.cluster.objects import CORE_TYPES, TYPES
 from renderer.errors import PfgitopsError, Problems, quoted
 from renderer.shapes import Record
 

@@ -1,1 +1,1 @@
-"""The artifact: fragments written, read from a folder or a commit, compared and reported."""
+"""The fragments: written through templates, and read from a folder or a commit."""

@@ -10,10 +10,10 @@ import xmltodict
 
 from renderer.errors import Problems, Where, fatal
 from renderer.fragments import layout
-from renderer.fragments.claims import read_claims
+from renderer.fragments.claims_file import read_claims
+from renderer.pfsense.addresses import full_name
 from renderer.pfsense.dialect import LIST_TAGS, PORTABLE
 from renderer.pfsense.kinds import KINDS, Entry, Kind
-from renderer.pfsense.names import full_name
 from renderer.shapes import Record
 
 _PROLOG = re.compile(r"\s*(<\?xml[^>]*\?>)?\s*(<!--([^-]|-[^-])*+-->\s*)*+<(?![!?])")

@@ -6,7 +6,7 @@ from pathlib import Path
 from renderer.errors import Problems, Where, counted, harmless
 from renderer.importer.candidates import Candidate, lacks_type
 from renderer.pfsense import tree
-from renderer.pusher.resolve import SECRET_PREFIX
+from renderer.pusher.planning.resolve import SECRET_PREFIX
 
 _RAW_TEXT = frozenset({"advanced", "advanced_backend", "advanced_bind", "extaddr_advanced", "customcustomaction"})
 

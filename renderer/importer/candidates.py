@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 
 from renderer.importer.definitions import Tidier
 from renderer.pfsense import tree
-from renderer.pfsense.haproxy import is_primary
+from renderer.pfsense.addresses import full_name
 from renderer.pfsense.kinds import BACKEND, FRONTEND, HOSTS, Kind
-from renderer.pfsense.names import full_name
 from renderer.pusher.ledger import read_ledger
+from renderer.services.haproxy.fields import is_primary
 from renderer.shapes import Record
 
 _MAX_SLUG = 45  # with a prefix and a digest, within the 63 characters that any Kubernetes name may have

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from renderer.cluster import emitter
-from renderer.cluster.objects import DECLARATIVE_LABEL
+from renderer import yaml_writer
+from renderer.cluster.kinds.core import DECLARATIVE_LABEL
 from renderer.importer.candidates import Candidate
 from renderer.shapes import Record
 
@@ -12,8 +12,8 @@ from renderer.shapes import Record
 def manifest(name: str, namespace: str, resources: list[Record]) -> str:
     """A declarative ConfigMap, as YAML."""
     metadata = {"name": name, "namespace": namespace, "labels": dict([DECLARATIVE_LABEL])}
-    data = {"data": emitter.dump({"resources": resources})}
-    return emitter.dump({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data})
+    data = {"data": yaml_writer.dump({"resources": resources})}
+    return yaml_writer.dump({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data})
 
 
 def manifest_files(candidates: Iterable[Candidate], namespace: str) -> dict[str, bytes]:

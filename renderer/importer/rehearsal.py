@@ -4,22 +4,22 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 
-from renderer.cluster import documents
-from renderer.cluster.objects import Cluster, ConfigMap
+from renderer import yaml_reader
+from renderer.cluster.kinds.core import Cluster, ConfigMap
 from renderer.errors import Problem, Problems, Where
-from renderer.fragments.changes import Change
 from renderer.fragments.reader import Fragments, read_fragment
 from renderer.fragments.writer import write_fragments
 from renderer.importer.candidates import Candidate, lacks_type
 from renderer.importer.manifests import manifest
+from renderer.pfsense.changes import Change
 from renderer.pfsense.kinds import Entry
-from renderer.plugins import declarative
-from renderer.plugins.job import Job
+from renderer.plugins.model.job import Job
 from renderer.plugins.registry import run_plugins
-from renderer.pusher.options import Options, Request
-from renderer.pusher.plan import make_plan
-from renderer.pusher.resolve import SECRET_PREFIX
-from renderer.pusher.target import State
+from renderer.plugins.sources import declarative
+from renderer.pusher.model import State
+from renderer.pusher.planning.plan import make_plan
+from renderer.pusher.planning.request import Options, Request
+from renderer.pusher.planning.resolve import SECRET_PREFIX
 
 MAX_BYTES = 500_000  # half of what Kubernetes allows
 _OWNER = "pfgitops-import"
@@ -69,7 +69,7 @@ def _config_map(name: str, candidate: Candidate) -> ConfigMap | None:
     if (size := len(text.encode())) > MAX_BYTES:
         candidate.objections.append(f"its ConfigMap would have {size:,} bytes; the limit is {MAX_BYTES:,}. Split it.")
         return None
-    return ConfigMap.read(documents.parse(text, name)[0], Problems())
+    return ConfigMap.read(yaml_reader.parse(text, name)[0], Problems())
 
 
 def _rendering_objections(candidate: Candidate, entries: list[Entry], problems: Problems) -> list[str]:

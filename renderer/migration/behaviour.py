@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 
-from renderer.cluster.objects import ConfigMap, Ingress, Node, Service
+from renderer.cluster.kinds.core import ConfigMap, Ingress, Node, Service
 from renderer.migration.report import Findings
 from renderer.migration.scalars import resources, rows
 from renderer.pfsense import tree
+from renderer.pfsense.addresses import sorted_ips
 from renderer.pfsense.kinds import FRONTEND, Entry
-from renderer.pfsense.names import sorted_ips
-from renderer.plugins.dns_hosts import SWITCH
-from renderer.plugins.job import Job
-from renderer.plugins.matching import ALL_HOSTS, ALL_PATHS
-from renderer.plugins.nodes import of_one_family
+from renderer.plugins.model.job import Job
+from renderer.plugins.model.matching import ALL_HOSTS, ALL_PATHS
+from renderer.plugins.resources.dns_host import SWITCH
+from renderer.plugins.select.nodes import of_one_family
 
 _PROXY = "haproxy-ingress-proxy"
 

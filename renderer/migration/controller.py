@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from renderer.cluster import documents
+from renderer import yaml_reader
 from renderer.errors import PfgitopsError, fatal
 from renderer.migration.inputs import Inputs, Source
 from renderer.shapes import Record
@@ -38,7 +38,7 @@ def find_controller(inputs: Inputs, environment: Mapping[str, str]) -> Controlle
     if not source.name:
         return Controller(source, source.data, source.text, store)
     text, name = source.data["config"], f"{source} (data.config)"
-    parsed = documents.parse(text, name)
+    parsed = yaml_reader.parse(text, name)
     if len(parsed) != 1 or not isinstance(parsed[0], dict):
         raise fatal("must hold one YAML mapping, with controller-id and plugins. Check its indentation.", name)
     return Controller(source, parsed[0], text, store)

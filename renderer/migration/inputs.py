@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from renderer.cluster import documents
+from renderer import yaml_reader
+from renderer.cluster.kinds.core import Cluster, ConfigMap
 from renderer.cluster.manifests import raw_objects, read_object, unpack
-from renderer.cluster.objects import Cluster, ConfigMap
 from renderer.errors import Problems, Where
 from renderer.files import read_text
 from renderer.pfsense import tree
@@ -71,7 +71,7 @@ class Inputs:
             yield from raw_objects(path, problems)
             return
         file, text = "standard input" if str(path) == "-" else str(path), read_text(path)
-        for document in documents.parse(text, file):
+        for document in yaml_reader.parse(text, file):
             config = tree.get(document, "config") or tree.get(document, "spec", "values", "config")
             if isinstance(config, dict) and _names_a_plugin(config.get("plugins")):
                 self.values.append(Source(config, file, text=text))

@@ -4,11 +4,11 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from renderer.cluster import documents
-from renderer.cluster.objects import Cluster
+from renderer import yaml_reader
+from renderer.cluster.kinds.core import Cluster
 from renderer.errors import PfgitopsError, Problems, Where
 from renderer.fragments import layout
-from renderer.fragments.claims import claim_of, claims_file
+from renderer.fragments.claims_file import claim_of, claims_file
 from renderer.fragments.folder import compare_folder
 from renderer.fragments.reader import Fragments
 from renderer.migration import rehearsal
@@ -19,12 +19,12 @@ from renderer.migration.report import Findings, Migration
 from renderer.migration.scalars import find_scalars
 from renderer.migration.settings import choose_owner, external_frontends, settings_text
 from renderer.migration.state import read_state
-from renderer.plugins.job import Job
+from renderer.plugins.model.job import Job
 from renderer.plugins.registry import run_plugins
 from renderer.project.location import DEFAULT_OUTPUT
 from renderer.project.passwords import refuse_passwords
 from renderer.project.settings import read_settings
-from renderer.pusher import target
+from renderer.pusher import model as target
 
 _NO_STATE = (
     "The controller's state was not found, so nothing is claimed, and apply would take its entries for hand-made. "
@@ -93,7 +93,7 @@ class Migrator:
         """A rendering with the settings as they will be read back; None if they are at fault."""
         name, found = str(self.choices.settings), Problems()
         try:
-            settings = read_settings(documents.parse(text, name)[0], Where(found, name), self.choices.settings.parent)
+            settings = read_settings(yaml_reader.parse(text, name)[0], Where(found, name), self.choices.settings.parent)
         except PfgitopsError as error:
             self.findings.edit(_BAD_SETTINGS, error.problems)
             return None

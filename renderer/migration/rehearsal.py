@@ -3,18 +3,18 @@
 from collections.abc import Iterable
 
 from renderer.errors import Problems
-from renderer.fragments.claims import claim_of
+from renderer.fragments.claims_file import claim_of
 from renderer.fragments.reader import Fragments
 from renderer.migration.report import Findings
 from renderer.migration.state import State
 from renderer.pfsense import tree
 from renderer.pfsense.fields import Reference
 from renderer.pfsense.kinds import FRONTEND, Entry, Kind
-from renderer.plugins.job import Job
-from renderer.pusher import target
-from renderer.pusher.options import Request
-from renderer.pusher.plan import make_plan
-from renderer.pusher.resolve import SECRET_PREFIX
+from renderer.plugins.model.job import Job
+from renderer.pusher import model as target
+from renderer.pusher.planning.plan import make_plan
+from renderer.pusher.planning.request import Request
+from renderer.pusher.planning.resolve import SECRET_PREFIX
 from renderer.shapes import Record
 
 

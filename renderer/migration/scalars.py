@@ -4,15 +4,17 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from renderer.cluster import documents
-from renderer.cluster.objects import ConfigMap, Ingress
+from renderer import yaml_reader
+from renderer.cluster.kinds.core import ConfigMap, Ingress
 from renderer.errors import PfgitopsError
 from renderer.migration.controller import Controller
 from renderer.migration.report import Findings
-from renderer.pfsense import bgp, haproxy, tree
+from renderer.pfsense import tree
 from renderer.pfsense.fields import Base64, Flag, Secret, decoded
 from renderer.pfsense.records import Definition, Rows
-from renderer.plugins.job import Job
+from renderer.plugins.model.job import Job
+from renderer.services.bgp import fields as bgp
+from renderer.services.haproxy import fields as haproxy
 from renderer.shapes import TRUTH, Record, Shape
 
 _TEMPLATE = "haproxy-ingress-proxy.pfsense.org/frontendDefinitionTemplate"
@@ -61,7 +63,7 @@ def rows(value: Any) -> list[Record]:
 
 def _parsed(text: str) -> Any:
     with suppress(PfgitopsError):  # rendering reports it
-        return next(iter(documents.parse(text, "")), None)
+        return next(iter(yaml_reader.parse(text, "")), None)
     return None
 
 
@@ -84,7 +86,7 @@ class _Search:
                 self.findings.differs(sentence, [f"{self.subject}: {prefix}{key}{shown}"] if sentence else [])
 
     def _is_bare(self, record: Any, key: str) -> bool:
-        if not isinstance(record, documents.Map):
+        if not isinstance(record, yaml_reader.Map):
             return record[key] is True  # JSON
         line = "".join(self.lines[record.lines[key] - 1 :][:1])
         return bool(re.search(rf"""(?<![\w-]){re.escape(key)}["']?\s*:\s+(&\S+\s+)?[^\s"'&]""", line))

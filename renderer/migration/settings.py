@@ -3,17 +3,18 @@
 import re
 from typing import Any
 
-from renderer.cluster import emitter
+from renderer import yaml_writer
 from renderer.errors import PfgitopsError, closest, quoted
 from renderer.fragments.layout import OWNER_PATTERN
 from renderer.migration.controller import Controller
 from renderer.migration.report import Findings
 from renderer.migration.state import State
-from renderer.pfsense import bgp, tree
+from renderer.pfsense import tree
 from renderer.pfsense.fields import SECRET_FIELDS
-from renderer.pfsense.haproxy import is_primary
 from renderer.pfsense.kinds import FRONTEND
 from renderer.plugins.registry import PLUGINS
+from renderer.services.bgp import fields as bgp
+from renderer.services.haproxy.fields import is_primary
 from renderer.shapes import TRUTH, Record
 
 _HEADER = "# Written by `pfgitops migrate` from the configuration of kubernetes-pfsense-controller.\n"
@@ -63,7 +64,7 @@ def settings_text(head: Record, config: Record, findings: Findings) -> str:
             findings.differs(_DROPPED, [f"plugins.{name}" + (", which has no `enabled`" if name in PLUGINS else "")])
         elif enabled and enabled.lower() not in TRUTH:
             findings.edit(_UNCLEAR, [f"plugins.{name}.enabled: {quoted(enabled)}"])
-    return _HEADER + emitter.dump({key: value for key, value in head.items() if value} | {"plugins": plugins})
+    return _HEADER + yaml_writer.dump({key: value for key, value in head.items() if value} | {"plugins": plugins})
 
 
 def _options(plugin: str, options: Record, findings: Findings) -> Record:

@@ -9,8 +9,8 @@ from typing import Any
 from renderer.errors import PfgitopsError
 from renderer.migration.inputs import Source
 from renderer.pfsense import tree
+from renderer.pfsense.addresses import full_name
 from renderer.pfsense.kinds import BACKEND, FRONTEND, HOST_ALIASES, HOSTS, NEIGHBOURS, Kind
-from renderer.pfsense.names import full_name
 from renderer.shapes import Record
 
 

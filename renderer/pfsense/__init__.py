@@ -1,1 +1,1 @@
-"""What pfSense is: the config.xml dialect, the entry kinds, their fields and valid names."""
+"""config.xml itself: its dialect, and what a field, an entry, a change and a service are. No service is named here."""

@@ -7,10 +7,15 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from renderer.errors import Where
-from renderer.pfsense import bgp, dns, firewall_aliases, haproxy, haproxy_traps, tree
+from renderer.pfsense import tree
+from renderer.pfsense.addresses import full_name
 from renderer.pfsense.fields import Description
-from renderer.pfsense.names import full_name
 from renderer.pfsense.records import Definition
+from renderer.services.bgp import fields as bgp
+from renderer.services.dns import fields as dns
+from renderer.services.filter import aliases as firewall_aliases
+from renderer.services.haproxy import checks as haproxy_traps
+from renderer.services.haproxy import fields as haproxy
 from renderer.shapes import Record
 
 _PLAIN_KEY = re.compile(r"(?!(?:con|prn|aux|nul|com[0-9]|lpt[0-9])(?:\.|$))[a-z0-9_][a-z0-9._-]{0,119}")

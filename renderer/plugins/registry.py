@@ -2,14 +2,20 @@
 
 from dataclasses import replace
 
-from renderer.pfsense import haproxy, haproxy_traps
-from renderer.pfsense.haproxy_uses import clashes
 from renderer.pfsense.kinds import FRONTEND, Entry
-from renderer.plugins import balancers, declarative, dns_aliases, dns_hosts, gateways, ingress_proxy, metallb
-from renderer.plugins.job import Job, Offer
-from renderer.plugins.names import offer_names
-from renderer.plugins.routing import offer_frontends
-from renderer.plugins.tenancy import enforce_policy
+from renderer.plugins.build.dns import offer_names
+from renderer.plugins.build.http.frontends import offer_frontends
+from renderer.plugins.model.job import Job, Offer
+from renderer.plugins.policy.enforce import enforce_policy
+from renderer.plugins.resources import dns_host as dns_hosts
+from renderer.plugins.sources import declarative, metallb
+from renderer.plugins.sources import gateway_api as gateways
+from renderer.plugins.sources import ingress as ingress_proxy
+from renderer.plugins.sources import proxied_hosts as dns_aliases
+from renderer.plugins.sources import service as balancers
+from renderer.services.haproxy import checks as haproxy_traps
+from renderer.services.haproxy import fields as haproxy
+from renderer.services.haproxy.reach import clashes
 
 PLUGINS = {
     plugin.name: plugin

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from renderer.cluster import documents
+from renderer import yaml_reader
 from renderer.errors import Problems, Where
 from renderer.files import read_text
 from renderer.shapes import Text
@@ -32,7 +32,7 @@ def fragments_folder(given: Path | None) -> Path:
     path = settings_file(None)
     if path is None:
         return Path(DEFAULT_OUTPUT)
-    found = documents.parse(read_text(path), str(path))
+    found = yaml_reader.parse(read_text(path), str(path))
     output = found[0].get("output") if found and isinstance(found[0], dict) else None
     problems = Problems()
     name = Text(*PATH_RULE).read(output or DEFAULT_OUTPUT, Where(problems, str(path), field="output"))

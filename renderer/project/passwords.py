@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from renderer.cluster.objects import Cluster, ConfigMap
+from renderer.cluster.kinds.core import Cluster, ConfigMap
 from renderer.errors import Problems, Where, closest
-from renderer.pfsense.bgp import sets_md5_key
 from renderer.pfsense.fields import SECRET_FIELDS, literal_secret
-from renderer.plugins.declarative import embedded
+from renderer.plugins.sources.declarative import embedded
+from renderer.services.bgp.fields import sets_md5_key
 
 _COMMENTED = re.compile(
     rf"(?:^|\s)#[# \t-]*({'|'.join(sorted(SECRET_FIELDS))}):[ \t]+(?!\{{ *secret:|\"\"|''|null\b|~)\S"

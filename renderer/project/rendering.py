@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
+from renderer.cluster.kinds.core import Cluster, ConfigMap
 from renderer.cluster.manifests import read_manifests
-from renderer.cluster.objects import Cluster, ConfigMap
 from renderer.cluster.snapshot import read_snapshot, with_remembered_address
 from renderer.errors import PfgitopsError, Problem, Problems
 from renderer.pfsense.kinds import Entry
-from renderer.plugins.job import Job
+from renderer.plugins.model.job import Job
 from renderer.plugins.registry import run_plugins
 from renderer.project.passwords import refuse_passwords
 from renderer.project.settings import Settings, settings_among

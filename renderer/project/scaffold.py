@@ -3,12 +3,12 @@
 import os
 from pathlib import Path
 
-from renderer.cluster.objects import Cluster
+from renderer.cluster.kinds.core import Cluster
 from renderer.cluster.snapshot import snapshot_text
 from renderer.files import read_text, replace_files, templates_folder
+from renderer.project.install_pin import Source
 from renderer.project.location import SETTINGS_NAMES
 from renderer.project.schema import schema_text
-from renderer.project.source import Source
 
 INSTALLER = ".github/pfgitops/install.sh"
 _INPUTS = ("pfgitops.yaml", "manifests/edge.yaml", "cluster.yaml")

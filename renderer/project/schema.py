@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
-from renderer.plugins.declarative import DATA
+from renderer.plugins.sources.declarative import DATA
 from renderer.project.settings import SETTINGS
 from renderer.shapes import Record
 

@@ -4,17 +4,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from renderer.cluster import documents
+from renderer import yaml_reader
+from renderer.cluster.kinds.core import Cluster, ConfigMap
 from renderer.cluster.manifests import read_object, unpack
-from renderer.cluster.objects import Cluster, ConfigMap
 from renderer.errors import PfgitopsError, Problems, Where, closest, fatal, suggestion
 from renderer.files import read_text
 from renderer.fragments.layout import OWNER_PATTERN
-from renderer.pfsense.haproxy import FRONTEND_TYPES
-from renderer.plugins.declarative import embedded
-from renderer.plugins.policy import POLICY
+from renderer.plugins.policy.permit import POLICY
 from renderer.plugins.registry import PLUGINS
+from renderer.plugins.sources.declarative import embedded
 from renderer.project.location import DEFAULT_OUTPUT, PATH_RULE, settings_file
+from renderer.services.haproxy.fields import FRONTEND_TYPES
 from renderer.shapes import Boolean, Choice, ListOf, MapOf, Record, Shape, Struct, Text, is_mapping
 
 DEFAULT_OWNER = "default"
@@ -106,7 +106,7 @@ def load_settings(given: Path | None, problems: Problems) -> Settings | None:
     path = settings_file(given)
     if path is None:
         return None
-    found = documents.parse(read_text(path), str(path))
+    found = yaml_reader.parse(read_text(path), str(path))
     where = Where(problems, str(path))
     tops = (top for document in found for top in (document if isinstance(document, list) else [document]))
     if any(isinstance(top, dict) and "kind" in top for top in tops):

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from renderer.errors import Where, counted
 from renderer.pfsense import tree
-from renderer.pfsense.services import SERVICES, Service
-from renderer.pusher.guards import moment
+from renderer.pfsense.service import SERVICES, Service
 from renderer.pusher.ledger import read_ledger
-from renderer.pusher.target import State
+from renderer.pusher.model import State
+from renderer.pusher.planning.guards import moment
 from renderer.shapes import Record
 
 

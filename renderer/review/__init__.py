@@ -1,1 +1,1 @@
-"""Changes and routes in the user's terms: the review behind `diff` and `plan`, and `explain`."""
+"""Changes in the user's terms: the review behind `diff` and `plan`."""

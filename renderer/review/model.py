@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, Protocol
 
-from renderer.fragments.changes import Action, Report
+from renderer.pfsense.changes import Action, Report
 from renderer.pfsense.kinds import Kind
-from renderer.review.routes import Route
+from renderer.services.haproxy.routing.routes import Route
 from renderer.shapes import Record
 
 Class = Literal["none", "routine", "review"]

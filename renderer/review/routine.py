@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 
-from renderer.fragments.changes import Change
 from renderer.pfsense import tree
+from renderer.pfsense.addresses import is_ip
+from renderer.pfsense.changes import Change
 from renderer.pfsense.kinds import BACKEND, FIREWALL_ALIAS, FRR_NEIGHBOUR, HOSTS, OPENBGPD_NEIGHBOUR, Kind
-from renderer.pfsense.names import is_ip
-from renderer.pusher.guards import is_mass_deletion
-from renderer.review.attention import has_server
+from renderer.pusher.planning.guards import is_mass_deletion
 from renderer.review.model import Surroundings
+from renderer.services.haproxy.risks import has_server
 from renderer.shapes import Record
 
 _SERVER = ("name", "address", "port")

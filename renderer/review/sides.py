@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from renderer.cluster import documents
+from renderer import yaml_reader
 from renderer.errors import PfgitopsError, Problems, fatal
 from renderer.files import decode
 from renderer.fragments import layout
@@ -14,7 +14,7 @@ from renderer.fragments.reader import read_fragments
 from renderer.pfsense import tree
 from renderer.pfsense.kinds import FRONTEND, Entry, Kind
 from renderer.project.location import DEFAULT_OUTPUT, chosen_output, fragments_folder, settings_file
-from renderer.review.routes import mentions
+from renderer.services.haproxy.routing.routes import mentions
 from renderer.shapes import Record
 
 _ANY_MARKER = {layout.MARKER: layout.marker("any")}
@@ -81,7 +81,7 @@ def _folder_in(revision: str) -> Path | None:
     if (path := settings_file(None)) is None:
         return None
     try:
-        found = documents.parse(decode(find_commit(path, revision).content(), path), str(path))
+        found = yaml_reader.parse(decode(find_commit(path, revision).content(), path), str(path))
     except PfgitopsError:
         return None
     output = tree.text(found[0], "output") or DEFAULT_OUTPUT if found else ""

@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 from unittest import mock
 
-from renderer.cluster import emitter
+from renderer import yaml_writer
+from renderer.cluster.kinds.core import Ingress, Node, Service
 from renderer.cluster.live import list_path
-from renderer.cluster.objects import Ingress, Node, Service
 from tests.benchmark.measure import in_turns, run
 from tests.benchmark.objects import PLUGINS, generate
 from tests.lab import Firewall, require
@@ -95,7 +95,7 @@ class Workload:
         lists = {kind: self.cluster.request("GET", list_path(kind))["items"] for kind in (Node, Service, Ingress)}
         heads = {kind: {"apiVersion": kind.API_VERSIONS[0], "kind": kind.__name__} for kind in lists}
         objects = [heads[kind] | item for kind, items in lists.items() for item in items]
-        self.dump.write_text(emitter.dump(generate(0)[0], *objects))
+        self.dump.write_text(yaml_writer.dump(generate(0)[0], *objects))
         self.pfgitops("render", "-f", self.dump, "-o", "../from-file")
         return empty
 

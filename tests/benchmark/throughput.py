@@ -5,13 +5,13 @@ import re
 import statistics
 import subprocess
 
+from renderer.cluster.kinds.core import Cluster
 from renderer.cluster.manifests import read_object
-from renderer.cluster.objects import Cluster
 from renderer.errors import Problems, Where
 from renderer.pfsense import configxml
 from renderer.pfsense.kinds import BACKEND, FRONTEND
 from renderer.pfsense.tree import make_list
-from renderer.plugins.job import Job
+from renderer.plugins.model.job import Job
 from renderer.plugins.registry import PLUGINS, run_plugins
 from tests.lab import Firewall, require
 from tests.objects import backend, declared, frontend, ingress

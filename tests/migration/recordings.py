@@ -2,11 +2,11 @@
 
 import json
 
-from renderer.cluster import documents, emitter
+from renderer import yaml_reader, yaml_writer
 from renderer.pfsense import configxml
 from renderer.pfsense.dialect import LEGACY
 from renderer.pfsense.kinds import KINDS
-from renderer.pusher.inventory import Inventory
+from renderer.pusher.planning.inventory import Inventory
 from tests.support import EMPTY_FIREWALL, FIXTURES
 
 CASES = sorted(path.parent.name for path in (FIXTURES / "controller").glob("*/store.json"))
@@ -47,16 +47,16 @@ def recorded_firewall(case):
 
 def recorded_inputs(case):
     """The case's objects, and the controller's state after its sync."""
-    objects = documents.parse((FIXTURES / "golden" / f"controller-{case}" / "cluster.yaml").read_text(), case)
+    objects = yaml_reader.parse((FIXTURES / "golden" / f"controller-{case}" / "cluster.yaml").read_text(), case)
     return [*objects, json.loads((FIXTURES / "controller" / case / "store.json").read_text())]
 
 
 def repaired_inputs(case):
-    text = emitter.dump(*recorded_inputs(case)[:-1])
+    text = yaml_writer.dump(*recorded_inputs(case)[:-1])
     for old, new in REPAIRS.get(case, {}).items():
         assert old in text
         text = text.replace(old, new)
-    return [*documents.parse(text, case), recorded_inputs(case)[-1]]
+    return [*yaml_reader.parse(text, case), recorded_inputs(case)[-1]]
 
 
 def rows(config):
@@ -73,7 +73,7 @@ def config_map(name, data, namespace="kube-system"):
 
 
 def configuration(plugins, owner="demo", name=NAME, **options):
-    text = emitter.dump({"controller-id": owner, "enabled": True, "plugins": plugins})
+    text = yaml_writer.dump({"controller-id": owner, "enabled": True, "plugins": plugins})
     return config_map(f"{name}-config", {"config": text}, **options)
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from renderer.cluster import documents, emitter
+from renderer import yaml_reader, yaml_writer
 from tests.migration.recordings import (
     DECLARATIVE,
     NAME,
@@ -67,7 +67,7 @@ def backends(*names, **options):
 
 
 def settings(repo, name="pfgitops.yaml"):
-    return documents.parse(repo.read(name), name)[0]
+    return yaml_reader.parse(repo.read(name), name)[0]
 
 
 def test_helm_values(repo):
@@ -218,7 +218,7 @@ def test_the_selector_that_the_controller_read(repo):
     """`serviceLabelSelector`, which the controller applied to Ingresses, keeps its effect under the right name."""
     options = {"enabled": True, "serviceLabelSelector": "dns=yes", "ingressLabelSelector": "zone=lan"}
 
-    result = repo.run("migrate", "-f", "-", stdin=emitter.dump(configuration({"pfsense-dns-ingresses": options})))
+    result = repo.run("migrate", "-f", "-", stdin=yaml_writer.dump(configuration({"pfsense-dns-ingresses": options})))
 
     written = settings(repo)["plugins"]["pfsense-dns-ingresses"]
     assert written == {"enabled": "true", "ingressLabelSelector": "zone=lan,dns=yes"}

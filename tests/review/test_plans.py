@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import pytest
 
-from renderer.fragments.changes import Report
+from renderer.pfsense.changes import Report
+from renderer.review.build import judge
 from renderer.review.formats import written
-from renderer.review.judge import judge
 from tests.pusher.samples import LIVED_IN, neighbour
 from tests.review.samples import acl, child, compact, document, pool, primary, put, server, texts, use
 from tests.support import ConfigFile

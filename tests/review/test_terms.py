@@ -2,11 +2,11 @@
 
 import pytest
 
-from renderer.fragments.changes import Change, Report
+from renderer.pfsense.changes import Change, Report
 from renderer.pfsense.kinds import KINDS
-from renderer.plugins.compact import SET_HOST
-from renderer.review.judge import judge
-from renderer.review.routes import read_routes
+from renderer.plugins.build.http.compact import SET_HOST
+from renderer.review.build import judge
+from renderer.services.haproxy.routing.routes import read_routes
 from tests.objects import ingress
 from tests.pusher.samples import alias, entry, host, neighbour
 from tests.review.samples import (

@@ -1,0 +1,1 @@
+"""The Kubernetes kinds that we read, each trimmed to what rendering needs."""

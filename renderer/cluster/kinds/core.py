@@ -1,0 +1,196 @@
+"""The core objects that rendering reads."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Self, TypeVar
+
+from renderer.cluster.kinds.base import KubeObject, Only, kept
+from renderer.cluster.kinds.gateway_api import GATEWAY_TYPES
+from renderer.shapes import Boolean, Choice, Integer, ListOf, Record, Text
+
+DECLARATIVE_LABEL = ("pfsense.org/type", "declarative")
+_EXCLUDED = "node.kubernetes.io/exclude-from-external-load-balancers"
+_GO_FALSE = ("false", "False", "FALSE", "f", "F", "0")
+_PORT = Integer(0, 65535)
+_BALANCER_STATUS = kept(loadBalancer=kept(ingress=ListOf(kept(ip=Text(), hostname=Text()))))
+T = TypeVar("T", bound=KubeObject)
+
+
+class Node(KubeObject):
+    """A machine of the cluster."""
+
+    API_VERSIONS = ("v1",)
+    PLURAL = "nodes"
+    NAMESPACED = False
+    SHAPE = kept(
+        spec=kept(
+            unschedulable=Boolean(),
+            taints=Only(kept(key=Text(), effect=Text()), having=("key", "ToBeDeletedByClusterAutoscaler")),
+        ),
+        status=kept(addresses=Only(kept(type=Text(), address=Text(required=True)), having=("type", "InternalIP"))),
+    )
+
+    @property
+    def addresses(self) -> list[str]:
+        """Its internal addresses, the main one first."""
+        return [row["address"] for row in self.status.get("addresses", [])]
+
+    @property
+    def role(self) -> str:
+        labels = (f"node-role.kubernetes.io/{name}" for name in ("control-plane", "master"))
+        return "control-plane" if any(label in self.labels for label in labels) else "worker"
+
+    def exclusion(self, *, despite_label: bool = False) -> str | None:
+        """Why load balancers must leave it out. Being cordoned or not ready is no reason: health checks cover that."""
+        if "deletionTimestamp" in self.body["metadata"]:
+            return "it is being deleted"
+        if "taints" in self.spec:
+            return "the autoscaler is removing it"
+        if self.labels.get(_EXCLUDED, "false") not in _GO_FALSE and not despite_label:
+            return f"it has the label {_EXCLUDED}"
+        return None
+
+    def selectable(self) -> dict[str, str]:
+        return super().selectable() | {"spec.unschedulable": str("unschedulable" in self.spec).lower()}
+
+    def lacks_address(self) -> bool:
+        return not self.addresses
+
+
+class Published(KubeObject):
+    """An object to which a load balancer gives addresses."""
+
+    @property
+    def endpoints(self) -> list[Record]:
+        """The rows of its status, each with an `ip`, a `hostname` or both."""
+        return [row for row in self.status.get("loadBalancer", {}).get("ingress", []) if row]
+
+    def lacks_address(self) -> bool:
+        return not self.endpoints
+
+
+class Service(Published):
+    """A Service."""
+
+    API_VERSIONS = ("v1",)
+    PLURAL = "services"
+    SHAPE = kept(
+        spec=replace(
+            kept(
+                type=Choice(["ClusterIP", "NodePort", "LoadBalancer", "ExternalName"], default="ClusterIP"),
+                clusterIP=Text(),
+                externalTrafficPolicy=Text(),
+                healthCheckNodePort=_PORT,
+                ports=ListOf(
+                    kept(name=Text(), protocol=Text(default="TCP"), port=replace(_PORT, required=True), nodePort=_PORT)
+                ),
+            ),
+            default={},
+        ),
+        status=_BALANCER_STATUS,
+    )
+
+    @property
+    def type(self) -> str:
+        return str(self.spec["type"])
+
+    @property
+    def ports(self) -> list[Record]:
+        return self.spec.get("ports") or []
+
+    def selectable(self) -> dict[str, str]:
+        return super().selectable() | {"spec.type": self.type, "spec.clusterIP": self.spec.get("clusterIP", "")}
+
+    def lacks_address(self) -> bool:
+        return self.type == "LoadBalancer" and not self.endpoints
+
+    def completed_by(self, observed: Self) -> Self:
+        allocated = {(p["protocol"], p["port"]): {"nodePort": p["nodePort"]} for p in observed.ports if "nodePort" in p}
+        ports = [p if p.get("nodePort") else p | allocated.get((p["protocol"], p["port"]), {}) for p in self.ports]
+        given = {key: observed.spec[key] for key in ("clusterIP", "healthCheckNodePort") if key in observed.spec}
+        merged = super().completed_by(observed)
+        return replace(merged, body=merged.body | {"spec": given | self.spec | {"ports": ports}})
+
+
+class Ingress(Published):
+    """An Ingress. Its own backends are not kept: the firewall hands requests to the ingress controller."""
+
+    API_VERSIONS = ("networking.k8s.io/v1", "networking.k8s.io/v1beta1", "extensions/v1beta1")
+    PLURAL = "ingresses"
+    _PATH = kept(
+        path=Text(default="/"),
+        pathType=Choice(["Exact", "Prefix", "ImplementationSpecific"], default="ImplementationSpecific"),
+    )
+    SHAPE = kept(
+        spec=kept(ingressClassName=Text(), rules=ListOf(kept(host=Text(), http=kept(paths=ListOf(_PATH))))),
+        status=_BALANCER_STATUS,
+    )
+
+    @property
+    def rules(self) -> list[Record]:
+        return self.spec.get("rules") or []
+
+
+class ConfigMap(KubeObject):
+    """A declarative ConfigMap, or the one that holds the controller's configuration. No other is kept."""
+
+    API_VERSIONS = ("v1",)
+    PLURAL = "configmaps"
+    SHAPE = kept(data=kept(data=Text(), config=Text()))
+
+    @classmethod
+    def is_relevant(cls, raw: Record) -> bool:
+        metadata, data = raw.get("metadata"), raw.get("data")
+        labels = metadata.get("labels") if isinstance(metadata, dict) else None
+        declarative = isinstance(labels, dict) and labels.get(DECLARATIVE_LABEL[0]) == DECLARATIVE_LABEL[1]
+        return declarative or (isinstance(data, dict) and _is_configuration(data.get("config")))
+
+    @property
+    def is_declarative(self) -> bool:
+        return self.labels.get(DECLARATIVE_LABEL[0]) == DECLARATIVE_LABEL[1]
+
+    @property
+    def is_configuration(self) -> bool:
+        return _is_configuration(self.text("config"))
+
+    def text(self, key: str) -> str:
+        text: str = self.body.get("data", {}).get(key, "")
+        return text
+
+
+def _is_configuration(text: object) -> bool:
+    return isinstance(text, str) and all(re.search(rf"\b{key}[\"']?\s*:", text) for key in ("controller-id", "plugins"))
+
+
+CORE_TYPES: tuple[type[KubeObject], ...] = (ConfigMap, Ingress, Node, Service)
+TYPES = (*CORE_TYPES, *GATEWAY_TYPES)
+
+
+@dataclass(frozen=True)
+class Cluster:
+    """Objects by their subjects. `no_gateway_api` says why a live read could not list those kinds, and the fix."""
+
+    objects: dict[str, KubeObject] = field(default_factory=dict)
+    no_gateway_api: str = ""
+
+    @classmethod
+    def of(cls, objects: Iterable[KubeObject]) -> Self:
+        return cls({each.subject: each for each in objects})
+
+    def all(self, kind: type[T]) -> list[T]:
+        """The objects of one kind, by namespace and name."""
+        found = (each for each in self.objects.values() if isinstance(each, kind))
+        return sorted(found, key=lambda each: (each.namespace, each.name))
+
+    def find(self, kind: type[T], namespace: str, name: str) -> T | None:
+        found = self.objects.get(f"{kind.__name__} {namespace}/{name}")
+        return found if isinstance(found, kind) else None
+
+    def __iter__(self) -> Iterator[KubeObject]:
+        return iter(self.objects.values())
+
+    def overlaid(self, manifests: "Cluster") -> "Cluster":
+        """These observed objects with the manifests laid over them."""
+        merged = {s: m.completed_by(self.objects[s]) if s in self.objects else m for s, m in manifests.objects.items()}
+        return replace(self, objects=self.objects | merged)

@@ -1,0 +1,1 @@
+"""`explain`: where a host name, URL, entry or object leads."""

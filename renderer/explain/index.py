@@ -1,0 +1,56 @@
+"""A rendering in memory, indexed for `explain`."""
+
+from collections import defaultdict
+from dataclasses import replace
+from typing import Self
+
+from renderer.errors import PfgitopsError, Problem, Problems
+from renderer.pfsense.kinds import FRONTEND, Entry
+from renderer.project.rendering import Inputs, Rendering
+from renderer.review.model import some
+from renderer.services.haproxy.routing.routes import host_sources, is_active, parent_of
+from renderer.shapes import Record
+
+
+class Rendered:
+    """The entries by name, their essences, the active frontends by parent, and each object's problems."""
+
+    def __init__(self, rendering: Rendering, problems: Problems) -> None:
+        self.job = rendering.job
+        self.entries = {entry.name: entry for entry in rendering.entries}
+        self.essences = {name: entry.kind.shape.essence(entry.record) for name, entry in self.entries.items()}
+        self.groups: dict[str, dict[str, Record]] = defaultdict(dict)
+        for name, essence in self.essences.items():
+            if self.entries[name].kind is FRONTEND and is_active(essence):
+                self.groups[parent_of(essence)][name] = essence
+        self.problems: dict[str, list[Problem]] = defaultdict(list)
+        for problem in dict.fromkeys(problems):
+            self.problems[problem.subject].append(problem)
+        self._hosts = {name: host_sources(entry.notes) for name, entry in self.entries.items()}
+
+    @classmethod
+    def of(cls, inputs: Inputs, problems: Problems) -> Self:
+        """Render. An object in error is what one wants explained, so the others are rendered without it."""
+        found = Problems()
+        try:
+            return cls(inputs.render(found), found)
+        except PfgitopsError as error:
+            if "-" in map(str, inputs.files):  # standard input cannot be read again
+                raise
+            errors, found = error.problems, Problems()
+        rendering = replace(inputs, keep_going=True).render(found)
+        problems += (replace(each, severity="warning", message=f"stops `render`: {each.message}") for each in errors)
+        return cls(rendering, found)
+
+    def sources(self, name: str, host: str = "") -> tuple[str, ...]:
+        """The objects behind an entry, or behind one host of a compact frontend."""
+        return self._hosts[name].get(host) or self.entries[name].sources
+
+    def place(self, subject: str) -> str:
+        """An object, with its file and line."""
+        found = self.job.cluster.objects.get(subject)
+        return f"{subject} at {found.file}" + f":{found.line}" * bool(found.line) if found and found.file else subject
+
+    def credit(self, entry: Entry, host: str = "") -> str:
+        """An entry's name and its objects, to end a line with."""
+        return f"  ({entry.name}, from {some(self.sources(entry.name, host))})"

@@ -1,0 +1,168 @@
+"""`explain`: what a host name, URL, entry or object leads to, or why it leads nowhere."""
+
+import re
+from collections.abc import Iterator
+
+from renderer.errors import PfgitopsError, quoted, suggestion
+from renderer.explain.index import Rendered
+from renderer.explain.trace import backend_lines, trace
+from renderer.pfsense import tree
+from renderer.pfsense.addresses import full_name, parse_ip
+from renderer.pfsense.changes import Change
+from renderer.pfsense.kinds import BACKEND, FRONTEND, HOST_ALIASES, HOSTS, Entry
+from renderer.review.model import some
+from renderer.services.haproxy.describe import binds, servers
+from renderer.services.haproxy.routing.requests import read_request
+from renderer.services.haproxy.routing.routes import Route, read_routes
+
+_DNS = (*HOSTS.values(), *HOST_ALIASES.values())
+_PLACE = re.compile(r"\w+://.*|[^\s/]*[.:][^\s/]*(/.*)?")
+
+
+def explain_query(query: str, rendered: Rendered) -> list[str]:
+    """The lines that explain whatever the query names. A short name can be that of several things."""
+    path = query.replace("\\", "/").removesuffix(".xml")
+    entries = [entry for entry in rendered.entries.values() if _names_entry(path, entry)]
+    known = dict.fromkeys(filter(None, (*rendered.job.cluster.objects, *rendered.problems)))
+    subjects = [subject for subject in known if _names_object(query, subject)]
+    parts = [*(_entry(entry, rendered) for entry in entries), *(_object(subject, rendered) for subject in subjects)]
+    if _PLACE.fullmatch(query) and not any(path.endswith(entry.name) for entry in entries):
+        parts.insert(0, _place(query, rendered))
+    if not parts:
+        hint = suggestion(query, [*rendered.entries, *known, *(subject.partition(" ")[2] for subject in known)])
+        fix = " Give a host name, a URL, an entry such as haproxy/backends/web, or an object such as apps/shop."
+        raise PfgitopsError(f"{quoted(query)} is neither a rendered entry nor an object among the inputs.{hint or fix}")
+    return [line for part in parts for line in ("", *part)][1:]
+
+
+def _names_entry(path: str, entry: Entry) -> bool:
+    by_key = path == entry.key and entry.kind not in _DNS  # a host name is explained as such
+    return by_key or f"/{path}".endswith((f"/{entry.name}", f"/{entry.kind.folder}/{entry.key}"))
+
+
+def _names_object(query: str, subject: str) -> bool:
+    kind, _, name = subject.lower().partition(" ")
+    short = name.rpartition("/")[2]
+    return query.lower() in (name, short, *(f"{kind}{gap}{each}" for gap in " /" for each in (name, short)))
+
+
+def _route(route: Route) -> str:
+    exceptions = f", except {some(route.exceptions)}" if route.exceptions else ""
+    return f"{route.requests} on {route.parent} goes to backend {route.backend}{exceptions}"
+
+
+def _routes(rendered: Rendered) -> Iterator[tuple[Route, Entry]]:
+    for members in rendered.groups.values():
+        for name, frontend in members.items():
+            yield from ((route, rendered.entries[name]) for route in read_routes(frontend))
+
+
+def _entry(entry: Entry, rendered: Rendered) -> Iterator[str]:
+    yield entry.name
+    yield from (f"  from {rendered.place(source)}" for source in entry.sources)
+    if entry.kind is BACKEND:
+        yield from list(backend_lines(entry.key, rendered))[1:]
+        uses = [(route, user) for route, user in _routes(rendered) if route.backend == entry.key]
+        yield from (f"  {_route(route)}{rendered.credit(user, route.host)}" for route, user in uses)
+        yield from () if uses else ["  no rendered rule leads to it"]
+    else:
+        yield from (f"  {line}" for line in _contents(entry, rendered))
+    offers = (offer for offer in rendered.job.offers if (offer.entry.kind, offer.entry.key) == (entry.kind, entry.key))
+    losers = dict.fromkeys(offer.origin.subject for offer in offers if offer.origin.subject not in entry.sources)
+    yield from (f"  {rendered.place(loser)} asks for it too, but the older object wins" for loser in losers)
+
+
+def _contents(entry: Entry, rendered: Rendered, subject: str = "") -> Iterator[str]:
+    """What an entry does; of a compact frontend, only what `subject` asked for."""
+    essence = rendered.essences[entry.name]
+    if entry.kind is FRONTEND:
+        yield from (f"listens on {listener}" for listener in binds(essence))
+        for route in read_routes(essence):
+            sources = rendered.sources(entry.name, route.host)
+            if not subject or subject in sources:
+                yield _route(route) + (f"  ({some(sources)})" if "hosts" in entry.notes and not subject else "")
+        yield from () if essence.get("status") == "active" else ["is not active, so pfSense leaves it out"]
+    elif entry.kind is BACKEND:
+        yield from (f"server {name} at {place}" for name, place in servers(essence).items())
+    elif entry.kind in _DNS:
+        answer = f"is an alias of {essence['parent']}" if entry.kind.parent else f"resolves to {essence['ip']}"
+        yield f"in {entry.kind.service}, {essence['name']} {answer}"
+    else:
+        fields = Change("add", entry.kind, entry.key, {}, essence).fields()
+        yield from (f"{each.field}: {' '.join(str(each.after).split())}" for each in fields)
+
+
+def _object(subject: str, rendered: Rendered) -> Iterator[str]:
+    yield rendered.place(subject)
+    entries = [entry for entry in rendered.entries.values() if subject in entry.sources]
+    for entry in entries:
+        yield f"  gives {entry.name}"
+        yield from (f"    {line}" for line in _contents(entry, rendered, subject))
+    served = list(_served_by(subject, rendered))
+    yield from (f"  is a server of {name}" for name in served)
+    yield from _problems(subject, rendered)
+    if not (entries or served):
+        plugins = ", ".join(rendered.job.plugins) or "none"
+        why = "" if subject in rendered.problems else f": no enabled plugin makes an entry of it (enabled: {plugins})"
+        yield f"  gives nothing{why}"
+
+
+def _served_by(subject: str, rendered: Rendered) -> Iterator[str]:
+    """A node's backends, which do not list it among their sources."""
+    node = rendered.job.cluster.objects.get(subject)
+    addresses = {row.get("address") for row in tree.rows(node.body, "status", "addresses")} if node else set()
+    for name, essence in rendered.essences.items():
+        if any(server.get("address") in addresses for server in tree.rows(essence, "ha_servers")):
+            yield name
+
+
+def _problems(subject: str, rendered: Rendered) -> Iterator[str]:
+    for problem in rendered.problems.get(subject, ()):
+        yield "  " + ": ".join(filter(None, (problem.severity, problem.field, problem.message)))
+
+
+def _place(query: str, rendered: Rendered) -> Iterator[str]:
+    request = read_request(query)
+    yield from _address(request.host, rendered) if parse_ip(request.host) else _host(request.host, rendered)
+    yield from trace(request, rendered)
+
+
+def _address(host: str, rendered: Rendered) -> Iterator[str]:
+    address = str(parse_ip(host))
+    yield f"address {address}"
+    entries = [
+        rendered.entries[name]
+        for name, essence in rendered.essences.items()
+        if any(address in re.split(r"[,\s]|_ipv4", str(value)) for _, value in tree.leaves(essence))
+    ]
+    yield from (f"  stands in {entry.name}  (from {some(entry.sources)})" for entry in entries)
+    yield from () if entries else ["  stands in no entry"]
+
+
+def _host(host: str, rendered: Rendered) -> Iterator[str]:
+    yield host
+    names = [entry for entry in rendered.entries.values() if entry.kind in _DNS and full_name(entry.record) == host]
+    yield from (f"  {line}{rendered.credit(entry)}" for entry in names for line in _contents(entry, rendered))
+    yield from () if names else ["  has no DNS entry"]
+    routes = [(route, entry) for route, entry in _routes(rendered) if route.host == host]
+    yield from (f"  {_route(route)}{rendered.credit(entry, host)}" for route, entry in routes)
+    yield from () if routes else ["  has no rule of its own"]
+    used = {
+        source for entry in (*names, *(entry for _, entry in routes)) for source in rendered.sources(entry.name, host)
+    }
+    # A folded host is credited to one object, though others may ask for the same.
+    folded = {source for _, entry in routes if "hosts" in entry.notes for source in entry.sources}
+    asking = (site for site in rendered.job.sites if any(str(rule.hosts) == host for rule in site.rules))
+    used |= folded & {site.origin.subject for site in asking}
+    for subject in _naming(host, rendered):
+        if subject in rendered.problems or subject not in used:
+            yield f"  is named by {rendered.place(subject)}" + ", which gives nothing for it" * (subject not in used)
+            yield from (f"  {line}" for line in _problems(subject, rendered))
+
+
+def _naming(host: str, rendered: Rendered) -> Iterator[str]:
+    """The objects in which a host name stands."""
+    pattern = re.compile(rf"(?<![\w.-]){re.escape(host)}(?![\w-]|\.\w)", re.IGNORECASE)
+    for each in rendered.job.cluster:
+        if any(isinstance(value, str) and pattern.search(value) for _, value in tree.leaves(each.body)):
+            yield each.subject

@@ -1,0 +1,89 @@
+"""DNS names from every plugin, settled into one entry each."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from renderer.cluster.kinds.base import KubeObject
+from renderer.errors import Where, quoted
+from renderer.pfsense.addresses import family, is_host_name, parse_ip
+from renderer.pfsense.kinds import HOST_ALIASES, HOSTS
+from renderer.plugins.model.job import Job, Name
+from renderer.services.dns.fields import split_name
+from renderer.shapes import Boolean, ListOf, Parsed, Struct
+
+TARGET = "dns.pfsense.org/target"
+
+
+def _address(text: str) -> str:
+    address = parse_ip(text.strip())
+    if address is None:
+        raise ValueError(f"{quoted(text)} is not an IP address. A host override can hold nothing else.")
+    return str(address)
+
+
+ADDRESSES = ListOf(Parsed(_address), commas=True)
+
+
+@dataclass(frozen=True)
+class _Backends(Struct):
+    """`dnsBackends`, read as the names of the services that are enabled."""
+
+    def read(self, value: Any, where: Where) -> Any:
+        services = [name for name, options in (super().read(value, where) or {}).items() if options.get("enabled")]
+        if not services:
+            where.warn("enables neither unbound nor dnsmasq, so no name is published. Enable one.")
+        return services
+
+
+def dns_backends(default: Any) -> Struct:
+    """The option `dnsBackends`."""
+    services = dict.fromkeys(HOSTS, Struct({"enabled": Boolean()}))
+    return _Backends(services, default=default, doc="Which of the firewall's DNS services get the names.")
+
+
+DNS_OPTIONS = {"dnsBackends": dns_backends({"unbound": {"enabled": True}})}
+
+
+def is_publishable(name: str, where: Where) -> bool:
+    """Whether pfSense can hold this tidy name; if not, that is a warning."""
+    if name.startswith("*"):
+        where.warn(f"{quoted(name)} is skipped: a host override cannot be a wildcard. List the names instead.")
+    elif not is_host_name(name):
+        where.warn(f"{quoted(name)} is skipped: it is not a valid name. Use up to 63 letters, digits and '-' a label.")
+    elif "." not in name:
+        where.warn(f"{quoted(name)} is skipped: a host override needs a domain. Write the full name.")
+    else:
+        return True
+    return False
+
+
+def offer_names(job: Job) -> None:
+    """Offer the entries for the names. Claims that agree share one; otherwise the oldest object's wins."""
+    claims: dict[tuple[str, str], list[Name]] = defaultdict(list)
+    for claim in sorted(job.names, key=lambda each: (each.origin.seniority, bool(each.alias_of))):
+        for service in claim.services:
+            claims[service, claim.name].append(claim)
+    for (service, name), (winner, *others) in claims.items():
+        agreeing = [each.origin for each in others if each.answer == winner.answer]
+        for loser in (each for each in others if each.answer != winner.answer):
+            who = "itself" if loser.origin is winner.origin else f"{winner.origin.subject}, which comes first"
+            loser.where.warn(f"{name} is also claimed by {who}; it points to {winner.answer}, not {loser.answer}.")
+        _offer(job, service, winner, agreeing)
+
+
+def _offer(job: Job, service: str, claim: Name, agreeing: Iterable[KubeObject]) -> None:
+    also, record = tuple(each.subject for each in agreeing), split_name(claim.name)
+    if claim.alias_of:
+        job.offer(HOST_ALIASES[service], record | {"parent": claim.alias_of}, claim.origin, claim.where, also)
+        return
+    values = [",".join(claim.addresses)]
+    if service == "dnsmasq":
+        values = sorted({family(address): address for address in reversed(claim.addresses)}.values())
+        if len(values) < len(claim.addresses):
+            claim.where.warn(
+                f"dnsmasq takes one address of each family, so there {claim.name} is only {' and '.join(values)}."
+            )
+    for value in values:
+        job.offer(HOSTS[service], record | {"ip": value, "descr": claim.description}, claim.origin, claim.where, also)

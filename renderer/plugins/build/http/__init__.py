@@ -1,0 +1,1 @@
+"""Hosts and paths into HAProxy's shared frontends."""

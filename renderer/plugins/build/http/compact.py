@@ -1,0 +1,48 @@
+"""`compact: true`: hosts that send everything to one backend, folded into a few ACL rows.
+
+HAProxy tests rules one by one, but looks up the names within a row in a tree.
+"""
+
+import hashlib
+from collections.abc import Iterator
+
+from renderer.plugins.build.http.acls import Rules
+from renderer.plugins.build.http.precedence import Table
+from renderer.plugins.model.matching import ALL_PATHS, Hosts
+from renderer.plugins.model.sites import Site
+
+SET_HOST = "http-request set-var(txn.pfgitops_host) hdr(host),field(1,:),lower"
+HOST_IS = "var(txn.pfgitops_host) -m str"
+NAMES_TO_A_ROW = 50  # a line of haproxy.cfg holds 64 words
+
+
+def foldable(table: Table) -> dict[Hosts, Site]:
+    """The exact hosts all of whose requests go to one backend, each with the site that routes its root."""
+    return {
+        hosts: sites[ALL_PATHS]
+        for hosts, sites in sorted(table.winners.items())
+        if hosts.reach == "exact"
+        and ALL_PATHS in sites
+        and all(site.may_fold and site.backend == sites[ALL_PATHS].backend for site in sites.values())
+    }
+
+
+def folded_rules(name: str, parent_type: str, backend: str, hosts: list[Hosts]) -> Rules:
+    """The rows and actions that send all these hosts to a backend."""
+    rules, acl = Rules(name, parent_type), f"{name}-hosts"
+    for names in _rows({each.name: hashlib.sha256(each.name.encode()).digest() for each in hosts}, 0):
+        expression, words = ("ssl_sni_matches", names) if rules.by_sni else ("custom", [HOST_IS, *names])
+        rules.acls.append({"name": acl, "expression": expression, "value": " ".join(words)})
+    if not rules.by_sni:
+        rules.actions.append({"action": "custom", "customcustomaction": SET_HOST})
+    rules.actions.append({"action": "use_backend", "acl": acl, "use_backendbackend": backend})
+    return rules
+
+
+def _rows(hashes: dict[str, bytes], bit: int) -> Iterator[list[str]]:
+    """Names are split by their hashes, so that a new one changes only its own row."""
+    if len(hashes) > NAMES_TO_A_ROW:
+        for side in (0, 1):
+            yield from _rows({n: h for n, h in hashes.items() if h[bit // 8] >> bit % 8 & 1 == side}, bit + 1)
+    elif hashes:
+        yield sorted(hashes)

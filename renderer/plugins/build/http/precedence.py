@@ -1,0 +1,73 @@
+"""Kubernetes' precedence, as conditions that hold whatever the order of the frontends.
+
+HAProxy takes the first `use_backend` that matches, and no order of frontends can put every specific rule before every
+general one. So each rule's condition leaves out the more specific rules that lead to another backend.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import NamedTuple
+
+from renderer.errors import Problems
+from renderer.plugins.model.matching import Hosts, Paths
+from renderer.plugins.model.sites import Rule, Site
+
+
+class Condition(NamedTuple):
+    """Requests for these hosts and paths, other than those for any of the excepted ones."""
+
+    hosts: Hosts
+    paths: Paths
+    other_hosts: list[Hosts]
+    other_paths: list[Paths]
+
+
+class Table:
+    """All rules under one parent frontend."""
+
+    def __init__(self, sites: Iterable[Site], problems: Problems) -> None:
+        self.winners: dict[Hosts, dict[Paths, Site]] = defaultdict(dict)
+        for site in sorted(sites, key=lambda each: each.origin.seniority):
+            for rule in site.rules:
+                winner = self.winners[rule.hosts].setdefault(rule.paths, site)
+                if winner.backend != site.backend:
+                    site.origin.where(problems).warn(
+                        f"{rule.hosts}{rule.paths} on {site.parent} is also claimed by {winner.origin.subject}, "
+                        f"which comes first and sends it to {winner.backend}."
+                    )
+        self._narrower: dict[Hosts, list[Hosts]] = defaultdict(list)
+        for hosts in sorted(self.winners):
+            for wider in hosts.wider():
+                if wider in self.winners:
+                    self._narrower[wider].append(hosts)
+        self._held: dict[tuple[Hosts, Paths], list[Paths]] = defaultdict(list)
+        self._backends = {hosts: {site.backend for site in paths.values()} for hosts, paths in self.winners.items()}
+        for hosts, by_path in self.winners.items():
+            for paths in by_path:
+                for holder in paths.holders():
+                    self._held[hosts, holder].append(paths)
+
+    def conditions(self, rule: Rule, backend: str) -> Iterator[Condition]:
+        """Conditions that together match the rule's requests, less those that a better rule sends elsewhere."""
+        if self.winners[rule.hosts][rule.paths].backend != backend:
+            return
+        beside = self._rivals(rule.hosts, backend, self._held[rule.hosts, rule.paths])
+        contested, holders = {}, list(rule.paths.holders())
+        for hosts in self._narrower.get(rule.hosts, ()):
+            if taken := self._rivals(hosts, backend, holders, self._held.get((hosts, rule.paths), ())):
+                contested[hosts] = taken
+        yield Condition(rule.hosts, rule.paths, list(contested), beside)
+        # Where a narrower host's rules take only some paths, the others still fall to this rule.
+        for hosts in contested:
+            taken = [*beside, *(paths for each in (hosts, *hosts.wider()) for paths in contested.get(each, ()))]
+            if not any(paths.holds(rule.paths) for paths in taken):
+                inner = [each for each in self._narrower.get(hosts, ()) if each in contested]
+                yield Condition(hosts, rule.paths, inner, sorted(set(taken)))
+
+    def _rivals(self, hosts: Hosts, backend: str, *candidates: Iterable[Paths]) -> list[Paths]:
+        """Those of the candidates that these hosts send to another backend."""
+        if self._backends[hosts] == {backend}:
+            return []
+        sites = self.winners[hosts]
+        return sorted({paths for paths in chain(*candidates) if paths in sites and sites[paths].backend != backend})

@@ -1,0 +1,53 @@
+"""HAProxy servers from lookups."""
+
+from renderer.cluster.kinds.base import KubeObject
+from renderer.cluster.kinds.core import Service
+from renderer.errors import Where, suggestion
+from renderer.plugins.model.job import Job
+from renderer.plugins.select.nodes import NEEDS_SNAPSHOT, balanced_nodes, of_one_family, published_addresses
+from renderer.shapes import Record
+
+
+def server(template: Record, name: str, address: str, port: int) -> Record:
+    """One server. Its port is in its name, since HAProxy keeps the old port of a name across a reload."""
+    found = {
+        "name": f"{name}-{port}",
+        "status": template.get("status", "active"),
+        "address": address,
+        "port": str(port),
+    }
+    return found | {key: value for key, value in template.items() if key not in found}
+
+
+def with_servers(backend: Record, servers: list[Record]) -> Record:
+    """The backend with these servers; unchanged if there are none."""
+    return backend | ({"ha_servers": {"item": servers}} if servers else {})
+
+
+def named_service(spec: Record, origin: KubeObject, job: Job) -> Service | None:
+    """The Service that `serviceName` and `serviceNamespace` name; an error if there is none."""
+    namespace, name = spec.get("serviceNamespace", origin.namespace), spec["serviceName"]
+    service = job.cluster.find(Service, namespace, name)
+    if service is None:
+        hint = suggestion(f"{namespace}/{name}", (f"{each.namespace}/{each.name}" for each in job.cluster.all(Service)))
+        spec["where"].at("serviceName").error(
+            f"Service {namespace}/{name} does not exist.{hint} If it is new, refresh the snapshot."
+        )
+    return service
+
+
+def service_servers(service: Service, port: Record, spec: Record, where: Where, job: Job) -> list[Record]:
+    """A LoadBalancer's addresses, or each node at the node port. `spec` has the choice of nodes and a `definition`."""
+    if service.type == "LoadBalancer":
+        published = published_addresses(service, job)
+        addresses = of_one_family(published, spec.get("ipFamily"))
+        if published and not addresses:
+            where.warn(f"{service.subject} has no {spec['ipFamily']} address, so it is skipped. Check ipFamily.")
+        names = [service.name, *(f"{service.name}-{number}" for number in range(2, len(addresses) + 1))]
+        return [server(spec["definition"], name, ip, port["port"]) for name, ip in zip(names, addresses, strict=False)]
+    if not port.get("nodePort"):
+        where.warn(f"port {port['port']} of {service.subject} has no node port yet, so it is skipped. {NEEDS_SNAPSHOT}")
+        return []
+    return [
+        server(spec["definition"], node.name, ip, port["nodePort"]) for node, ip in balanced_nodes(spec, job, where)
+    ]

@@ -1,0 +1,93 @@
+"""What plugins are given, and where they put what they make."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from renderer.cluster.kinds.base import KubeObject
+from renderer.cluster.kinds.core import Cluster
+from renderer.errors import Problems, Where
+from renderer.pfsense.kinds import FRONTEND, Entry, Kind
+from renderer.plugins.model.sites import Site
+from renderer.services.haproxy.fields import is_primary
+from renderer.shapes import Record, Struct
+
+
+@dataclass(frozen=True)
+class Offer:
+    """An entry that an object asks for. Of several with one name, the oldest object's is rendered."""
+
+    entry: Entry
+    origin: KubeObject
+    where: Where
+
+
+@dataclass(frozen=True)
+class Name:
+    """A DNS name that an object claims: for addresses, or as an alias of a host override."""
+
+    name: str
+    services: Sequence[str]
+    origin: KubeObject
+    where: Where
+    addresses: tuple[str, ...] = ()
+    alias_of: str = ""
+    description: str = ""
+
+    @property
+    def answer(self) -> str:
+        return self.alias_of or ", ".join(self.addresses)
+
+
+@dataclass
+class Job:
+    """One rendering. `plugins` holds the options of those that are enabled.
+
+    Sites and names become offers only after all plugins have run, since each depends on the others of its sort.
+    """
+
+    cluster: Cluster
+    owner: str
+    plugins: Mapping[str, Record]
+    external_frontends: Mapping[str, Record]
+    problems: Problems
+    policy: Record | None = None
+    offers: list[Offer] = field(default_factory=list)
+    sites: list[Site] = field(default_factory=list)
+    names: list[Name] = field(default_factory=list)
+    _primaries: dict[str, Offer] = field(default_factory=dict)
+
+    def at(self, origin: KubeObject) -> Where:
+        return origin.where(self.problems)
+
+    def offer(self, kind: Kind, record: Record, origin: KubeObject, where: Where, also: tuple[str, ...] = ()) -> None:
+        """Ask for an entry on an object's behalf. `also` names the other objects that went into it."""
+        self.add(Offer(Entry(kind, record, tuple(dict.fromkeys((origin.subject, *also)))), origin, where))
+
+    def add(self, offer: Offer) -> None:
+        self.offers.append(offer)
+        if offer.entry.kind is FRONTEND and is_primary(offer.entry.record):
+            rival = self._primaries.setdefault(offer.entry.key, offer)
+            self._primaries[offer.entry.key] = min(rival, offer, key=lambda each: each.origin.seniority)
+
+    def known_type(self, frontend: str) -> str | None:
+        """The type of a parent frontend, if it is rendered here or described in the settings."""
+        if frontend in self._primaries:
+            return str(self._primaries[frontend].entry.record["type"])
+        return self.external_frontends.get(frontend, {}).get("type")
+
+
+@dataclass(frozen=True)
+class Plugin:
+    """A name in the settings, the shape of its options, and the function that does its work."""
+
+    name: str
+    options: Struct
+    run: Callable[[Record, Job], None]
+
+
+@dataclass(frozen=True)
+class ResourceType:
+    """A `type` in a declarative ConfigMap. `run` gets the resource as its shape read it, and the ConfigMap."""
+
+    shape: Struct
+    run: Callable[[Record, KubeObject, Job], None]

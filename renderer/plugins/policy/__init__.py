@@ -1,0 +1,1 @@
+"""The `policy` setting, and its enforcement."""

@@ -1,0 +1,112 @@
+"""The `policy` setting: what the objects of each namespace may do to the firewall."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+
+from renderer.cluster.kinds.base import KubeObject
+from renderer.errors import Where
+from renderer.pfsense import tree
+from renderer.pfsense.fields import Reference
+from renderer.pfsense.records import Definition
+from renderer.plugins.select.objects import tidy_name
+from renderer.services.haproxy import fields as haproxy
+from renderer.services.haproxy.reach import CERTIFICATE_FIELDS, Listener, listeners, raw_fields, unbounded_fields
+from renderer.shapes import Boolean, ListOf, MapOf, Record, Struct, Text
+
+_LISTS = {
+    "domains": ("the host", "Host names that may be routed or published."),
+    "frontends": ("the frontend", "Frontends that may be used as parents, or declared."),
+    "backends": ("the backend", "Backends that may be used, or declared."),
+    "listen": ("listening on", "Where frontends may listen: an address or key, or that with `:port`."),
+    "secrets": ("the secret", "Names for {secret: NAME}."),
+    "certificates": ("the certificate", "Descriptions or refids of certificates."),
+    "resources": ("the resource type", "The types that declarative ConfigMaps may hold."),
+}
+_SWITCHES = {
+    "rawText": "Raw HAProxy text (`advanced`, custom rules, `%[…]`), unknown fields, statistics and transparency.",
+    "noHost": "Rules with no host, which take the requests for every other host.",
+    "frontendDefinitionTemplate": "That annotation, and secondary frontends, whose actions reach the whole parent.",
+}
+POLICY = MapOf(
+    Struct(
+        {
+            "trusted": Boolean(doc="Allow everything."),
+            **{key: ListOf(Text(), commas=True, doc=doc) for key, (_, doc) in _LISTS.items()},
+            **{key: Boolean(doc=doc) for key, doc in _SWITCHES.items()},
+        }
+    ),
+    doc="What each namespace pattern may do; the first match decides. Without this key, all is allowed.",
+)
+
+
+@dataclass(frozen=True)
+class Permit:
+    """What one object may do. Each method reports a breach as an error that names the rule."""
+
+    where: Where
+    namespace: str = ""
+    rule: str = ""
+    allowed: Record = field(default_factory=lambda: {"trusted": True})
+
+    @classmethod
+    def of(cls, policy: Record | None, origin: KubeObject, where: Where) -> "Permit":
+        if policy is None:
+            return cls(where)
+        rule = next((pattern for pattern in policy if _fits(origin.namespace, pattern)), "")
+        return cls(where, origin.namespace, rule, policy.get(rule, {}))
+
+    @property
+    def is_trusted(self) -> bool:
+        return bool(self.allowed.get("trusted"))
+
+    def use(self, key: str, name: str, *other_spellings: str) -> None:
+        """Require that a name is in one of the rule's lists."""
+        patterns = [pattern.replace("{namespace}", self.namespace) for pattern in self.allowed.get(key, [])]
+        patterns = list(map(tidy_name, patterns)) if key == "domains" else patterns
+        if not any(_fits(each, pattern) for each in (name, *other_spellings) for pattern in patterns):
+            self.refuse(key, f"{_LISTS[key][0]} {name!r}")
+
+    def need(self, switch: str, what: str) -> None:
+        """Require that one of the rule's switches is on."""
+        if not self.allowed.get(switch):
+            self.refuse(switch, what)
+
+    def refuse(self, key: str, what: str) -> None:
+        """Report a breach of one key, unless the namespace is trusted."""
+        if self.is_trusted:
+            return
+        if self.rule:
+            self.where.error(f"policy[{self.rule!r}].{key} does not allow {what}. Change the object, or the policy.")
+        else:
+            self.where.error(f"no policy matches the namespace {self.namespace!r}, so {what} is not allowed. Add one.")
+
+    def listen(self, frontend: Record) -> None:
+        for address, ports in listeners(frontend):
+            for port in ports.split(","):
+                # Only a pattern for every port covers a range or an alias.
+                self.use("listen", str(Listener(address, port if port.isdecimal() else "*")), address)
+
+    def definition(self, record: Record, shape: Definition) -> None:
+        """Check what a frontend or backend that the object's author wrote refers to and carries."""
+        if raw := dict.fromkeys([*raw_fields(record), *unbounded_fields(record, shape)]):
+            self.need("rawText", f"raw HAProxy text ({', '.join(raw)})")
+        for name in _backends(record):
+            self.use("backends", name)
+        for tag, value in tree.leaves(record):
+            name = value.name if isinstance(value, Reference) else value
+            if isinstance(value, Reference) and value.kind == "secret":
+                self.use("secrets", name)
+            elif tag.startswith(CERTIFICATE_FIELDS):
+                self.use("certificates", name)
+            elif tag == "forwardto":
+                self.use("frontends", name)
+
+
+def _backends(record: Record) -> Iterable[str]:
+    return haproxy.backends_used(record | {"ha_acls": record.get("ha_acls", record.get("a_acl"))})
+
+
+def _fits(name: str, pattern: str) -> bool:
+    """Only `*` is special, so that no pattern can match the `*` of a wildcard host by accident."""
+    return fnmatchcase(name, pattern.replace("[", "[[]").replace("?", "[?]"))

@@ -1,0 +1,101 @@
+"""The declarative resource `backend`, and the lookups that give its servers."""
+
+from dataclasses import replace
+
+from renderer.cluster.kinds.base import KubeObject
+from renderer.cluster.kinds.core import Service
+from renderer.errors import Where
+from renderer.pfsense import tree
+from renderer.pfsense.kinds import BACKEND
+from renderer.pfsense.records import Items
+from renderer.plugins.build.servers import named_service, server, service_servers, with_servers
+from renderer.plugins.model.job import Job, ResourceType
+from renderer.plugins.select.nodes import NODE_CHOICE, POOL_CHOICE, PORT, balanced_nodes
+from renderer.services.haproxy import fields as haproxy
+from renderer.shapes import Record, Struct, Tagged, Text
+
+_SERVER_DEFAULTS = replace(
+    haproxy.SERVER, default={}, doc="Fields for each server. The lookup sets name, address and port."
+)
+_SERVERS = Tagged(
+    {
+        "node-static": Struct({"definition": replace(haproxy.SERVER, required=True)}, doc="One server, as defined."),
+        "node-service": Struct(
+            {
+                "serviceName": Text(required=True),
+                "serviceNamespace": Text(doc="By default the ConfigMap's namespace."),
+                "servicePort": Text(required=True, doc="The Service's port, by number or name."),
+                **NODE_CHOICE,
+                "definition": _SERVER_DEFAULTS,
+            },
+            doc="Each Node at a NodePort Service's node port, or a LoadBalancer Service's address.",
+        ),
+        "node-pool": Struct(
+            {"port": replace(PORT, required=True), **POOL_CHOICE, "definition": _SERVER_DEFAULTS},
+            doc="Each chosen Node at one port. No Service is needed.",
+        ),
+    },
+    skip_unknown=True,  # the controller ignores them, so its users' files hold some
+)
+
+
+def _run(resource: Record, origin: KubeObject, job: Job) -> None:
+    backend: Record = resource["definition"]
+    servers, sources = tree.rows(backend, "ha_servers", "item"), []
+    for spec in resource.get("ha_servers", []):
+        if spec["type"] == "node-static":
+            servers.append(spec["definition"])
+        elif spec["type"] == "node-pool":
+            nodes = balanced_nodes(spec, job, spec["where"])
+            servers += [server(spec["definition"], node.name, address, spec["port"]) for node, address in nodes]
+        elif service := _find_service(spec, origin, job):
+            servers += _kept_apart(_service_servers(spec, service, job), servers, service)
+            sources.append(service.subject)
+    backend = with_servers(backend, servers)
+    BACKEND.check(backend, resource["where"].at("definition"))
+    job.offer(BACKEND, backend, origin, resource["where"], also=tuple(sources))
+
+
+def _kept_apart(found: list[Record], earlier: list[Record], service: Service) -> list[Record]:
+    """Services in two namespaces may share a name, and a lookup's servers cannot be renamed by hand."""
+    taken = {each.get("name"): each.get("address") for each in earlier}
+    return [
+        each
+        if taken.get(each["name"]) in (None, each["address"])
+        else each | {"name": f"{service.namespace}.{each['name']}"}
+        for each in found
+    ]
+
+
+def _find_service(spec: Record, origin: KubeObject, job: Job) -> Service | None:
+    service = named_service(spec, origin, job)
+    if service and service.type not in ("NodePort", "LoadBalancer"):
+        spec["where"].at("serviceName").error(
+            f"{service.subject} is a {service.type}, out of the firewall's reach. Make it NodePort or LoadBalancer."
+        )
+        return None
+    return service
+
+
+def _service_servers(spec: Record, service: Service, job: Job) -> list[Record]:
+    where: Where = spec["where"].at("servicePort")
+    tcp = [port for port in service.ports if port["protocol"] == "TCP"]
+    port = next((port for port in tcp if spec["servicePort"] in (str(port["port"]), port.get("name"))), None)
+    if port is None:
+        known = ", ".join(f"{port['port']} ({port['name']})" if "name" in port else str(port["port"]) for port in tcp)
+        where.error(f"{service.subject} has no TCP port {spec['servicePort']!r}. Use one of: {known or 'none'}.")
+        return []
+    if service.type == "LoadBalancer" and "nodeLabelSelector" in spec:
+        spec["where"].at("nodeLabelSelector").warn(
+            f"has no effect, since {service.subject} is a LoadBalancer. Remove it."
+        )
+    return service_servers(service, port, spec, spec["where"], job)
+
+
+RESOURCE = ResourceType(
+    Struct(
+        {"definition": replace(haproxy.BACKEND, required=True), "ha_servers": Items(_SERVERS)},
+        doc="An HAProxy backend, with servers that are fixed or looked up.",
+    ),
+    _run,
+)

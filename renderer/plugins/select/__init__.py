@@ -1,0 +1,1 @@
+"""Choosing objects, host names and nodes."""

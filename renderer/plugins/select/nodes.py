@@ -1,0 +1,63 @@
+"""Choosing nodes and addresses."""
+
+from collections.abc import Iterable
+
+from renderer.cluster.kinds.core import Node, Published
+from renderer.cluster.kinds.gateway_api import Gateway
+from renderer.cluster.selectors import Selector, label_selector
+from renderer.errors import Where
+from renderer.pfsense.addresses import family, parse_ip, sorted_ips
+from renderer.plugins.model.job import Job
+from renderer.shapes import Choice, Integer, Parsed, Record, Shape
+
+NODE_CHOICE: dict[str, Shape] = {
+    "nodeLabelSelector": Parsed(label_selector, doc="Only the Nodes that match this label selector."),
+    "ipFamily": Choice(["IPv4", "IPv6"], doc="Which address to use. By default IPv4, where there is one."),
+}
+POOL_CHOICE: dict[str, Shape] = {
+    "role": Choice(["control-plane", "worker", "all"], doc="Which Nodes. By default all."),
+    **NODE_CHOICE,
+}
+PORT = Integer(1, 65535)
+NEEDS_SNAPSHOT = "If this is a manifest, only the cluster knows that: a snapshot is needed (`pfgitops snapshot`)."
+
+
+def of_one_family(addresses: Iterable[str], wanted: str | None) -> list[str]:
+    """The valid addresses of the wanted family; by default IPv4, or IPv6 where there is no other."""
+    valid = [str(address) for address in map(parse_ip, addresses) if address]
+    chosen = wanted or min(map(family, valid), default="")
+    return [address for address in valid if family(address) == chosen]
+
+
+def chosen_nodes(choice: Record, job: Job) -> list[Node]:
+    """The nodes of the chosen role that match the selector."""
+    selector: Selector = choice.get("nodeLabelSelector", Selector())
+    role = choice.get("role", "all")
+    return [node for node in job.cluster.all(Node) if role in ("all", node.role) and selector.matches(node.labels)]
+
+
+def balanced_nodes(choice: Record, job: Job, where: Where) -> list[tuple[Node, str]]:
+    """The nodes that a load balancer should use, each with its address."""
+    chosen = []
+    for node in chosen_nodes(choice, job):
+        # kubeadm labels control-plane nodes as excluded; whoever asks for them by name means it.
+        if reason := node.exclusion(despite_label=choice.get("role") == "control-plane"):
+            job.at(node).skip(f"not in load balancers, since {reason}")
+        elif addresses := of_one_family(node.addresses, choice.get("ipFamily")):
+            chosen.append((node, addresses[0]))
+        else:
+            job.at(node).warn(f"has no {choice.get('ipFamily', 'valid')} InternalIP, so load balancers skip it.")
+    if not chosen:
+        fix = "Check the choice of nodes." if job.cluster.all(Node) else f"The input has no Nodes. {NEEDS_SNAPSHOT}"
+        where.warn(f"no Node is left for it. {fix}")
+    return chosen
+
+
+def published_addresses(origin: Published | Gateway, job: Job) -> list[str]:
+    """The load balancer's addresses, sorted; none, with a warning, if it has not been given any."""
+    addresses = sorted_ips(row.get("ip", "") for row in origin.endpoints)
+    if not addresses and origin.endpoints:
+        job.at(origin).warn("its load balancer status has a host name but no IP, so it is skipped.")
+    elif not addresses:
+        job.at(origin).warn(f"has no load balancer address yet, so it is skipped. {NEEDS_SNAPSHOT}")
+    return addresses

@@ -1,0 +1,64 @@
+"""The plugin `haproxy-declarative`: resources in ConfigMaps labelled `pfsense.org/type: declarative`."""
+
+from dataclasses import replace
+from typing import Any
+
+from renderer import yaml_reader
+from renderer.cluster.kinds.core import ConfigMap
+from renderer.errors import PfgitopsError, Problems, Where
+from renderer.pfsense.records import Items
+from renderer.plugins.model.job import Job, Plugin
+from renderer.plugins.policy.permit import Permit
+from renderer.plugins.resources import backend as backends
+from renderer.plugins.resources import dns_host as dns_hosts
+from renderer.plugins.resources import firewall_alias as firewall_aliases
+from renderer.plugins.resources import frontend as frontends
+from renderer.plugins.sources import service as balancers
+from renderer.shapes import Record, Struct, Tagged
+
+RESOURCE_TYPES = {
+    "backend": backends.RESOURCE,
+    "frontend": frontends.RESOURCE,
+    "load-balancer": balancers.RESOURCE,
+    "dns-host": dns_hosts.RESOURCE,
+    "firewall-alias": firewall_aliases.RESOURCE,
+}
+# Other keys are let be, so that they can hold anchors.
+DATA = Struct({"resources": Items(Tagged({name: each.shape for name, each in RESOURCE_TYPES.items()}))}, unknown="drop")
+
+
+def embedded(config_map: ConfigMap, key: str, problems: Problems) -> tuple[Any, Where]:
+    """The YAML document inside one of a ConfigMap's values, and its place; None if it is missing or at fault."""
+    text = config_map.text(key)
+    where = config_map.where(problems)
+    if isinstance(text, yaml_reader.Block):
+        where.line = text.line
+    else:
+        where = Where(problems, f"{config_map.file} (data.{key})".strip(), 0, config_map.subject)
+    try:
+        found = yaml_reader.parse(text, where.file, where.line)
+    except PfgitopsError as error:
+        problems += (replace(problem, subject=where.subject) for problem in error.problems)
+        return None, where
+    if len(found) != 1:
+        config_map.where(problems).at(f"data.{key}").error(
+            f"must hold one YAML document, not {len(found)}. Check its key."
+        )
+        return None, where
+    return found[0], where
+
+
+def _run(_options: Record, job: Job) -> None:
+    for config_map in job.cluster.all(ConfigMap):
+        if not config_map.is_declarative:
+            continue
+        document, where = embedded(config_map, "data", job.problems)
+        if isinstance(document, dict) and "resources" not in document:
+            where.error("data.data has no `resources`. Put the list under that key; `resources: []` is an empty one.")
+        elif document is not None:
+            for resource in (DATA.read(document, where) or {}).get("resources", []):
+                Permit.of(job.policy, config_map, resource["where"].at("type")).use("resources", resource["type"])
+                RESOURCE_TYPES[resource["type"]].run(resource, config_map, job)
+
+
+PLUGIN = Plugin("haproxy-declarative", Struct(doc="Entries declared in ConfigMaps."), _run)

@@ -1,0 +1,117 @@
+"""The plugins `pfsense-dns-gateways` and `haproxy-gateway-proxy`."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import partial
+
+from renderer.cluster.kinds.gateway_api import Gateway, Route, TLSRoute
+from renderer.errors import Where, quoted
+from renderer.plugins.build.dns import ADDRESSES, DNS_OPTIONS, TARGET
+from renderer.plugins.build.http.acls import as_sent
+from renderer.plugins.build.http.annotations import PROXY_OPTIONS, add_sites
+from renderer.plugins.model.job import Job, Plugin
+from renderer.plugins.model.matching import ALL_HOSTS, Hosts, Paths
+from renderer.plugins.model.sites import Rule
+from renderer.plugins.resources.dns_host import SWITCH, publish
+from renderer.plugins.select.nodes import NEEDS_SNAPSHOT, published_addresses
+from renderer.plugins.select.objects import HOST_REGEX, OPT_OUT, Selection, selector_options, tidy_name
+from renderer.shapes import ListOf, Record, Shape, Struct, Text
+
+_ROUTE_CHOICE: dict[str, Shape] = {
+    **selector_options("route", "metadata.namespace"),
+    "gatewayClassNames": ListOf(Text(), commas=True, doc="Only the routes on Gateways of these classes."),
+    **OPT_OUT,
+    **HOST_REGEX,
+}
+# For each of a route's effective host patterns, the Gateways that serve it.
+_Served = dict[Hosts, list[Gateway]]
+
+
+def _routes(selection: Selection, switch: str) -> Iterator[tuple[Route, _Served]]:
+    job = selection.job
+    if job.cluster.no_gateway_api:
+        Where(job.problems).error(
+            f"{selection.plugin} is on, but {job.cluster.no_gateway_api}, or turn the plugin off."
+        )
+    elif not job.cluster.all(Gateway):
+        Where(job.problems).warn(f"{selection.plugin} is on, but the input has no Gateways. Are the CRDs installed?")
+    for route in selection.selected(job.cluster.all(Route), "route"):
+        if not selection.is_enabled(route, switch):
+            continue
+        if not route.status:
+            job.at(route).warn(f"no Gateway has accepted it yet, so it is skipped. {NEEDS_SNAPSHOT}")
+        elif served := _served(route, selection):
+            yield route, served
+
+
+def _served(route: Route, selection: Selection) -> _Served:
+    served: _Served = defaultdict(list)
+    classes, reason = selection.options.get("gatewayClassNames"), "no Gateway that exists has accepted it"
+    for parent in route.accepted_parents():
+        gateway = selection.job.cluster.find(Gateway, parent["namespace"], parent["name"])
+        if gateway and classes and gateway.spec.get("gatewayClassName") not in classes:
+            reason = f"its Gateway's class is not {' or '.join(classes)}"
+        elif gateway:
+            reason = "none of its host names fits a listener"
+            for hosts in _effective_hosts(route, parent, gateway):
+                served[hosts] += [] if gateway in served[hosts] else [gateway]
+    if not served:
+        selection.skip(route, reason)
+    return served
+
+
+def _effective_hosts(route: Route, parent: Record, gateway: Gateway) -> Iterator[Hosts]:
+    """The route's host names, each narrowed to what a listener that it attaches to allows."""
+    wanted = [Hosts.of(tidy_name(name), "any depth") for name in route.spec.get("hostnames", [])] or [ALL_HOSTS]
+    for listener in gateway.spec.get("listeners", []):
+        open_to = listener.get("allowedRoutes", {}).get("namespaces", {}).get("from", "Same")
+        if (
+            listener.get("protocol") in route.PROTOCOLS
+            and all(parent.get(ours, listener.get(its)) == listener.get(its) for ours, its in _LISTENER_KEYS)
+            and (open_to != "Same" or route.namespace == gateway.namespace)
+        ):
+            allowed = Hosts.of(tidy_name(listener.get("hostname", "")), "any depth")
+            yield from (hosts for hosts in wanted if allowed == hosts or allowed in hosts.wider())
+            yield from (allowed for hosts in wanted if hosts in allowed.wider())
+
+
+_LISTENER_KEYS = (("sectionName", "name"), ("port", "port"))
+
+
+def _dns(options: Record, job: Job) -> None:
+    selection = Selection(DNS.name, options, job)
+    for route, served in _routes(selection, SWITCH):
+        for hosts, gateways in served.items():
+            publish(
+                selection, route, ["" if hosts == ALL_HOSTS else str(hosts)], partial(_addresses, gateways, selection)
+            )
+
+
+def _addresses(gateways: list[Gateway], selection: Selection) -> list[str]:
+    return [
+        address
+        for gateway in gateways
+        for address in selection.annotation(gateway, TARGET, ADDRESSES) or published_addresses(gateway, selection.job)
+    ]
+
+
+def _proxy(options: Record, job: Job) -> None:
+    selection = Selection(PROXY.name, options, job)
+    for route, served in _routes(selection, f"{PROXY.name}.pfsense.org/enabled"):
+        paths = list(dict.fromkeys(route.paths()))
+        for path in (path for path, _ in paths if not path.startswith("/")):
+            job.at(route).error(f"the path {quoted(path)} can match nothing. Start it with '/'.")
+        rules = [
+            Rule(number, hosts, Paths.of(as_sent(path), exact=exact))
+            for number, hosts in enumerate(served)
+            for path, exact in paths
+        ]
+        add_sites(selection, route, rules, passthrough_only=isinstance(route, TLSRoute))
+
+
+DNS = Plugin(
+    "pfsense-dns-gateways", Struct(_ROUTE_CHOICE | DNS_OPTIONS, doc="A host override for each route's host."), _dns
+)
+PROXY = Plugin(
+    "haproxy-gateway-proxy", Struct(_ROUTE_CHOICE | PROXY_OPTIONS, doc="Routes each route through HAProxy."), _proxy
+)

@@ -1,0 +1,47 @@
+"""The plugin `pfsense-dns-haproxy-ingress-proxy`: each proxied host as an alias of the firewall's own name."""
+
+from renderer.errors import Where, quoted
+from renderer.pfsense.addresses import is_host_name, sorted_ips
+from renderer.plugins.build.dns import ADDRESSES, DNS_OPTIONS, TARGET, is_publishable
+from renderer.plugins.model.job import Job, Name, Plugin
+from renderer.plugins.model.matching import ALL_HOSTS
+from renderer.plugins.select.objects import HOST_REGEX, Selection, tidy_name
+from renderer.shapes import MapOf, Parsed, Record, Struct
+
+
+def _host_name(text: str) -> str:
+    name = tidy_name(text)
+    if not is_host_name(name):
+        raise ValueError(f"{quoted(text)} is not a valid name. Give that of a host override on the firewall.")
+    return name
+
+
+def _run(options: Record, job: Job) -> None:
+    selection = Selection(PLUGIN.name, options, job)
+    if not {"haproxy-ingress-proxy", "haproxy-gateway-proxy"} & set(job.plugins):
+        Where(job.problems).warn(f"{PLUGIN.name} has no hosts to publish. Enable haproxy-ingress-proxy too.")
+    own_names = {parent["hostname"] for parent in options["frontends"].values()}
+    for site in job.sites:
+        origin, where, parent = site.origin, job.at(site.origin), options["frontends"].get(site.parent)
+        if parent is None:
+            selection.skip(origin, f"its parent {site.parent} is not in `frontends`")
+            continue
+        addresses = tuple(sorted_ips(selection.annotation(origin, TARGET, ADDRESSES) or ()))
+        alias_of = "" if addresses else parent["hostname"]
+        for name in dict.fromkeys(str(rule.hosts) for rule in site.rules if rule.hosts != ALL_HOSTS):
+            if name in own_names:
+                selection.skip(origin, f"{name} is a host override in `frontends` already")
+            elif selection.allows(origin, name) and is_publishable(name, where):
+                job.names.append(Name(name, options["dnsBackends"], origin, where, addresses, alias_of))
+
+
+_FRONTENDS = MapOf(
+    Struct({"hostname": Parsed(_host_name, required=True)}),
+    default={},
+    doc="For each parent frontend, the host override that points to it.",
+)
+PLUGIN = Plugin(
+    "pfsense-dns-haproxy-ingress-proxy",
+    Struct({"frontends": _FRONTENDS, **HOST_REGEX, **DNS_OPTIONS}, doc="A DNS alias for each proxied host."),
+    _run,
+)

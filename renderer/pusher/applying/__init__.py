@@ -1,0 +1,1 @@
+"""Carrying plans out: the transaction, the probes, and the order of several firewalls."""

@@ -1,0 +1,155 @@
+"""Checks that run from here after a restart: an HTTP request, a TCP connection or a DNS question."""
+
+import http.client
+import re
+import socket
+import ssl
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
+from http import HTTPStatus
+from typing import Any
+from urllib.parse import SplitResult, urlsplit
+
+from renderer.errors import Problems, Where, quoted
+from renderer.pfsense.addresses import is_host_name, is_ip
+
+PAUSE_SECONDS = 0.5
+_ATTEMPT_SECONDS = 5
+_FORMS = "Use http(s)://HOST[:PORT]/PATH, tcp://HOST:PORT or dns://[SERVER[:PORT]]/NAME."
+_HTTP_OPTION = re.compile(r"host=[A-Za-z0-9._-]+(:[0-9]{1,5})?|status=[1-5][0-9]{2}|verify=no", re.ASCII)
+# Takes the seconds that it may wait, and gives the reason why it did not pass, or None.
+_Attempt = Callable[[float], str | None]
+
+
+@dataclass(frozen=True)
+class Probe:
+    """One check. Its name leaves out a URL's query, which may hold a token."""
+
+    name: str
+    attempt: _Attempt
+
+
+def read_probes(texts: Sequence[str], problems: Problems) -> list[Probe]:
+    """The probes that these `--probe` values describe."""
+    probes = [_probe(text, Where(problems, field="--probe")) for text in texts]
+    problems.stop_on_errors()
+    return [probe for probe in probes if probe]
+
+
+def failures(probes: Sequence[Probe], timeout: float, stop: threading.Event) -> list[str]:
+    """Try the probes until each has passed once, time is up or `stop` is set. Gives a line for each that has not."""
+    deadline = time.monotonic() + timeout
+    waiting = dict.fromkeys(probes, "interrupted")
+    while True:
+        for probe in list(waiting):
+            if stop.is_set():
+                break
+            waiting[probe] = _reason(probe, min(timeout, _ATTEMPT_SECONDS))
+        waiting = {probe: reason for probe, reason in waiting.items() if reason}
+        if not waiting or time.monotonic() >= deadline or stop.wait(PAUSE_SECONDS):
+            return [f"{probe.name}: {reason}" for probe, reason in waiting.items()]
+
+
+def _reason(probe: Probe, seconds: float) -> str:
+    try:
+        return probe.attempt(seconds) or ""
+    except OSError as error:
+        return error.strerror or str(error) or "no answer"
+    except http.client.HTTPException:
+        return "the answer is not HTTP"
+
+
+def _probe(text: str, where: Where) -> Probe | None:
+    address, *options = text.split() or [""]
+    name = " ".join([address.partition("?")[0], *options])
+    if re.match(r"([^/]*//)?[^/]*@", address):
+        where.error("must not hold a login. Probe a page that needs none, or add status=401.")
+        return None
+    url = _url(address)
+    attempt = _attempt(url, options, where) if url else None
+    if attempt is None:
+        where.error(f"{quoted(name)} is not a probe. {_FORMS}")
+    return Probe(name, attempt) if attempt else None
+
+
+def _url(address: str) -> SplitResult | None:
+    try:
+        url = urlsplit(address)
+        valid_host = not url.netloc or is_ip(url.hostname or "") or is_host_name(url.hostname or "")
+        return url if url.port != 0 and valid_host and re.fullmatch("[!-~]+", address) else None
+    except ValueError:
+        return None
+
+
+def _attempt(url: SplitResult, options: list[str], where: Where) -> _Attempt | None:
+    if url.scheme in ("http", "https") and url.hostname:
+        for option in options:
+            if not _HTTP_OPTION.fullmatch(option) or not _is_server_name(option):
+                where.error(f"{quoted(option)} is not valid after a URL. Use host=NAME, status=CODE or verify=no.")
+        return partial(_http, url, dict(option.partition("=")[::2] for option in options))
+    if options or url.query:
+        return None
+    if url.scheme == "tcp" and url.port and url.path in ("", "/"):
+        return partial(_tcp, url)
+    name = url.path.removeprefix("/").removesuffix(".").lower()
+    if url.scheme == "dns" and is_host_name(name):
+        return partial(_dns, _resolver(url, where), name)
+    return None
+
+
+def _is_server_name(option: str) -> bool:
+    host = option.removeprefix("host=").partition(":")[0].lower()
+    return not option.startswith("host=") or is_host_name(host) or is_ip(host)
+
+
+def _http(url: SplitResult, options: dict[str, str], seconds: float) -> str | None:
+    """The connection is made here, so that TLS can ask for the Host's certificate at any address."""
+    host, secure = url.hostname or "", url.scheme == "https"
+    with closing(http.client.HTTPConnection(host, url.port or (443 if secure else 80), seconds)) as connection:
+        connection.connect()
+        if secure:
+            context = ssl.create_default_context()
+            if "verify" in options:
+                context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+            name = options.get("host", "").partition(":")[0] or host
+            connection.sock = context.wrap_socket(connection.sock, server_hostname=name)
+        path = (url.path or "/") + (f"?{url.query}" if url.query else "")
+        connection.request("GET", path, headers={"Host": options.get("host", url.netloc), "User-Agent": "pfgitops"})
+        with connection.getresponse() as response:
+            status = response.status
+    passed = str(status) == options["status"] if "status" in options else status < HTTPStatus.BAD_REQUEST
+    return None if passed else f"HTTP {status}"
+
+
+def _tcp(url: SplitResult, seconds: float) -> None:
+    socket.create_connection((url.hostname, url.port or 0), seconds).close()
+
+
+def _resolver(url: SplitResult, where: Where) -> Any:
+    import dns.resolver  # noqa: PLC0415 - slow to import, and seldom needed
+
+    if url.hostname and not is_ip(url.hostname):
+        return where.error(f"the DNS server {quoted(url.hostname)} is a name. Give its IP address.")
+    try:
+        resolver = dns.resolver.Resolver(configure=not url.hostname)
+    except dns.resolver.NoResolverConfiguration:
+        return where.error("this machine has no DNS server to ask. Name one, as in dns://192.0.2.1/NAME.")
+    if url.hostname:
+        resolver.port, resolver.nameservers = url.port or 53, [url.hostname]
+    return resolver
+
+
+def _dns(resolver: Any, name: str, seconds: float) -> str | None:
+    import dns.exception  # noqa: PLC0415 - as above
+
+    try:
+        answers = (
+            resolver.resolve(f"{name}.", kind, lifetime=seconds, raise_on_no_answer=False) for kind in ("A", "AAAA")
+        )
+        return None if any(answer.rrset for answer in answers) else "the name has no address"
+    except dns.exception.DNSException as error:
+        return str(error)

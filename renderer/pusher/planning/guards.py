@@ -1,0 +1,76 @@
+"""The guards that look at a plan as a whole."""
+
+from collections import Counter
+from datetime import UTC, datetime
+
+from renderer.errors import Where, counted, quoted
+from renderer.fragments.git import Commit
+from renderer.pfsense.changes import Change
+from renderer.pfsense.kinds import BACKEND
+from renderer.pusher.ledger import Holding
+from renderer.shapes import Record
+
+MOST_DELETES = 3
+MOST_DELETED_PERCENT = 30
+
+
+def is_mass_deletion(removed: int, total: int) -> bool:
+    """Whether removing this many of a kind's entries needs --allow-deletes."""
+    return removed > MOST_DELETES and removed * 100 > total * MOST_DELETED_PERCENT
+
+
+def guard_deletes(changes: list[Change], held: list[tuple[str, str]], refusals: Where) -> None:
+    """Refuse what an empty or partial rendering would look like."""
+    way_past = "If that is meant, use --allow-deletes."
+    removed = Counter(change.kind for change in changes if change.action == "remove")
+    forgotten = sum(change.action == "forget" for change in changes)
+    if removed and removed.total() + forgotten == len(held):
+        refusals.error(f"this would delete all that this owner has: {counted(removed.total(), 'entry')}. {way_past}")
+        return
+    for kind, number in removed.items():
+        total = sum(folder == kind.folder for folder, _ in held)
+        if is_mass_deletion(number, total):
+            limit = f"more than {MOST_DELETES} and over {MOST_DELETED_PERCENT}%"
+            refusals.error(f"this would delete {number} of the {total} entries in {kind.folder}, {limit}. {way_past}")
+    for change in changes:
+        if (
+            change.kind is BACKEND
+            and change.action == "change"
+            and _has_server(change.before) > _has_server(change.after)
+        ):
+            refusals.error(f"this would take the last server from {change.name}. {way_past}")
+
+
+def _has_server(backend: Record) -> bool:
+    return any(server.get("status") != "inactive" for server in backend.get("ha_servers", []))
+
+
+def guard_older(commit: Commit, last: Holding, refusals: Where) -> None:
+    """Refuse a commit from before the one last applied, such as that of a pipeline run that is started again."""
+    if last.commit and commit.is_older_than(last.commit, last.time):
+        refusals.error(
+            f"commit {commit.id[:12]} is older than {last.commit[:12]} of {moment(last.time)}, which was applied last. "
+            "To roll back on purpose, use --allow-older."
+        )
+
+
+def guard_expected(digest: str, expected: tuple[str, ...], refusals: Where) -> None:
+    """Refuse a plan other than the one that was reviewed."""
+    if expected and digest not in (each.strip().lower() for each in expected):
+        refusals.error(
+            f"this plan's digest is {digest}, not {' or '.join(map(quoted, expected))}: the firewall or the fragments "
+            f"have changed since that plan. Review this one, then use --expect {digest}."
+        )
+
+
+def moment(time: int) -> str:
+    """A commit's time, for people."""
+    return datetime.fromtimestamp(min(time, 2**33), UTC).strftime("%Y-%m-%d %H:%M:%S UTC")
+
+
+def pending_message(service: str) -> str:
+    """Why a service with saved, unapplied edits is not restarted."""
+    return (
+        f"{service} has edits that were saved in the GUI but not applied, and a restart would activate them. "
+        "Apply or undo them there, or use --allow-pending."
+    )

@@ -1,0 +1,97 @@
+"""The entries in a config, found by key and edited in place."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from renderer.pfsense import tree
+from renderer.pfsense.addresses import full_name
+from renderer.pfsense.fields import Ignored
+from renderer.pfsense.kinds import Kind
+from renderer.pfsense.records import Rows
+from renderer.shapes import Record
+
+
+@dataclass(frozen=True, slots=True)
+class Found:
+    """One row of a list in config.xml. `holder` is the section, or the parent entry, that the list is in."""
+
+    kind: Kind
+    row: Record
+    holder: Record
+
+    @property
+    def record(self) -> Record:
+        return self.row | {"parent": full_name(self.holder)} if self.kind.parent else self.row
+
+    @property
+    def essence(self) -> Record:
+        return self.kind.shape.essence(self.record)
+
+
+class Inventory:
+    """All entries of one kind, by key. A key can have several rows.
+
+    Removed rows stay in the config until `finish`, so that the entries nested in them are still found. `outer` is the
+    inventory of the parent kind, whose removed rows can hold nothing new.
+    """
+
+    def __init__(self, kind: Kind, config: Record, outer: "Inventory | None" = None) -> None:
+        self.kind, self.config = kind, config
+        self.found: dict[str, list[Found]] = {}
+        self.parents: dict[str, list[Record]] = defaultdict(list)
+        self._removed: list[Found] = []
+        leaving = outer.leaving() if outer else set()
+        for holder in tree.rows(config, *kind.parent.path) if kind.parent else [config]:
+            if id(holder) not in leaving:
+                self.parents[full_name(holder) if kind.parent else ""].append(holder)
+            for row in tree.rows(holder, *kind.path):
+                self.found.setdefault(kind.key(row), []).append(Found(kind, row, holder))
+
+    def holders(self, record: Record) -> list[Record]:
+        """Where a record belongs. A nested one goes into every row of its parent: dnsmasq has one for each family."""
+        return self.parents[record["parent"] if self.kind.parent else ""]
+
+    def is_in_place(self, record: Record, rows: list[Found]) -> bool:
+        """Whether these rows lie in just the places where the record belongs, one in each."""
+        return sorted(id(found.holder) for found in rows) == sorted(map(id, self.holders(record)))
+
+    def put(self, record: Record, old: list[Found]) -> None:
+        """Store a record in place of the given rows, or last in its list if there are none."""
+        row = {name: value for name, value in record.items() if not (self.kind.parent and name == "parent")}
+        spare = list(old)
+        for holder in self.holders(record):
+            mine = next((found for found in spare if found.holder is holder), None)
+            if mine is None:
+                tree.make_list(holder, *self.kind.path).append(dict(row))
+            else:
+                spare = [found for found in spare if found is not mine]
+                kept = _with_foreign_fields(self.kind, row, mine.row)
+                mine.row.clear()
+                mine.row.update(kept)
+        self.remove(spare)
+
+    def remove(self, rows: list[Found]) -> None:
+        self._removed += rows
+
+    def leaving(self) -> set[int]:
+        """The identities of the removed rows."""
+        return {id(found.row) for found in self._removed}
+
+    def finish(self) -> None:
+        """Take the removed rows out of their lists."""
+        gone = self.leaving()
+        for holder in {id(found.holder): found.holder for found in self._removed}.values():
+            rows = tree.make_list(holder, *self.kind.path)
+            rows[:] = [row for row in rows if id(row) not in gone]
+
+
+def _with_foreign_fields(kind: Kind, new: Record, old: Record) -> Record:
+    """The new row, with what is not ours in the old one: the GUI's ids, and nested entries."""
+    result = dict(new)
+    for name, shape in kind.shape.fields.items():
+        if isinstance(shape, Ignored) and name in old:
+            result[name] = old[name]
+        elif isinstance(shape, Rows) and "id" in shape.row.fields and name in new:
+            ids = {tree.text(row, "name"): {"id": row["id"]} for row in shape.rows(old.get(name)) if row.get("id")}
+            result[name] = {"item": [row | ids.pop(row.get("name", ""), {}) for row in shape.rows(new[name])]}
+    return result

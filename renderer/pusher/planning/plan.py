@@ -1,0 +1,111 @@
+"""The plan: a pure function of the request and of what one read gave."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+
+from renderer.errors import GuardError, PfgitopsError, Problems, Where
+from renderer.pfsense import tree
+from renderer.pfsense.changes import Change, Report
+from renderer.pfsense.kinds import BACKEND
+from renderer.pfsense.service import SERVICES
+from renderer.pusher.ledger import Holding, read_ledger, write_ledger
+from renderer.pusher.model import Restarts, State, Transaction
+from renderer.pusher.planning import guards
+from renderer.pusher.planning.reconcile import Reconciler
+from renderer.pusher.planning.references import check_references
+from renderer.pusher.planning.request import Request
+from renderer.pusher.status import warn_of_ha_sync
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What would be done, how, and what stands in the way."""
+
+    report: Report
+    transaction: Transaction
+    problems: Problems
+    refusals: Problems
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.report.changes or self.report.restarts)
+
+    def obstacle(self) -> PfgitopsError | None:
+        """The error that stops this plan. What can never work counts for more than what a guard refuses."""
+        if errors := self.problems.errors:
+            return PfgitopsError(*errors, *self.refusals)
+        return GuardError(*self.refusals) if self.refusals else None
+
+
+def make_plan(request: Request, state: State, firewall: str) -> Plan:
+    """Compare the request with the firewall."""
+    problems, options, commit = Problems(), request.options, request.commit
+    after, ledger = json.loads(json.dumps(state.config)), read_ledger(state.config)
+    last = ledger.get(request.fragments.owner, Holding())
+    work = Reconciler(request, after, ledger, problems)
+    work.run()
+    changes, refusals = work.changes, Where(work.refusals)
+    check_references(state.config, after, request.fragments, changes, problems)
+    checks, restarts = _services(changes, state, options.only, Where(problems))
+    if not options.allow_deletes:
+        guards.guard_deletes(changes, work.held_before, refusals)
+    if changes and commit and not options.allow_older:
+        guards.guard_older(commit, last, refusals)
+    for service in restarts:
+        if state.services[service].pending and not options.allow_pending:
+            refusals.error(guards.pending_message(service))
+    if changes:
+        ledger[work.owner] = Holding(commit.id if commit else "", commit.time if commit else 0, work.mine)
+        write_ledger(after, ledger)
+    description = f"pfgitops: {work.owner} at commit {commit.id if commit else 'unknown'}"
+    transaction = Transaction(state, after, description, checks, restarts, options.allow_pending)
+    report = Report(changes, list(restarts), firewall, _digest(work.owner, state, changes, list(restarts)))
+    if changes or restarts:
+        guards.guard_expected(report.digest, options.expect, refusals)
+        warn_of_ha_sync(state.config, {change.kind.service for change in changes}, Where(problems))
+    return Plan(report, transaction, problems, work.refusals)
+
+
+def _services(changes: list[Change], state: State, only: tuple[str, ...], where: Where) -> tuple[list[str], Restarts]:
+    """The services to check, and those to restart: the ones whose entries change, and any that is owed a restart."""
+    checks, restarts = [], {}
+    for name, service in SERVICES.items():
+        altered = [change for change in changes if change.alters_service and change.kind.service == name]
+        owed = name in state.owed and name in (only or [name])
+        if not state.services[name].installed:
+            if any(change.action != "remove" for change in altered):
+                where.error(f"the firewall does not have the {name} package. {service.install}")
+            continue
+        off = service.off(state.config) or (state.services[name].standby and "this firewall is its CARP backup")
+        if altered and off:
+            where.warn(f"{name} is left alone, since {off}. Its entries are saved all the same.")
+        if owed and not off:
+            where.warn(f"an earlier apply did not finish restarting {name}, so this one does.")
+        if (altered or owed) and not off:
+            restarts[name] = sorted({*state.owed.get(name, []), *_altered_servers(altered)})
+        if name in restarts or (altered and service.checked_when_off):
+            checks.append(name)
+    return checks, restarts
+
+
+def _altered_servers(changes: list[Change]) -> list[str]:
+    """The servers that keep their name but not their port or status, which a reload alone would not change."""
+    altered = []
+    for change in (change for change in changes if change.kind is BACKEND):
+        old, new = (
+            {
+                row.get("name", row.get("address")): (row.get("port"), row.get("status"))
+                for row in side.get("ha_servers", [])
+            }
+            for side in (change.before, change.after)
+        )
+        altered += [f"{change.key}/{name}" for name in new if old.get(name, new[name]) != new[name]]
+    return altered
+
+
+def _digest(owner: str, state: State, changes: list[Change], restarts: list[str]) -> str:
+    """Names this plan on this firewall. It is made of what the plan shows, so no secret is in it."""
+    firewall = [tree.text(state.config, "system", key) for key in ("hostname", "domain")]
+    shown = [[change.action, change.name, change.note, list(map(repr, change.fields()))] for change in changes]
+    return hashlib.sha256(json.dumps([owner, firewall, shown, restarts]).encode()).hexdigest()[:16]

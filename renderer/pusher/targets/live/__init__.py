@@ -1,0 +1,1 @@
+"""A live firewall, reached through XML-RPC."""

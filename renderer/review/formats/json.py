@@ -1,0 +1,54 @@
+"""A review for scripts. docs/review.md gives the shape."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import get_args
+
+from renderer.pfsense.changes import Change
+from renderer.review.model import Class, Review, Statement
+from renderer.shapes import Record
+
+VERSION = 1
+
+
+def as_json(reviews: Sequence[Review]) -> str:
+    """One document: the review itself, or for several firewalls the gravest class and a list of reviews."""
+    document = _review(reviews[0])
+    if len(reviews) > 1:
+        grade = max((each.grade for each in reviews), key=get_args(Class).index)
+        document = {"version": VERSION, "class": grade, "firewalls": [_review(each) for each in reviews]}
+    return json.dumps(document, indent=2).replace("##[", "#\\u0023[")  # a CI runner would read that as a command
+
+
+def _review(review: Review) -> Record:
+    report = review.report
+    plan = {"firewall": report.firewall, "digest": report.digest, "refusals": review.refusals, "errors": review.errors}
+    return {
+        "version": VERSION,
+        "class": review.grade,
+        **(plan if report.digest else {}),
+        "totals": review.counts,
+        "restarts": report.restarts,
+        "attention": [_statement(each) for each in review.attention],
+        "statements": [_statement(each) for each in review.statements],
+        "entries": [_entry(change) for change in report.changes],
+    }
+
+
+def _statement(statement: Statement) -> Record:
+    # A frontend can have thousands of sources and as many statements; `entries` lists them all once.
+    sources = statement.sources[:10]
+    return {"topic": statement.topic, "text": statement.text(), "entry": statement.entry, "sources": sources}
+
+
+def _entry(change: Change) -> Record:
+    return {
+        "entry": change.name,
+        "action": change.action,
+        "service": change.kind.service,
+        "key": change.key,
+        "sources": change.sources,
+        "note": change.note,
+        "fields": [asdict(field) for field in change.fields()],
+    }

@@ -1,0 +1,98 @@
+"""A review for a pull request. It fits in a comment by dropping detail, never totals."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
+from typing import TypeVar
+
+from renderer.errors import counted
+from renderer.pfsense.changes import Change
+from renderer.review.build import TOPICS
+from renderer.review.formats.escaping import clipped, code, fenced, html_code
+from renderer.review.formats.fields import field_lines
+from renderer.review.formats.mermaid import diagram
+from renderer.review.model import SIGNS, Review, Statement, some
+
+T = TypeVar("T")
+LIMIT = 64_000  # in bytes; a comment takes 65,536 characters, and a workflow adds a little
+_MOST_LINES = 60
+_LONGEST_STOP = 1000  # the flag that overrides a refusal stands at its end
+_RESERVE = 80  # for the line that counts what was left out
+_HEADINGS = {"none": "No changes", "routine": "Routine change", "review": "Needs review"}
+
+
+def as_markdown(reviews: Sequence[Review]) -> str:
+    """The reviews. Each gets its verdict, and an equal share of the room that the verdicts leave."""
+    verdicts = [_verdict(review) for review in reviews]
+    room = (LIMIT - sum(map(_size, verdicts))) // len(reviews)
+    return "\n\n".join(
+        block for verdict, review in zip(verdicts, reviews, strict=True) for block in (verdict, *_body(review, room))
+    )
+
+
+def _verdict(review: Review) -> str:
+    report = review.report
+    heading = f"## {_HEADINGS[review.grade]}" + (f" on {code(report.firewall)}" if report.firewall else "")
+    if review.grade == "none":
+        return heading
+    topics = Counter(each.topic for each in review.attention)
+    stops = [
+        counted(len(found), noun) for noun, found in (("refusal", review.refusals), ("error", review.errors)) if found
+    ]
+    facts = {
+        "Entries": review.totals,
+        "Restarts": ", ".join(report.restarts) or "none",
+        "Deserves a look": ", ".join(counted(number, TOPICS[topic]) for topic, number in topics.items()),
+        "Cannot be applied": ", ".join(stops),
+        "Digest": report.digest and code(report.digest),
+    }
+    return "\n".join([heading, "", *(f"- **{name}:** {fact}" for name, fact in facts.items() if fact)])
+
+
+def _body(review: Review, room: int) -> Iterator[str]:
+    """The sections. Each may take a part of the room that is left, and the last all of it."""
+    stops = [*review.errors, *review.refusals]
+    sections: list[tuple[int, Callable[[int], str]]] = [
+        (5, lambda most: _section("What stops this plan", stops, lambda text: f"- {code(text, _LONGEST_STOP)}", most)),
+        (4, lambda most: _section("Deserves a look", review.attention, _statement, most)),
+        (2, lambda most: _section("What changes", review.statements, _statement, most)),
+        (1, lambda _most: diagram(review)),
+        (1, lambda most: _section("Field by field", review.report.changes, _details, most)),
+    ]
+    for parts, write in sections:
+        block = write(room // parts)
+        if block and _size(block) <= room:
+            room -= _size(block)
+            yield block
+
+
+def _section(title: str, items: Sequence[T], write: Callable[[T], str], room: int) -> str:
+    lines = [f"### {title}", ""]
+    room -= _RESERVE + len(title)
+    for index, item in enumerate(items):
+        line = write(item)
+        room -= _size(line)
+        if room < 0:
+            lines += ["", f"And {len(items) - index:,} more, which `--format text` lists."]
+            break
+        lines.append(line)
+    return "\n".join(lines).rstrip() if items else ""
+
+
+def _statement(statement: Statement) -> str:
+    sources = f" (from {some(statement.sources, quote=code)})" if statement.sources else ""
+    return f"- {statement.text(code)}{sources}"
+
+
+def _details(change: Change) -> str:
+    marked = (f"{'!' if sign == '~' else sign} {'    ' * depth}{text}" for depth, sign, text in field_lines(change))
+    lines = [clipped(line, 240) for line in islice(marked, _MOST_LINES)]
+    if more := sum(1 for _ in marked):
+        lines.append(f"# and {counted(more, 'more line')}")
+    sources = f" from {some(change.sources, quote=html_code)}" if change.sources else ""
+    summary = f"<summary>{SIGNS[change.action]} {html_code(change.name)}{sources}</summary>"
+    return f"<details>{summary}\n\n{fenced('diff', lines or ['# no field differs'])}\n\n</details>\n"
+
+
+def _size(block: str) -> int:
+    return len(block.encode()) + 2

@@ -1,0 +1,57 @@
+"""A review for the terminal."""
+
+from collections.abc import Iterator, Sequence
+
+import click
+
+from renderer.errors import harmless
+from renderer.pfsense.changes import Change
+from renderer.review.formats.fields import field_lines
+from renderer.review.model import SIGNS, Review, Statement, some
+
+_COLOURS = {"+": "green", "~": "yellow", "-": "red", "=": "cyan", "!": "magenta"}
+
+
+def as_text(reviews: Sequence[Review]) -> str:
+    """The reviews, with colour codes that click drops off a terminal."""
+    if len(reviews) == 1:
+        return "\n".join(_review(reviews[0]))
+    return "\n\n".join("\n".join([_bold(f"Firewall {each.report.firewall}"), *_review(each)]) for each in reviews)
+
+
+def _review(review: Review) -> Iterator[str]:
+    report = review.report
+    if not (report.changes or report.restarts or review.attention):
+        yield "No changes."
+        return
+    yield _bold(f"{'Plan' if report.digest else 'Changes'}: {review.totals}.")
+    yield f"Restarts: {', '.join(report.restarts) or 'none'}."
+    yield f"Class: {review.grade}."
+    if report.digest:
+        yield f"Digest: {report.digest}"
+    yield from _section("Deserves a look:", "!", review.attention)
+    yield from _section("What changes:", "*", review.statements)
+    for change in report.changes:
+        yield from ("", *_change(change))
+
+
+def _section(title: str, sign: str, statements: list[Statement]) -> Iterator[str]:
+    if statements:
+        yield from ("", _bold(title))
+    for each in statements:
+        yield _line("  ", sign, each.text() + (f"  ({some(each.sources)})" if each.sources else ""))
+
+
+def _change(change: Change) -> Iterator[str]:
+    remarks = [remark for remark in (change.sources and f"from {some(change.sources)}", change.note) if remark]
+    yield _line("", SIGNS[change.action], change.name + (f"  ({'; '.join(remarks)})" if remarks else ""))
+    for depth, sign, text in field_lines(change):
+        yield _line("    " * (depth + 1), sign, text)
+
+
+def _bold(text: str) -> str:
+    return click.style(harmless(text), bold=True)
+
+
+def _line(indent: str, sign: str, text: str) -> str:
+    return click.style(harmless(f"{indent}{sign} {text}"), fg=_COLOURS.get(sign))

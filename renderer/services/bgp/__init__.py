@@ -1,0 +1,1 @@
+"""The FRR and OpenBGPD packages: BGP neighbours."""

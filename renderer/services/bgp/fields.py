@@ -1,0 +1,131 @@
+"""The fields of BGP neighbours, in the FRR and OpenBGPD packages."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from renderer.errors import Where, quoted
+from renderer.pfsense import tree
+from renderer.pfsense.addresses import is_ip, parse_ip
+from renderer.pfsense.fields import Description, Field, Flag, Number, Secret, Select, Word
+from renderer.pfsense.records import Definition, Rows, each
+from renderer.shapes import Record, Shape
+
+_HIGHEST_AS = 2**32 - 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Peer(Field):
+    def read(self, value: Any, where: Where) -> Any:
+        text = super().read(value, where)
+        return text if text is None or is_ip(text) else where.error(f"{quoted(text)} is not an IP address. Use one.")
+
+    def essence(self, value: Any) -> Any:
+        return str(parse_ip(str(value)) or value)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Switch(Select):
+    """A drop-down with `yes`, `no`, `enabled` or `disabled` among its choices, which may be typed as a flag."""
+
+    def read(self, value: Any, where: Where) -> Any:
+        spellings = {"true": ("yes", "enabled"), "false": ("no", "disabled")}
+        word = {"yes": "true", "on": "true", "no": "false", "off": "false"}.get(str(value).lower(), str(value).lower())
+        return super().read(next((each for each in spellings.get(word, ()) if each in self.values), value), where)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _ShortDescription(Description):
+    """OpenBGPD refuses a description of more than 31 bytes, which leaves room only for the mark."""
+
+    def marked(self, _text: str, owner: str, /) -> str:
+        return super().marked("", owner[:8])
+
+
+@dataclass(frozen=True)
+class _Parameter(Definition):
+    """One of OpenBGPD's rows, whose value is a secret if it is a TCP MD5 key."""
+
+    def shape_of(self, name: str, record: Record, /) -> Shape | None:
+        is_key = name == "parmvalue" and sets_md5_key(record)
+        return Secret() if is_key else super().shape_of(name, record)
+
+
+def sets_md5_key(row: Record) -> bool:
+    """Whether the `parmvalue` of one of OpenBGPD's rows is a secret."""
+    return "md5sig" in str(row.get("parameters"))
+
+
+def peer_key(field: str) -> Callable[[Record], str]:
+    """The key of a neighbour: its address, in the usual spelling."""
+    return lambda record: str(parse_ip(tree.text(record, field)) or tree.text(record, field))
+
+
+def _drop_down(unset: str, *values: str) -> Select:
+    return _Switch([unset, *values], usual=unset)
+
+
+# The fields that name a route map or a list, each with the section that defines those.
+FRR_LISTS = {
+    **dict.fromkeys(("routemap_in", "routemap_out", "unsuppressmap", "defaultoriginateroutemap"), "frrglobalroutemaps"),
+    **dict.fromkeys(("prefixfilter_in", "prefixfilter_out"), "frrglobalprefixes"),
+    **dict.fromkeys(("distribute_in", "distribute_out"), "frrglobalacls"),
+    **dict.fromkeys(("aspathfilter_in", "aspathfilter_out"), "frrbgpaspaths"),
+}
+FRR_NEIGHBOUR = Definition(
+    {
+        "peer": _Peer(required=True),
+        "descr": Description(max_bytes=80),
+        "peergroup": Word(usual="none"),
+        "asnum": Field(pattern="[1-9][0-9]{0,9}|internal|external", expected="an AS number, internal or external"),
+        "password": Secret(),
+        "password_type": _drop_down("none", "frr", "both", "both-bidir", "setkey", "setkey-bidir"),
+        "updatesource": Word(usual="default"),
+        "updatesource_type": Select(["ipv4", "ipv6"], usual="ipv4"),
+        "bfd_peer": Word(usual="default"),
+        # Written out because absence is not the same as `disabled`, which the GUI would save.
+        "sendcommunity": _Switch(["disabled", "enabled", "standard", "extended", "both"], default="disabled"),
+        "nexthopself": _drop_down("disabled", "enabled", "force"),
+        "defaultoriginate": _drop_down("no", "ipv4", "ipv6", "yes"),
+        "grmode": _drop_down("default", "restart", "helper", "disable"),
+        "allowasin": _drop_down("disabled", "enabled", "origin", *map(str, range(1, 11))),
+        "capability_orf": _drop_down("disabled", "send", "receive", "both"),
+        **dict.fromkeys(FRR_LISTS, Word(usual="none")),
+        **each(
+            Number(),
+            """timers_keepalive timers_holdtime timers_connect weight advertisementinterval ebgpmultihop ttlsecurityhops
+            localas_num maximumprefix_num maximumprefix_threshold maximumprefix_restart maximumprefixout_num
+            shutdownautortt shutdownautokeepalive""",
+        ),
+        "shutdownmessage": Field(),
+        **each(
+            Flag(on="on", any_text=True),
+            """bfdenable bfd_check_control_plane_failure shutdown bothaf passive softreconfigurationinbound
+            addpathtxallpaths addpathtxbestpathperas asoverride attributeunchanged attributeunchanged_aspath
+            attributeunchanged_med attributeunchanged_nexthop capability capability_nexthop dontcapabilitynegotiate
+            overridecapability disableconnectedcheck enforcemultihop localas_noprepend localas_replaceas
+            maximumprefix_warnonly removeprivateas removeprivateas_all removeprivateas_replace routeclient_reflector
+            routeclient_server solo""",
+        ),
+    }
+)
+_STATEMENT = Field(pattern="[^{}#\"'\\\\]+", expected="text without braces, quotes, backslash or '#'")
+OPENBGPD_NEIGHBOUR = Definition(
+    {
+        "descr": _ShortDescription(),
+        "neighbor": _Peer(required=True),
+        **each(Secret(), "md5sigkey md5sigpass"),
+        "groupname": _STATEMENT,
+        "row": Rows(_Parameter(each(_STATEMENT, "parameters parmvalue")), wrapped=False),
+    }
+)
+
+
+def check_frr_neighbour(neighbour: Record, where: Where) -> None:
+    """Report what the FRR package would silently ignore."""
+    if "password" in neighbour and neighbour.get("password_type", "none") == "none":
+        where.at("password").warn("has no effect without a password_type. Add `password_type: both`, or another type.")
+    if neighbour.get("asnum", "").isdecimal() and int(neighbour["asnum"]) > _HIGHEST_AS:
+        where.at("asnum").error(f"{neighbour['asnum']} is too large, so it would never peer. Use up to {_HIGHEST_AS}.")
+    if "asnum" not in neighbour and neighbour.get("peergroup", "none") == "none":
+        where.error("has neither asnum nor peergroup, so it would never peer. Add one.")

@@ -1,0 +1,70 @@
+"""What uses a firewall alias, and what its name must not collide with."""
+
+from collections.abc import Iterator
+
+from renderer.errors import Problems, Where
+from renderer.fragments.reader import Fragments
+from renderer.pfsense import tree
+from renderer.pfsense.changes import Change
+from renderer.pfsense.findings import Fault
+from renderer.pfsense.kinds import BACKEND, FIREWALL_ALIAS, FRONTEND
+from renderer.shapes import Record
+
+# The lists whose rows can name an alias, and the fields in which they can.
+_USERS = {
+    "firewall rule": (("filter", "rule"), ("source", "destination")),
+    "port forward": (("nat", "rule"), ("source", "destination", "target")),
+    "outbound NAT rule": (("nat", "outbound", "rule"), ("source", "destination", "target")),
+    "1:1 NAT rule": (("nat", "onetoone"), ("source", "destination", "external")),
+    "static route": (("staticroutes", "route"), ("network",)),
+    "alias": (FIREWALL_ALIAS.path, ("address",)),
+    "HAProxy frontend": (FRONTEND.path, ("a_extaddr", "ha_acls")),
+    "HAProxy backend": (BACKEND.path, ("a_acl",)),
+}
+_NAMING_TAGS = ("address", "network", "target", "external", "extaddr_custom", "value")
+# For the projection.
+ALIAS_USERS = [(path, (*fields, "descr")) for path, fields in _USERS.values()]
+
+
+def faults(config: Record, wanted: Fragments) -> Iterator[Fault]:
+    """Our aliases whose names the firewall uses for something else."""
+    interfaces = tree.get(config, "interfaces") or {}
+    taken = {name.lower(): "an interface" for key, row in interfaces.items() for name in (key, tree.text(row, "descr"))}
+    groups = tree.rows(config, "ifgroups", "ifgroupentry")
+    taken |= {tree.text(row, "ifname").lower(): "an interface group" for row in groups}
+    for name in (FIREWALL_ALIAS.key(row) for row in tree.rows(config, *FIREWALL_ALIAS.path)):
+        if name.lower() in taken and FIREWALL_ALIAS.name(name) in wanted.entries:
+            yield Fault(
+                FIREWALL_ALIAS, name, "name", f"{name!r} is the name of {taken[name.lower()]}.", "Choose another."
+            )
+
+
+def refuse_emptying(after: Record, changes: list[Change], problems: Problems) -> None:
+    """A rule whose alias is gone is dropped. With an empty one it matches nothing, or if negated, everything."""
+    for change in changes:
+        if change.kind is FIREWALL_ALIAS and change.action in ("change", "remove") and "address" not in change.after:
+            verb = "delete" if change.action == "remove" else "empty"
+            for user in _users(after, change.key):
+                fix = "Change that on the firewall first, or use --skip."
+                Where(problems, subject=change.name).error(f"this would {verb} an alias that {user} uses. {fix}")
+
+
+def warn_of_stale_copies(after: Record, changes: list[Change], problems: Problems) -> None:
+    """HAProxy copies an alias's members when it reloads, which a change to the alias alone does not make it do."""
+    if any(change.kind.service == "haproxy" for change in changes):
+        return
+    for change in (each for each in changes if each.kind is FIREWALL_ALIAS and each.action == "change"):
+        for user in _users(after, change.key, "HAProxy"):
+            Where(problems, subject=change.name).warn(
+                f"{user} keeps the old members until HAProxy reloads. Reload it under Status > Services afterwards."
+            )
+
+
+def _users(config: Record, alias: str, sort: str = "") -> Iterator[str]:
+    for noun, (path, fields) in (each for each in _USERS.items() if each[0].startswith(sort)):
+        rows = tree.get(config, *path)
+        for number, row in enumerate(rows if isinstance(rows, list) else [], 1):
+            values = tree.leaves({field: tree.get(row, field) or "" for field in fields})
+            if any(tag in _NAMING_TAGS and alias in text.split() for tag, text in values):
+                label = tree.text(row, "name") or tree.text(row, "descr")
+                yield f"the {noun} {label!r}" if label else f"{noun} number {number}"

@@ -1,0 +1,1 @@
+"""The HAProxy package: its frontends and backends."""

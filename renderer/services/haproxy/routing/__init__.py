@@ -1,0 +1,1 @@
+"""HAProxy's rules, read back as routes."""

@@ -1,0 +1,97 @@
+"""How the routes of all changed frontends differ, taken together, so that a host that only moves is no change."""
+
+from collections.abc import Iterator
+
+from renderer.pfsense.changes import Change
+from renderer.pfsense.kinds import FRONTEND
+from renderer.review.model import RouteChange, Sign, Statement, Surroundings, some
+from renderer.services.haproxy.routing.routes import Route, read_routes
+
+_Side = dict[tuple[str, str, str], RouteChange]
+
+
+class Rerouting:
+    """The routes before and after."""
+
+    def __init__(self, changes: list[Change]) -> None:
+        frontends = [change for change in changes if change.kind is FRONTEND and change.alters_service]
+        self.before, self.after = _side(frontends, "-"), _side(frontends, "+")
+        self.actions = {change.name: change.action for change in frontends}
+
+    def changes(self) -> Iterator[RouteChange]:
+        """The routes that are new, lead elsewhere, have other exceptions, or are gone."""
+        gone = [old for key, old in self.before.items() if key not in self.after and not self._is_covered(old.route)]
+        replaceable = {old.route.match: old for old in gone}
+        replaced = set()
+        for identity, new in self.after.items():
+            old = self.before.get(identity) or replaceable.pop(new.route.match, None)
+            if old is None:
+                yield from () if self._is_covered(new.route) else [new]
+            elif identity not in self.before or set(old.route.exceptions) != set(new.route.exceptions):
+                replaced.add(old.route.identity)
+                yield new._replace(sign="~", old=old.route)
+        yield from (old for old in gone if old.route.identity not in replaced)
+
+    def _is_covered(self, route: Route) -> bool:
+        """Whether all of the route's host goes to its backend, both before and after. Folding drops such paths."""
+        whole = route._replace(path="").identity
+        covers = [side.get(whole) for side in (self.before, self.after)]
+        return bool(route.host) and all(each and not each.route.exceptions for each in covers)
+
+    def hosts(self, surroundings: Surroundings) -> Iterator[Statement]:
+        """The hosts that get their first rule under a parent, or lose their last from a frontend that stays."""
+        before, after = _by_host(self.before), _by_host(self.after)
+        moved = {key: each for key, each in (before | after).items() if (key in before) != (key in after)}
+        names = {host.strip("*.") for _, host in moved}
+        others = surroundings.frontends(names, set(self.actions)) if moved else ()
+        staying = {(route.parent, route.host) for frontend in others for route in read_routes(frontend)}
+        for (parent, host), each in moved.items():
+            if (parent, host) in staying:
+                continue
+            if each.sign == "+":
+                yield Statement("host", "new host {} on {}", (host, parent), each.entry, each.sources)
+            elif self.actions[each.entry] != "remove":
+                yield Statement(
+                    "deletion", "host {} on {} loses its last rule", (host, parent), each.entry, each.sources
+                )
+
+
+def _by_host(side: _Side) -> dict[tuple[str, str], RouteChange]:
+    found: dict[tuple[str, str], RouteChange] = {}
+    for each in side.values():
+        if each.route.host:
+            found.setdefault((each.route.parent, each.route.host), each)
+    return found
+
+
+def _side(frontends: list[Change], sign: Sign) -> _Side:
+    side: _Side = {}
+    for change in frontends:
+        name = change.name
+        for route in read_routes(change.after if sign == "+" else change.before):
+            sources = change.hosts.get(route.host, ()) if change.hosts else change.sources
+            side.setdefault(route.identity, RouteChange(sign, route, name, sources))
+    return side
+
+
+def route_statements(change: RouteChange) -> Iterator[Statement]:
+    """One changed route, in words."""
+    route, old = change.route, change.old
+    values = (route.requests, route.parent, route.backend)
+
+    def say(words: str, *more: str) -> Statement:
+        return Statement("route", words, (*values, *more), change.entry, change.sources)
+
+    if change.sign == "-":
+        yield say("{} on {} loses its rule to backend {}")
+    elif old is None and route.exceptions:
+        yield say("{} on {} now goes to backend {}, except {}", some(route.exceptions))
+    elif old is None:
+        yield say("{} on {} now goes to backend {}")
+    else:
+        if old.backend != route.backend:
+            yield say("{} on {} now goes to backend {}, not {}", old.backend)
+        if added := sorted(set(route.exceptions) - set(old.exceptions)):
+            yield say("the rule for {} on {} to backend {} now leaves out {}", some(added))
+        if dropped := sorted(set(old.exceptions) - set(route.exceptions)):
+            yield say("the rule for {} on {} to backend {} no longer leaves out {}", some(dropped))

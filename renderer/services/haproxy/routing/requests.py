@@ -1,0 +1,87 @@
+"""A request, and whether it meets a condition. None stands for "cannot be judged offline"."""
+
+import re
+import warnings
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+from renderer.errors import PfgitopsError, quoted
+from renderer.plugins.build.http.acls import as_sent
+from renderer.services.haproxy.routing.conditions import Check, Term
+
+_PORTS = {"http": 80, "https": 443}
+
+
+class Request(NamedTuple):
+    """What HAProxy sees of a URL. With no scheme, it is put to every frontend."""
+
+    scheme: str
+    host: str
+    port: int | None
+    path: str
+
+    @property
+    def header(self) -> str:
+        """The Host header, which holds the port unless that is the usual one."""
+        host = f"[{self.host}]" if ":" in self.host else self.host
+        return host if self.port == _PORTS.get(self.scheme) else f"{host}:{self.port}"
+
+    def __str__(self) -> str:
+        return f"{self.scheme}://" * bool(self.scheme) + self.header + self.path
+
+
+def read_request(text: str) -> Request:
+    """A URL, whose scheme may be left out."""
+    try:
+        url = urlsplit(text if "://" in text else f"//{text}")
+        port, host = url.port or _PORTS.get(url.scheme), (url.hostname or "").removesuffix(".")
+        if host and url.scheme in ("", *_PORTS):
+            return Request(url.scheme, host.encode("idna").decode(), port, as_sent(url.path or "/"))
+    except ValueError:
+        pass
+    shown = re.sub(r"[^/]*@", "", text)  # a login
+    raise PfgitopsError(f"{quoted(shown)} is not a valid URL. Write it like https://shop.example.com:8443/api.")
+
+
+def meets(request: Request, terms: list[Term]) -> bool | None:
+    """Whether the request meets all of the terms."""
+    return _settled((holds(request, term) for term in terms), by=False)
+
+
+def holds(request: Request, term: Term) -> bool | None:
+    """Whether one term is true of the request."""
+    found = _settled((_passes(request, check) for check in term.checks), by=True)
+    return None if found is None else found != term.negated
+
+
+def _settled(answers: Iterable[bool | None], *, by: bool) -> bool | None:
+    found = set(answers)
+    return by if by in found else None if None in found else not by
+
+
+def _passes(request: Request, check: Check) -> bool | None:
+    if not check.part:
+        return None
+    text = {"host": request.header, "path": request.path}.get(check.part, request.host)
+    if check.method == "regex":
+        return _settled((_search(pattern, text, any_case=check.any_case) for pattern in check.patterns), by=True)
+    fold: Callable[[str], str] = str.lower if check.any_case else str
+    return any(_METHODS[check.method](fold(text), fold(pattern)) for pattern in check.patterns)
+
+
+def _search(pattern: str, text: str, *, any_case: bool) -> bool | None:
+    with warnings.catch_warnings(action="error"):  # Python warns of `[[:alpha:]]`, which it would misread
+        try:
+            return re.search(pattern, text, re.IGNORECASE if any_case else 0) is not None
+        except (re.error, Warning):
+            return None
+
+
+_METHODS: dict[str, Callable[[str, str], bool]] = {
+    "matches": str.__eq__,
+    "starts_with": str.startswith,
+    "ends_with": str.endswith,
+    "contains": str.__contains__,
+    "dir": lambda path, pattern: f"/{pattern.strip('/')}/" in f"/{path}/",
+}

@@ -1,1 +1,0 @@
-"""From Kubernetes objects to fragments."""
