@@ -1,7 +1,7 @@
 """Problems that know their place, and the errors that end a command."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any, Literal
@@ -134,3 +134,9 @@ def harmless(line: str) -> str:
     if not line.isprintable():
         line = "".join(each if each.isprintable() else ascii(each)[1:-1] for each in line)
     return re.sub(r"^(\s*):(?=:)", r"\1: ", line).replace("##[", "## [")
+
+
+def some(items: Sequence[str], shown: int = 3, quote: Callable[[str], str] = str) -> str:
+    """The first few items, and how many more there are."""
+    more = f" and {len(items) - shown:,} more" if len(items) > shown else ""
+    return ", ".join(map(quote, items[:shown])) + more

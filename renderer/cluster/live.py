@@ -4,8 +4,9 @@ from dataclasses import replace
 from http import HTTPStatus
 
 from renderer.cluster.api import Api, ApiError
+from renderer.cluster.cluster import CORE_TYPES, Cluster
 from renderer.cluster.kinds.base import KubeObject
-from renderer.cluster.kinds.core import CORE_TYPES, DECLARATIVE_LABEL, Cluster, ConfigMap
+from renderer.cluster.kinds.core import DECLARATIVE_LABEL, ConfigMap
 from renderer.cluster.kinds.gateway_api import GATEWAY_TYPES, GROUP, Gateway
 from renderer.errors import Problems, Where
 from renderer.shapes import Record

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from renderer import yaml_reader
+from renderer.cluster.cluster import TYPES, Cluster
 from renderer.cluster.kinds.base import KubeObject
-from renderer.cluster.kinds.core import DECLARATIVE_LABEL, TYPES, Cluster, ConfigMap
+from renderer.cluster.kinds.core import DECLARATIVE_LABEL, ConfigMap
 from renderer.errors import PfgitopsError, Problems, Where, closest, quoted
 from renderer.files import read_text
 from renderer.shapes import Record

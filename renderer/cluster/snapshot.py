@@ -4,8 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from renderer import yaml_reader, yaml_writer
+from renderer.cluster.cluster import Cluster
 from renderer.cluster.kinds.base import KubeObject
-from renderer.cluster.kinds.core import Cluster
 from renderer.cluster.manifests import read_object, unpack
 from renderer.errors import Problems, Where, fatal
 from renderer.files import read_text

@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from http import HTTPStatus
 
 from renderer.cluster.api import Api, ApiError
+from renderer.cluster.cluster import CORE_TYPES, TYPES
 from renderer.cluster.kinds.base import KubeObject
-from renderer.cluster.kinds.core import CORE_TYPES, TYPES
 from renderer.cluster.live import gateway_paths, list_path, list_query
 from renderer.errors import PfgitopsError, Problems, quoted
 from renderer.shapes import Record

@@ -4,10 +4,9 @@ from collections import defaultdict
 from dataclasses import replace
 from typing import Self
 
-from renderer.errors import PfgitopsError, Problem, Problems
+from renderer.errors import PfgitopsError, Problem, Problems, some
 from renderer.pfsense.kinds import FRONTEND, Entry
 from renderer.project.rendering import Inputs, Rendering
-from renderer.review.model import some
 from renderer.services.haproxy.routing.routes import host_sources, is_active, parent_of
 from renderer.shapes import Record
 

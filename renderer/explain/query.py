@@ -3,14 +3,13 @@
 import re
 from collections.abc import Iterator
 
-from renderer.errors import PfgitopsError, quoted, suggestion
+from renderer.errors import PfgitopsError, quoted, some, suggestion
 from renderer.explain.index import Rendered
 from renderer.explain.trace import backend_lines, trace
 from renderer.pfsense import tree
 from renderer.pfsense.addresses import full_name, parse_ip
 from renderer.pfsense.changes import Change
 from renderer.pfsense.kinds import BACKEND, FRONTEND, HOST_ALIASES, HOSTS, Entry
-from renderer.review.model import some
 from renderer.services.haproxy.describe import binds, servers
 from renderer.services.haproxy.routing.requests import read_request
 from renderer.services.haproxy.routing.routes import Route, read_routes

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
+from renderer.errors import some
 from renderer.explain.index import Rendered
 from renderer.pfsense import tree
 from renderer.pfsense.addresses import port_numbers
 from renderer.pfsense.kinds import BACKEND, FRONTEND
 from renderer.plugins.model.matching import Hosts, Paths
-from renderer.review.model import some
 from renderer.services.haproxy.describe import binds, servers
 from renderer.services.haproxy.routing.requests import Request
 from renderer.services.haproxy.routing.routes import routes_of

@@ -5,7 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from renderer import yaml_reader
-from renderer.cluster.kinds.core import Cluster, ConfigMap
+from renderer.cluster.cluster import Cluster
+from renderer.cluster.kinds.core import ConfigMap
 from renderer.errors import Problem, Problems, Where
 from renderer.fragments.reader import Fragments, read_fragment
 from renderer.fragments.writer import write_fragments
@@ -15,7 +16,7 @@ from renderer.pfsense.changes import Change
 from renderer.pfsense.kinds import Entry
 from renderer.plugins.model.job import Job
 from renderer.plugins.registry import run_plugins
-from renderer.plugins.sources import declarative
+from renderer.plugins.sources.declarative import DECLARATIVE
 from renderer.pusher.model import State
 from renderer.pusher.planning.plan import make_plan
 from renderer.pusher.planning.request import Options, Request
@@ -52,7 +53,7 @@ def _render(candidates: list[Candidate]) -> list[Entry]:
         if config_map := _config_map(f"candidate-{index}", candidate):
             objects.append(config_map)
             by_subject[config_map.subject] = candidate
-    entries = run_plugins(Job(Cluster.of(objects), _OWNER, {declarative.PLUGIN.name: {}}, {}, problems))
+    entries = run_plugins(Job(Cluster.of(objects), _OWNER, {DECLARATIVE.name: {}}, {}, problems))
     made: dict[str, list[Entry]] = {subject: [] for subject in by_subject}
     found = {subject: Problems() for subject in by_subject}
     for entry in entries:

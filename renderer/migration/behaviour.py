@@ -8,9 +8,9 @@ from renderer.migration.scalars import resources, rows
 from renderer.pfsense import tree
 from renderer.pfsense.addresses import sorted_ips
 from renderer.pfsense.kinds import FRONTEND, Entry
+from renderer.plugins.build.dns import SWITCH
 from renderer.plugins.model.job import Job
 from renderer.plugins.model.matching import ALL_HOSTS, ALL_PATHS
-from renderer.plugins.resources.dns_host import SWITCH
 from renderer.plugins.select.nodes import of_one_family
 
 _PROXY = "haproxy-ingress-proxy"

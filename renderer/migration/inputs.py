@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from renderer import yaml_reader
-from renderer.cluster.kinds.core import Cluster, ConfigMap
+from renderer.cluster.cluster import Cluster
+from renderer.cluster.kinds.core import ConfigMap
 from renderer.cluster.manifests import raw_objects, read_object, unpack
 from renderer.errors import Problems, Where
 from renderer.files import read_text

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from renderer import yaml_reader
-from renderer.cluster.kinds.core import Cluster
+from renderer.cluster.cluster import Cluster
 from renderer.errors import PfgitopsError, Problems, Where
 from renderer.fragments import layout
 from renderer.fragments.claims_file import claim_of, claims_file

@@ -9,6 +9,9 @@ from renderer.pfsense.kinds import Kind
 from renderer.pfsense.tree import differing_runs
 from renderer.shapes import Record
 
+MOST_DELETES = 3
+MOST_DELETED_PERCENT = 30
+
 # `own` and `forget` change only the ledger.
 Action = Literal["add", "change", "remove", "own", "forget"]
 
@@ -98,3 +101,8 @@ class Report:
     restarts: list[str]
     firewall: str = ""
     digest: str = ""
+
+
+def is_mass_deletion(removed: int, total: int) -> bool:
+    """Whether removing this many of a kind's entries needs --allow-deletes."""
+    return removed > MOST_DELETES and removed * 100 > total * MOST_DELETED_PERCENT

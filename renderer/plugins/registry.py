@@ -7,12 +7,12 @@ from renderer.plugins.build.dns import offer_names
 from renderer.plugins.build.http.frontends import offer_frontends
 from renderer.plugins.model.job import Job, Offer
 from renderer.plugins.policy.enforce import enforce_policy
-from renderer.plugins.resources import dns_host as dns_hosts
-from renderer.plugins.sources import declarative, metallb
-from renderer.plugins.sources import gateway_api as gateways
-from renderer.plugins.sources import ingress as ingress_proxy
-from renderer.plugins.sources import proxied_hosts as dns_aliases
-from renderer.plugins.sources import service as balancers
+from renderer.plugins.sources.declarative import DECLARATIVE
+from renderer.plugins.sources.gateway_api import GATEWAY_DNS, GATEWAY_PROXY
+from renderer.plugins.sources.ingress import INGRESS_DNS, INGRESS_PROXY
+from renderer.plugins.sources.metallb import METALLB
+from renderer.plugins.sources.proxied_hosts import PROXIED_HOSTS
+from renderer.plugins.sources.service import SERVICE_DNS, SERVICE_PROXY
 from renderer.services.haproxy import checks as haproxy_traps
 from renderer.services.haproxy import fields as haproxy
 from renderer.services.haproxy.reach import clashes
@@ -20,15 +20,15 @@ from renderer.services.haproxy.reach import clashes
 PLUGINS = {
     plugin.name: plugin
     for plugin in (
-        declarative.PLUGIN,
-        balancers.PLUGIN,
-        ingress_proxy.PLUGIN,
-        gateways.PROXY,
-        dns_hosts.SERVICES,
-        dns_hosts.INGRESSES,
-        gateways.DNS,
-        dns_aliases.PLUGIN,
-        metallb.PLUGIN,
+        DECLARATIVE,
+        SERVICE_PROXY,
+        INGRESS_PROXY,
+        GATEWAY_PROXY,
+        SERVICE_DNS,
+        INGRESS_DNS,
+        GATEWAY_DNS,
+        PROXIED_HOSTS,
+        METALLB,
     )
 }
 

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from renderer.cluster.kinds.core import Cluster, ConfigMap
+from renderer.cluster.cluster import Cluster
+from renderer.cluster.kinds.core import ConfigMap
 from renderer.errors import Problems, Where, closest
 from renderer.pfsense.fields import SECRET_FIELDS, literal_secret
 from renderer.plugins.sources.declarative import embedded

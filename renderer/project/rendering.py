@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
-from renderer.cluster.kinds.core import Cluster, ConfigMap
+from renderer.cluster.cluster import Cluster
+from renderer.cluster.kinds.core import ConfigMap
 from renderer.cluster.manifests import read_manifests
 from renderer.cluster.snapshot import read_snapshot, with_remembered_address
 from renderer.errors import PfgitopsError, Problem, Problems

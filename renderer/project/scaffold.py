@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from renderer.cluster.kinds.core import Cluster
+from renderer.cluster.cluster import Cluster
 from renderer.cluster.snapshot import snapshot_text
 from renderer.files import read_text, replace_files, templates_folder
 from renderer.project.install_pin import Source

@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from renderer import yaml_reader
-from renderer.cluster.kinds.core import Cluster, ConfigMap
+from renderer.cluster.cluster import Cluster
+from renderer.cluster.kinds.core import ConfigMap
 from renderer.cluster.manifests import read_object, unpack
 from renderer.errors import PfgitopsError, Problems, Where, closest, fatal, suggestion
 from renderer.files import read_text

@@ -1,9 +1,12 @@
 """What a plan is made against, and applied to: a live firewall or a config.xml file."""
 
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from typing import Protocol
 
 from renderer.shapes import Record
+
+LOOK = "Run `pfgitops status` and look at the firewall; then apply again, which finishes any restart that is owed."
 
 # For each service, the details that its restart needs.
 Restarts = dict[str, list[str]]
@@ -67,3 +70,16 @@ class Target(Protocol):
 
     def write(self, transaction: Transaction) -> Applied:
         """Carry out a transaction whole, or raise the error whose exit code says what state it left."""
+
+
+def moment(time: int) -> str:
+    """A commit's time, for people."""
+    return datetime.fromtimestamp(min(time, 2**33), UTC).strftime("%Y-%m-%d %H:%M:%S UTC")
+
+
+def pending_message(service: str) -> str:
+    """Why a service with saved, unapplied edits is not restarted."""
+    return (
+        f"{service} has edits that were saved in the GUI but not applied, and a restart would activate them. "
+        "Apply or undo them there, or use --allow-pending."
+    )

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 
-from renderer.errors import Where, counted
+from renderer.errors import counted
 from renderer.pfsense import tree
 from renderer.pfsense.service import SERVICES, Service
 from renderer.pusher.ledger import read_ledger
-from renderer.pusher.model import State
-from renderer.pusher.planning.guards import moment
-from renderer.shapes import Record
+from renderer.pusher.model import State, moment
+from renderer.pusher.planning.ha_sync import ha_sync
 
 
 def status_rows(state: State) -> Iterator[tuple[str, str]]:
@@ -27,38 +26,6 @@ def status_rows(state: State) -> Iterator[tuple[str, str]]:
         )
     if not ledger:
         yield "Owner", "none; nothing has been applied yet"
-
-
-def ha_sync(config: Record) -> str | None:
-    """What this firewall copies to its peer, if HA sync is on."""
-    peer = tree.text(config, "hasync", "synchronizetoip")
-    if not peer:
-        return None
-    return f"on, to {peer}; it copies the entries of {', '.join(_synced(config)) or 'none of our services'}"
-
-
-def warn_of_ha_sync(config: Record, services: set[str], where: Where) -> None:
-    """Say what HA sync, if it is on, does with a change to the entries of these services."""
-    peer = tree.text(config, "hasync", "synchronizetoip")
-    if not peer:
-        return
-    copied = [name for name in _synced(config) if name in services]
-    facts = {
-        f"It copies the entries of {', '.join(copied)} but not the ledger, so the peer takes them for hand-made: "
-        "apply them to this firewall only.": copied,
-        f"It does not copy the entries of {', '.join(sorted(services - set(copied)))}: "
-        "apply them to the peer too.": services - set(copied),
-    }
-    where.warn(" ".join([f"HA sync is on, to {peer}.", *(fact for fact, holds in facts.items() if holds)]))
-
-
-def _synced(config: Record) -> list[str]:
-    ticked = {
-        "haproxy": tree.get(config, "installedpackages", "haproxy", "enablesync") is not None,
-        **dict.fromkeys(("unbound", "dnsmasq"), tree.text(config, "hasync", "synchronizednsforwarder")),
-        "filter": tree.text(config, "hasync", "synchronizealiases"),
-    }
-    return [name for name, on in ticked.items() if on]
 
 
 def _service(service: Service, state: State) -> str:

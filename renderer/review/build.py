@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from renderer.pfsense.changes import Report
-from renderer.review.model import Class, Review, Statement, Surroundings
+from renderer.pfsense.findings import Statement, Surroundings
+from renderer.review.model import Class, Review
 from renderer.review.routine import is_routine
 from renderer.services.haproxy.describe import entry_statements
 from renderer.services.haproxy.risks import entry_attention

@@ -4,10 +4,9 @@ from collections import defaultdict
 
 from renderer.pfsense import tree
 from renderer.pfsense.addresses import is_ip
-from renderer.pfsense.changes import Change
+from renderer.pfsense.changes import Change, is_mass_deletion
+from renderer.pfsense.findings import Surroundings
 from renderer.pfsense.kinds import BACKEND, FIREWALL_ALIAS, FRR_NEIGHBOUR, HOSTS, OPENBGPD_NEIGHBOUR, Kind
-from renderer.pusher.planning.guards import is_mass_deletion
-from renderer.review.model import Surroundings
 from renderer.services.haproxy.risks import has_server
 from renderer.shapes import Record
 

@@ -5,7 +5,7 @@ import re
 import statistics
 import subprocess
 
-from renderer.cluster.kinds.core import Cluster
+from renderer.cluster.cluster import Cluster
 from renderer.cluster.manifests import read_object
 from renderer.errors import Problems, Where
 from renderer.pfsense import configxml

@@ -7,7 +7,7 @@ import hypothesis
 import pytest
 from hypothesis import strategies as st
 
-from renderer.cluster.kinds.core import Cluster
+from renderer.cluster.cluster import Cluster
 from renderer.cluster.manifests import read_object
 from renderer.errors import Problems, Where
 from renderer.plugins.model.job import Job

@@ -5,7 +5,7 @@ import shutil
 
 from renderer.fragments.writer import write_fragments
 from renderer.pfsense.kinds import BACKEND, FRONTEND, Entry
-from renderer.plugins.build.http.compact import SET_HOST
+from renderer.services.haproxy.routing.conditions import SET_HOST
 from tests.objects import backend, declared, frontend, ingress
 from tests.pusher.samples import entry
 

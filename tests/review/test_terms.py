@@ -4,8 +4,8 @@ import pytest
 
 from renderer.pfsense.changes import Change, Report
 from renderer.pfsense.kinds import KINDS
-from renderer.plugins.build.http.compact import SET_HOST
 from renderer.review.build import judge
+from renderer.services.haproxy.routing.conditions import SET_HOST
 from renderer.services.haproxy.routing.routes import read_routes
 from tests.objects import ingress
 from tests.pusher.samples import alias, entry, host, neighbour

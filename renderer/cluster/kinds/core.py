@@ -1,12 +1,10 @@
 """The core objects that rendering reads."""
 
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
-from typing import Self, TypeVar
+from dataclasses import replace
+from typing import Self
 
 from renderer.cluster.kinds.base import KubeObject, Only, kept
-from renderer.cluster.kinds.gateway_api import GATEWAY_TYPES
 from renderer.shapes import Boolean, Choice, Integer, ListOf, Record, Text
 
 DECLARATIVE_LABEL = ("pfsense.org/type", "declarative")
@@ -14,7 +12,6 @@ _EXCLUDED = "node.kubernetes.io/exclude-from-external-load-balancers"
 _GO_FALSE = ("false", "False", "FALSE", "f", "F", "0")
 _PORT = Integer(0, 65535)
 _BALANCER_STATUS = kept(loadBalancer=kept(ingress=ListOf(kept(ip=Text(), hostname=Text()))))
-T = TypeVar("T", bound=KubeObject)
 
 
 class Node(KubeObject):
@@ -161,36 +158,3 @@ class ConfigMap(KubeObject):
 
 def _is_configuration(text: object) -> bool:
     return isinstance(text, str) and all(re.search(rf"\b{key}[\"']?\s*:", text) for key in ("controller-id", "plugins"))
-
-
-CORE_TYPES: tuple[type[KubeObject], ...] = (ConfigMap, Ingress, Node, Service)
-TYPES = (*CORE_TYPES, *GATEWAY_TYPES)
-
-
-@dataclass(frozen=True)
-class Cluster:
-    """Objects by their subjects. `no_gateway_api` says why a live read could not list those kinds, and the fix."""
-
-    objects: dict[str, KubeObject] = field(default_factory=dict)
-    no_gateway_api: str = ""
-
-    @classmethod
-    def of(cls, objects: Iterable[KubeObject]) -> Self:
-        return cls({each.subject: each for each in objects})
-
-    def all(self, kind: type[T]) -> list[T]:
-        """The objects of one kind, by namespace and name."""
-        found = (each for each in self.objects.values() if isinstance(each, kind))
-        return sorted(found, key=lambda each: (each.namespace, each.name))
-
-    def find(self, kind: type[T], namespace: str, name: str) -> T | None:
-        found = self.objects.get(f"{kind.__name__} {namespace}/{name}")
-        return found if isinstance(found, kind) else None
-
-    def __iter__(self) -> Iterator[KubeObject]:
-        return iter(self.objects.values())
-
-    def overlaid(self, manifests: "Cluster") -> "Cluster":
-        """These observed objects with the manifests laid over them."""
-        merged = {s: m.completed_by(self.objects[s]) if s in self.objects else m for s, m in manifests.objects.items()}
-        return replace(self, objects=self.objects | merged)

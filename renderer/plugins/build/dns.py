@@ -1,17 +1,20 @@
 """DNS names from every plugin, settled into one entry each."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
 from renderer.cluster.kinds.base import KubeObject
 from renderer.errors import Where, quoted
-from renderer.pfsense.addresses import family, is_host_name, parse_ip
+from renderer.pfsense.addresses import family, is_host_name, parse_ip, sorted_ips
 from renderer.pfsense.kinds import HOST_ALIASES, HOSTS
 from renderer.plugins.model.job import Job, Name
+from renderer.plugins.select.objects import Selection, tidy_name
 from renderer.services.dns.fields import split_name
-from renderer.shapes import Boolean, ListOf, Parsed, Struct
+from renderer.shapes import Boolean, ListOf, Parsed, Record, Struct
+
+SWITCH = "dns.pfsense.org/enabled"
 
 TARGET = "dns.pfsense.org/target"
 
@@ -87,3 +90,29 @@ def _offer(job: Job, service: str, claim: Name, agreeing: Iterable[KubeObject]) 
             )
     for value in values:
         job.offer(HOSTS[service], record | {"ip": value, "descr": claim.description}, claim.origin, claim.where, also)
+
+
+def publish(selection: Selection, origin: KubeObject, hosts: Iterable[str], lookup: Callable[[], list[str]]) -> None:
+    """Claim an object's names, at its `target` annotation or else at the addresses that `lookup` gives."""
+    job, tidy = selection.job, [name for name in dict.fromkeys(map(tidy_name, hosts)) if name]
+    if not tidy:
+        selection.skip(origin, "it names no host")
+    names = [name for name in tidy if selection.allows(origin, name) and is_publishable(name, job.at(origin))]
+    if not names:
+        return
+    target = selection.annotation(origin, TARGET, ADDRESSES)
+    addresses = tuple(sorted_ips(target or lookup()))
+    if addresses:
+        job.names += [Name(name, selection.options["dnsBackends"], origin, job.at(origin), addresses) for name in names]
+
+
+def declare_name(resource: Record, addresses: Iterable[str], origin: KubeObject, job: Job) -> None:
+    """Claim a resource's `hostname`, in its own DNS services or else in those that the DNS plugins use."""
+    name, where = tidy_name(resource["hostname"]), resource["where"].at("hostname")
+    used = sorted({service for options in job.plugins.values() for service in options.get("dnsBackends", ())})
+    services = resource.get("dnsBackends", used or ["unbound"])
+    if any(each.name == name and set(each.services) & set(services) for each in job.names if each.origin is origin):
+        where.error(f"{name} is declared twice. Put all of its addresses in one resource.")
+    elif is_publishable(name, where):
+        description = resource.get("description", "")
+        job.names.append(Name(name, services, origin, where, tuple(sorted_ips(addresses)), description=description))

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from renderer.cluster.cluster import Cluster
 from renderer.cluster.kinds.base import KubeObject
-from renderer.cluster.kinds.core import Cluster
 from renderer.errors import Problems, Where
 from renderer.pfsense.kinds import FRONTEND, Entry, Kind
 from renderer.plugins.model.sites import Site

@@ -92,7 +92,7 @@ def _service_servers(spec: Record, service: Service, job: Job) -> list[Record]:
     return service_servers(service, port, spec, spec["where"], job)
 
 
-RESOURCE = ResourceType(
+BACKEND_RESOURCE = ResourceType(
     Struct(
         {"definition": replace(haproxy.BACKEND, required=True), "ha_servers": Items(_SERVERS)},
         doc="An HAProxy backend, with servers that are fixed or looked up.",

@@ -57,7 +57,7 @@ def _members(resource: Record, job: Job) -> Iterator[tuple[str, str]]:
             job.at(service).skip(f"not in the alias {resource['name']}, since it is not a LoadBalancer")
 
 
-RESOURCE = ResourceType(
+FIREWALL_ALIAS_RESOURCE = ResourceType(
     Struct(
         {
             "name": AliasName(required=True),

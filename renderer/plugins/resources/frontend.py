@@ -21,6 +21,6 @@ def _run(resource: Record, origin: KubeObject, job: Job) -> None:
     job.offer(FRONTEND, frontend, origin, resource["where"])
 
 
-RESOURCE = ResourceType(
+FRONTEND_RESOURCE = ResourceType(
     Struct({"definition": replace(haproxy.FRONTEND, required=True)}, doc="An HAProxy frontend."), _run
 )

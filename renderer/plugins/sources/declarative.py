@@ -9,19 +9,19 @@ from renderer.errors import PfgitopsError, Problems, Where
 from renderer.pfsense.records import Items
 from renderer.plugins.model.job import Job, Plugin
 from renderer.plugins.policy.permit import Permit
-from renderer.plugins.resources import backend as backends
-from renderer.plugins.resources import dns_host as dns_hosts
-from renderer.plugins.resources import firewall_alias as firewall_aliases
-from renderer.plugins.resources import frontend as frontends
-from renderer.plugins.sources import service as balancers
+from renderer.plugins.resources.backend import BACKEND_RESOURCE
+from renderer.plugins.resources.dns_host import DNS_HOST_RESOURCE
+from renderer.plugins.resources.firewall_alias import FIREWALL_ALIAS_RESOURCE
+from renderer.plugins.resources.frontend import FRONTEND_RESOURCE
+from renderer.plugins.resources.load_balancer import LOAD_BALANCER_RESOURCE
 from renderer.shapes import Record, Struct, Tagged
 
 RESOURCE_TYPES = {
-    "backend": backends.RESOURCE,
-    "frontend": frontends.RESOURCE,
-    "load-balancer": balancers.RESOURCE,
-    "dns-host": dns_hosts.RESOURCE,
-    "firewall-alias": firewall_aliases.RESOURCE,
+    "backend": BACKEND_RESOURCE,
+    "frontend": FRONTEND_RESOURCE,
+    "load-balancer": LOAD_BALANCER_RESOURCE,
+    "dns-host": DNS_HOST_RESOURCE,
+    "firewall-alias": FIREWALL_ALIAS_RESOURCE,
 }
 # Other keys are let be, so that they can hold anchors.
 DATA = Struct({"resources": Items(Tagged({name: each.shape for name, each in RESOURCE_TYPES.items()}))}, unknown="drop")
@@ -61,4 +61,4 @@ def _run(_options: Record, job: Job) -> None:
                 RESOURCE_TYPES[resource["type"]].run(resource, config_map, job)
 
 
-PLUGIN = Plugin("haproxy-declarative", Struct(doc="Entries declared in ConfigMaps."), _run)
+DECLARATIVE = Plugin("haproxy-declarative", Struct(doc="Entries declared in ConfigMaps."), _run)

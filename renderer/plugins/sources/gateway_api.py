@@ -6,15 +6,14 @@ from functools import partial
 
 from renderer.cluster.kinds.gateway_api import Gateway, Route, TLSRoute
 from renderer.errors import Where, quoted
-from renderer.plugins.build.dns import ADDRESSES, DNS_OPTIONS, TARGET
-from renderer.plugins.build.http.acls import as_sent
+from renderer.plugins.build.dns import ADDRESSES, DNS_OPTIONS, SWITCH, TARGET, publish
 from renderer.plugins.build.http.annotations import PROXY_OPTIONS, add_sites
 from renderer.plugins.model.job import Job, Plugin
 from renderer.plugins.model.matching import ALL_HOSTS, Hosts, Paths
 from renderer.plugins.model.sites import Rule
-from renderer.plugins.resources.dns_host import SWITCH, publish
 from renderer.plugins.select.nodes import NEEDS_SNAPSHOT, published_addresses
 from renderer.plugins.select.objects import HOST_REGEX, OPT_OUT, Selection, selector_options, tidy_name
+from renderer.services.haproxy.routing.requests import as_sent
 from renderer.shapes import ListOf, Record, Shape, Struct, Text
 
 _ROUTE_CHOICE: dict[str, Shape] = {
@@ -79,7 +78,7 @@ _LISTENER_KEYS = (("sectionName", "name"), ("port", "port"))
 
 
 def _dns(options: Record, job: Job) -> None:
-    selection = Selection(DNS.name, options, job)
+    selection = Selection(GATEWAY_DNS.name, options, job)
     for route, served in _routes(selection, SWITCH):
         for hosts, gateways in served.items():
             publish(
@@ -96,8 +95,8 @@ def _addresses(gateways: list[Gateway], selection: Selection) -> list[str]:
 
 
 def _proxy(options: Record, job: Job) -> None:
-    selection = Selection(PROXY.name, options, job)
-    for route, served in _routes(selection, f"{PROXY.name}.pfsense.org/enabled"):
+    selection = Selection(GATEWAY_PROXY.name, options, job)
+    for route, served in _routes(selection, f"{GATEWAY_PROXY.name}.pfsense.org/enabled"):
         paths = list(dict.fromkeys(route.paths()))
         for path in (path for path, _ in paths if not path.startswith("/")):
             job.at(route).error(f"the path {quoted(path)} can match nothing. Start it with '/'.")
@@ -109,9 +108,9 @@ def _proxy(options: Record, job: Job) -> None:
         add_sites(selection, route, rules, passthrough_only=isinstance(route, TLSRoute))
 
 
-DNS = Plugin(
+GATEWAY_DNS = Plugin(
     "pfsense-dns-gateways", Struct(_ROUTE_CHOICE | DNS_OPTIONS, doc="A host override for each route's host."), _dns
 )
-PROXY = Plugin(
+GATEWAY_PROXY = Plugin(
     "haproxy-gateway-proxy", Struct(_ROUTE_CHOICE | PROXY_OPTIONS, doc="Routes each route through HAProxy."), _proxy
 )

@@ -1,23 +1,26 @@
-"""The plugin `haproxy-ingress-proxy`: a shared frontend for each Ingress and parent."""
+"""The plugins for Ingresses: `haproxy-ingress-proxy` and `pfsense-dns-ingresses`."""
 
 import re
 from collections.abc import Iterator
+from functools import partial
 
 from renderer.cluster.kinds.core import Ingress
 from renderer.errors import Where, quoted
-from renderer.plugins.build.http.acls import as_sent
+from renderer.plugins.build.dns import DNS_OPTIONS, SWITCH, publish
 from renderer.plugins.build.http.annotations import PROXY_OPTIONS, add_sites
 from renderer.plugins.model.job import Job, Plugin
 from renderer.plugins.model.matching import Hosts, Paths
 from renderer.plugins.model.sites import Rule
+from renderer.plugins.select.nodes import published_addresses
 from renderer.plugins.select.objects import INGRESS_CHOICE, Selection, tidy_name
+from renderer.services.haproxy.routing.requests import as_sent
 from renderer.shapes import Record, Struct
 
 _NAME = "haproxy-ingress-proxy"
 _CATCH_ALL = [{"path": "/", "pathType": "Prefix"}]
 
 
-def _run(options: Record, job: Job) -> None:
+def _proxy(options: Record, job: Job) -> None:
     selection = Selection(_NAME, options, job)
     for ingress in selection.ingresses(f"{_NAME}.pfsense.org/enabled"):
         add_sites(selection, ingress, list(_rules(ingress, job.at(ingress))))
@@ -40,4 +43,20 @@ def _rules(ingress: Ingress, where: Where) -> Iterator[Rule]:
             yield Rule(number, hosts, Paths.of(as_sent(path), exact=row["pathType"] == "Exact"))
 
 
-PLUGIN = Plugin(_NAME, Struct(INGRESS_CHOICE | PROXY_OPTIONS, doc="Routes each Ingress through HAProxy."), _run)
+INGRESS_PROXY = Plugin(
+    _NAME, Struct(INGRESS_CHOICE | PROXY_OPTIONS, doc="Routes each Ingress through HAProxy."), _proxy
+)
+
+
+def _dns(options: Record, job: Job) -> None:
+    selection = Selection(INGRESS_DNS.name, options, job)
+    for ingress in selection.ingresses(SWITCH):
+        hosts = (rule.get("host", "") for rule in ingress.rules)
+        publish(selection, ingress, hosts, partial(published_addresses, ingress, job))
+
+
+INGRESS_DNS = Plugin(
+    "pfsense-dns-ingresses",
+    Struct(INGRESS_CHOICE | DNS_OPTIONS, doc="A host override for each Ingress host."),
+    _dns,
+)

@@ -42,7 +42,7 @@ def _run(options: Record, job: Job) -> None:
     template, problems = options["options"][options["bgp-implementation"]]
     job.problems += problems
     # Nodes that are excluded from load balancers peer too: kube-vip speaks BGP from the control plane.
-    nodes = list(Selection(PLUGIN.name, options, job).selected(job.cluster.all(Node), "node"))
+    nodes = list(Selection(METALLB.name, options, job).selected(job.cluster.all(Node), "node"))
     if not nodes:
         Where(job.problems).warn("metallb: no Node is selected, so there are no BGP neighbours. Check its selectors.")
     for node in nodes:
@@ -52,7 +52,7 @@ def _run(options: Record, job: Job) -> None:
             job.at(node).warn(f"has no {options.get('ipFamily', 'valid')} InternalIP, so it is no BGP neighbour.")
 
 
-PLUGIN = Plugin(
+METALLB = Plugin(
     "metallb",
     Struct(
         {

@@ -17,9 +17,9 @@ def _host_name(text: str) -> str:
 
 
 def _run(options: Record, job: Job) -> None:
-    selection = Selection(PLUGIN.name, options, job)
+    selection = Selection(PROXIED_HOSTS.name, options, job)
     if not {"haproxy-ingress-proxy", "haproxy-gateway-proxy"} & set(job.plugins):
-        Where(job.problems).warn(f"{PLUGIN.name} has no hosts to publish. Enable haproxy-ingress-proxy too.")
+        Where(job.problems).warn(f"{PROXIED_HOSTS.name} has no hosts to publish. Enable haproxy-ingress-proxy too.")
     own_names = {parent["hostname"] for parent in options["frontends"].values()}
     for site in job.sites:
         origin, where, parent = site.origin, job.at(site.origin), options["frontends"].get(site.parent)
@@ -40,7 +40,7 @@ _FRONTENDS = MapOf(
     default={},
     doc="For each parent frontend, the host override that points to it.",
 )
-PLUGIN = Plugin(
+PROXIED_HOSTS = Plugin(
     "pfsense-dns-haproxy-ingress-proxy",
     Struct({"frontends": _FRONTENDS, **HOST_REGEX, **DNS_OPTIONS}, doc="A DNS alias for each proxied host."),
     _run,

@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 
 from renderer.errors import PfgitopsError, UnknownStateError, counted
 from renderer.pusher.applying.probes import Probe, failures
-from renderer.pusher.model import Applied, State, Target, Transaction
-from renderer.pusher.targets.live.outcome import LOOK
+from renderer.pusher.model import LOOK, Applied, State, Target, Transaction
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,8 @@ from queue import Empty, SimpleQueue
 
 from renderer.errors import GuardError, PfgitopsError, UnknownStateError
 from renderer.pusher.applying.firewall import Checks, deliver
-from renderer.pusher.model import Target
+from renderer.pusher.model import LOOK, Target
 from renderer.pusher.planning.plan import Plan
-from renderer.pusher.targets.live.outcome import LOOK
 
 _FAILED = {
     PfgitopsError.exit_code: "failed; it has its previous entries",

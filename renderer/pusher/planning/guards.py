@@ -1,22 +1,14 @@
 """The guards that look at a plan as a whole."""
 
 from collections import Counter
-from datetime import UTC, datetime
 
 from renderer.errors import Where, counted, quoted
 from renderer.fragments.git import Commit
-from renderer.pfsense.changes import Change
+from renderer.pfsense.changes import MOST_DELETED_PERCENT, MOST_DELETES, Change, is_mass_deletion
 from renderer.pfsense.kinds import BACKEND
 from renderer.pusher.ledger import Holding
+from renderer.pusher.model import moment
 from renderer.shapes import Record
-
-MOST_DELETES = 3
-MOST_DELETED_PERCENT = 30
-
-
-def is_mass_deletion(removed: int, total: int) -> bool:
-    """Whether removing this many of a kind's entries needs --allow-deletes."""
-    return removed > MOST_DELETES and removed * 100 > total * MOST_DELETED_PERCENT
 
 
 def guard_deletes(changes: list[Change], held: list[tuple[str, str]], refusals: Where) -> None:
@@ -61,16 +53,3 @@ def guard_expected(digest: str, expected: tuple[str, ...], refusals: Where) -> N
             f"this plan's digest is {digest}, not {' or '.join(map(quoted, expected))}: the firewall or the fragments "
             f"have changed since that plan. Review this one, then use --expect {digest}."
         )
-
-
-def moment(time: int) -> str:
-    """A commit's time, for people."""
-    return datetime.fromtimestamp(min(time, 2**33), UTC).strftime("%Y-%m-%d %H:%M:%S UTC")
-
-
-def pending_message(service: str) -> str:
-    """Why a service with saved, unapplied edits is not restarted."""
-    return (
-        f"{service} has edits that were saved in the GUI but not applied, and a restart would activate them. "
-        "Apply or undo them there, or use --allow-pending."
-    )

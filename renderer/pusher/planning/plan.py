@@ -12,10 +12,10 @@ from renderer.pfsense.service import SERVICES
 from renderer.pusher.ledger import Holding, read_ledger, write_ledger
 from renderer.pusher.model import Restarts, State, Transaction
 from renderer.pusher.planning import guards
+from renderer.pusher.planning.ha_sync import warn_of_ha_sync
 from renderer.pusher.planning.reconcile import Reconciler
 from renderer.pusher.planning.references import check_references
 from renderer.pusher.planning.request import Request
-from renderer.pusher.status import warn_of_ha_sync
 
 
 @dataclass(frozen=True)

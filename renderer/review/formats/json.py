@@ -6,7 +6,8 @@ from dataclasses import asdict
 from typing import get_args
 
 from renderer.pfsense.changes import Change
-from renderer.review.model import Class, Review, Statement
+from renderer.pfsense.findings import Statement
+from renderer.review.model import Class, Review
 from renderer.shapes import Record
 
 VERSION = 1

@@ -5,13 +5,14 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import TypeVar
 
-from renderer.errors import counted
+from renderer.errors import counted, some
 from renderer.pfsense.changes import Change
+from renderer.pfsense.findings import Statement
 from renderer.review.build import TOPICS
 from renderer.review.formats.escaping import clipped, code, fenced, html_code
 from renderer.review.formats.fields import field_lines
 from renderer.review.formats.mermaid import diagram
-from renderer.review.model import SIGNS, Review, Statement, some
+from renderer.review.model import SIGNS, Review
 
 T = TypeVar("T")
 LIMIT = 64_000  # in bytes; a comment takes 65,536 characters, and a workflow adds a little

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from renderer.errors import counted
+from renderer.errors import counted, some
 from renderer.pfsense.kinds import BACKEND, FRONTEND
 from renderer.review.formats.escaping import fenced, mermaid
-from renderer.review.model import Review, some
+from renderer.review.model import Review
 from renderer.services.haproxy.describe import binds, servers
 from renderer.services.haproxy.routing.routes import Route, read_routes
 

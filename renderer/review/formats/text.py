@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 
 import click
 
-from renderer.errors import harmless
+from renderer.errors import harmless, some
 from renderer.pfsense.changes import Change
+from renderer.pfsense.findings import Statement
 from renderer.review.formats.fields import field_lines
-from renderer.review.model import SIGNS, Review, Statement, some
+from renderer.review.model import SIGNS, Review
 
 _COLOURS = {"+": "green", "~": "yellow", "-": "red", "=": "cyan", "!": "magenta"}
 

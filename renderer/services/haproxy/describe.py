@@ -2,12 +2,19 @@
 
 from collections.abc import Callable, Iterator
 
+from renderer.errors import some
 from renderer.pfsense import kinds, tree
 from renderer.pfsense.changes import Change
-from renderer.review.model import Statement, some
-from renderer.services.haproxy.fields import ACTIONS
+from renderer.pfsense.findings import Statement
 from renderer.services.haproxy.reach import listeners
-from renderer.services.haproxy.routing.conditions import is_compact, read_acls, read_actions, spelt, used_names
+from renderer.services.haproxy.routing.conditions import (
+    action_text,
+    is_compact,
+    read_acls,
+    read_actions,
+    spelt,
+    used_names,
+)
 from renderer.services.haproxy.routing.routes import is_active, read_routes
 from renderer.shapes import Record
 
@@ -44,12 +51,6 @@ def servers(backend: Record) -> dict[str, str]:
 def binds(frontend: Record) -> list[str]:
     """Where a frontend listens."""
     return [str(listener) for listener in listeners(frontend)] if is_active(frontend) else []
-
-
-def action_text(action: Record) -> str:
-    """An action with its parameters."""
-    name = tree.text(action, "action")
-    return " ".join(filter(None, (name, *(tree.text(action, name + each) for each in ACTIONS.get(name, ())))))
 
 
 def _entry(change: Change) -> _Words:

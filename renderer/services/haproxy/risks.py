@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
+from renderer.errors import some
 from renderer.pfsense import tree
 from renderer.pfsense.changes import Change
+from renderer.pfsense.findings import Statement
 from renderer.pfsense.kinds import BACKEND, FRONTEND
-from renderer.review.model import Statement, some
 from renderer.services.haproxy.describe import binds
 from renderer.services.haproxy.reach import CERTIFICATE_FIELDS, raw_fields
 from renderer.services.haproxy.routing.conditions import is_compact

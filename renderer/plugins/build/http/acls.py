@@ -6,7 +6,6 @@ are used, since those bring the `set-var` and `inspect-delay` lines that they ne
 
 import re
 from collections import Counter
-from urllib.parse import quote
 
 from renderer.plugins.build.http.precedence import Condition
 from renderer.plugins.model.matching import ALL_HOSTS, ALL_PATHS, Hosts, Paths
@@ -14,12 +13,6 @@ from renderer.shapes import Record
 
 _Test = tuple[str, str]  # an expression and its value
 _WILDCARDS = {"exact": "", "one label": r"[^.]+\.", "any depth": r".+\."}
-_VISIBLE = "".join(map(chr, range(0x21, 0x7F)))
-
-
-def as_sent(path: str) -> str:
-    """A path as it stands in a request."""
-    return quote(path, safe=_VISIBLE, errors="replace")
 
 
 class Rules:

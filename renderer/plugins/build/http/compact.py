@@ -10,9 +10,8 @@ from renderer.plugins.build.http.acls import Rules
 from renderer.plugins.build.http.precedence import Table
 from renderer.plugins.model.matching import ALL_PATHS, Hosts
 from renderer.plugins.model.sites import Site
+from renderer.services.haproxy.routing.conditions import HOST_IS, SET_HOST
 
-SET_HOST = "http-request set-var(txn.pfgitops_host) hdr(host),field(1,:),lower"
-HOST_IS = "var(txn.pfgitops_host) -m str"
 NAMES_TO_A_ROW = 50  # a line of haproxy.cfg holds 64 words
 
 

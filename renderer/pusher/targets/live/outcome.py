@@ -2,13 +2,11 @@
 
 from renderer.errors import GuardError, PfgitopsError, UnknownStateError
 from renderer.pfsense.dialect import LEGACY
-from renderer.pusher.model import Applied, Transaction
-from renderer.pusher.planning.guards import pending_message
+from renderer.pusher.model import LOOK, Applied, Transaction, pending_message
 from renderer.pusher.targets.live.redact import Redactor
 from renderer.pusher.targets.storable import unstorable_text
 from renderer.shapes import Record
 
-LOOK = "Run `pfgitops status` and look at the firewall; then apply again, which finishes any restart that is owed."
 _FAILURES = {
     "reload": "the firewall could not load its configuration",
     "compare": "the firewall's configuration was saved by someone else since it was read. Run this again",

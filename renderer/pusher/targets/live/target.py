@@ -14,10 +14,10 @@ from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_expo
 
 from renderer.errors import PfgitopsError, UnknownStateError
 from renderer.pfsense import tree
-from renderer.pusher.model import Applied, ServiceState, State, Transaction
+from renderer.pusher.model import LOOK, Applied, ServiceState, State, Transaction
 from renderer.pusher.targets.edits import edits
 from renderer.pusher.targets.live.login import Login
-from renderer.pusher.targets.live.outcome import LOOK, judge
+from renderer.pusher.targets.live.outcome import judge
 from renderer.pusher.targets.live.projection import projection
 from renderer.pusher.targets.live.redact import Redactor
 from renderer.pusher.targets.live.xmlrpc import CallError, exec_php

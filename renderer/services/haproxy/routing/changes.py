@@ -1,11 +1,24 @@
 """How the routes of all changed frontends differ, taken together, so that a host that only moves is no change."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
+from renderer.errors import some
 from renderer.pfsense.changes import Change
+from renderer.pfsense.findings import Sign, Statement, Surroundings
 from renderer.pfsense.kinds import FRONTEND
-from renderer.review.model import RouteChange, Sign, Statement, Surroundings, some
 from renderer.services.haproxy.routing.routes import Route, read_routes
+
+
+class RouteChange(NamedTuple):
+    """A route that is in only one side. `old` is the one that it replaces, if any."""
+
+    sign: Sign
+    route: Route
+    entry: str
+    sources: tuple[str, ...]
+    old: Route | None = None
+
 
 _Side = dict[tuple[str, str, str], RouteChange]
 

@@ -6,8 +6,11 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from renderer.pfsense import tree
-from renderer.plugins.build.http.compact import HOST_IS, SET_HOST
+from renderer.services.haproxy.fields import ACTIONS
 from renderer.shapes import Record
+
+SET_HOST = "http-request set-var(txn.pfgitops_host) hdr(host),field(1,:),lower"
+HOST_IS = "var(txn.pfgitops_host) -m str"
 
 _COMPACT_ROW = re.compile(re.escape(HOST_IS) + r"((?: [a-z0-9_][a-z0-9_.-]*)+)")
 _EXPRESSION = re.compile(r"(host|path|ssl_sni)_(matches|starts_with|ends_with|contains|regex|dir)")
@@ -105,3 +108,9 @@ def _words(value: str) -> tuple[str, ...]:
 
 def _unquoted(match: re.Match[str]) -> str:
     return match[1] or match[2] or re.sub(r"""\\([\\ #'"])""", r"\1", match[3] or "")
+
+
+def action_text(action: Record) -> str:
+    """An action with its parameters."""
+    name = tree.text(action, "action")
+    return " ".join(filter(None, (name, *(tree.text(action, name + each) for each in ACTIONS.get(name, ())))))

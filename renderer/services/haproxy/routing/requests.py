@@ -4,11 +4,12 @@ import re
 import warnings
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 from renderer.errors import PfgitopsError, quoted
-from renderer.plugins.build.http.acls import as_sent
 from renderer.services.haproxy.routing.conditions import Check, Term
+
+_VISIBLE = "".join(map(chr, range(0x21, 0x7F)))
 
 _PORTS = {"http": 80, "https": 443}
 
@@ -85,3 +86,8 @@ _METHODS: dict[str, Callable[[str, str], bool]] = {
     "contains": str.__contains__,
     "dir": lambda path, pattern: f"/{pattern.strip('/')}/" in f"/{path}/",
 }
+
+
+def as_sent(path: str) -> str:
+    """A path as it stands in a request."""
+    return quote(path, safe=_VISIBLE, errors="replace")

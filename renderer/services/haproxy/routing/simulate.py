@@ -4,9 +4,16 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from renderer.pfsense import tree
-from renderer.services.haproxy.describe import action_text
 from renderer.services.haproxy.fields import is_primary
-from renderer.services.haproxy.routing.conditions import Check, Term, is_compact, read_acls, read_actions, spelt
+from renderer.services.haproxy.routing.conditions import (
+    Check,
+    Term,
+    action_text,
+    is_compact,
+    read_acls,
+    read_actions,
+    spelt,
+)
 from renderer.services.haproxy.routing.requests import Request, holds, meets
 from renderer.shapes import Record
 

@@ -1,0 +1,42 @@
+"""The objects of one cluster, and the kinds that are read."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Self, TypeVar
+
+from renderer.cluster.kinds.base import KubeObject
+from renderer.cluster.kinds.core import ConfigMap, Ingress, Node, Service
+from renderer.cluster.kinds.gateway_api import GATEWAY_TYPES
+
+T = TypeVar("T", bound=KubeObject)
+CORE_TYPES: tuple[type[KubeObject], ...] = (ConfigMap, Ingress, Node, Service)
+TYPES = (*CORE_TYPES, *GATEWAY_TYPES)
+
+
+@dataclass(frozen=True)
+class Cluster:
+    """Objects by their subjects. `no_gateway_api` says why a live read could not list those kinds, and the fix."""
+
+    objects: dict[str, KubeObject] = field(default_factory=dict)
+    no_gateway_api: str = ""
+
+    @classmethod
+    def of(cls, objects: Iterable[KubeObject]) -> Self:
+        return cls({each.subject: each for each in objects})
+
+    def all(self, kind: type[T]) -> list[T]:
+        """The objects of one kind, by namespace and name."""
+        found = (each for each in self.objects.values() if isinstance(each, kind))
+        return sorted(found, key=lambda each: (each.namespace, each.name))
+
+    def find(self, kind: type[T], namespace: str, name: str) -> T | None:
+        found = self.objects.get(f"{kind.__name__} {namespace}/{name}")
+        return found if isinstance(found, kind) else None
+
+    def __iter__(self) -> Iterator[KubeObject]:
+        return iter(self.objects.values())
+
+    def overlaid(self, manifests: "Cluster") -> "Cluster":
+        """These observed objects with the manifests laid over them."""
+        merged = {s: m.completed_by(self.objects[s]) if s in self.objects else m for s, m in manifests.objects.items()}
+        return replace(self, objects=self.objects | merged)
