@@ -129,14 +129,14 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun if number == 1 else plural}"
 
 
-def harmless(line: str) -> str:
+def escape_for_log(line: str) -> str:
     """One line of outside text that can neither steer a terminal nor pass for a CI runner's command."""
     if not line.isprintable():
         line = "".join(each if each.isprintable() else ascii(each)[1:-1] for each in line)
     return re.sub(r"^(\s*):(?=:)", r"\1: ", line).replace("##[", "## [")
 
 
-def some(items: Sequence[str], shown: int = 3, quote: Callable[[str], str] = str) -> str:
+def first_few(items: Sequence[str], shown: int = 3, quote: Callable[[str], str] = str) -> str:
     """The first few items, and how many more there are."""
     more = f" and {len(items) - shown:,} more" if len(items) > shown else ""
     return ", ".join(map(quote, items[:shown])) + more

@@ -76,7 +76,7 @@ def read_text(path: Path) -> str:
     return decode(read_bytes(path), path)
 
 
-def holds(path: Path, content: bytes) -> bool:
+def has_content(path: Path, content: bytes) -> bool:
     """Whether the file has this content already, in a checkout with either kind of line end."""
     try:
         return path.is_file() and path.read_bytes().replace(b"\r\n", b"\n") == content
@@ -86,7 +86,7 @@ def holds(path: Path, content: bytes) -> bool:
 
 def write_new(files: Mapping[Path, bytes], fix: str) -> list[Path]:
     """Write the files that are not there yet, and give their paths. If one is there with other content, write none."""
-    new = {path: content for path, content in files.items() if not holds(path, content)}
+    new = {path: content for path, content in files.items() if not has_content(path, content)}
     message = f"already exists with other content, so nothing was written. {fix}"
     if in_the_way := [Problem("error", message, str(path)) for path in new if os.path.lexists(path)]:
         raise PfgitopsError(*in_the_way)

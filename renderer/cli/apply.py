@@ -57,7 +57,7 @@ def apply(
     **guards: Any,
 ) -> None:
     """Apply the committed fragments, and restart the services whose entries change."""
-    from renderer.cli.pushing import choose_targets, read_request, roll_out, show_plans
+    from renderer.cli.pushing import choose_targets, load_plan_request, roll_out, show_plans
     from renderer.errors import PfgitopsError
     from renderer.pusher.applying.firewall import Checks
     from renderer.pusher.applying.probes import read_probes
@@ -68,7 +68,7 @@ def apply(
         raise click.UsageError("--probe needs a live firewall, since --config-xml restarts nothing.")
     checks = Checks(read_probes(probes, problems), probe_timeout)
     targets = choose_targets(config_xml, firewalls, problems)
-    plans = show_plans(read_request(folder, rev, Options(**guards), targets[0], problems), targets, problems)
+    plans = show_plans(load_plan_request(folder, rev, Options(**guards), targets[0], problems), targets, problems)
     idle = all(plan.is_empty for plan in plans)
     if idle and len(targets) == 1:
         return

@@ -14,14 +14,14 @@ import click
 
 from renderer.cli import progress
 from renderer.cli.github_annotations import annotation
-from renderer.errors import PfgitopsError, Problem, Problems, harmless
+from renderer.errors import PfgitopsError, Problem, Problems, escape_for_log
 
 _COLOURS = {"error": "red", "warning": "yellow", "skipped": "cyan", "debug": "blue"}
 _NAMED = 5
 _logger = logging.getLogger("renderer")
 
 
-def tell(line: str, *, err: bool = False) -> None:
+def print_line(line: str, *, err: bool = False) -> None:
     """Print a line if it can be printed. Output that nobody reads must not stop an apply or change its exit code."""
     try:
         click.echo(line, err=err, color=False if os.environ.get("NO_COLOR") else None)  # threads have no context
@@ -30,12 +30,12 @@ def tell(line: str, *, err: bool = False) -> None:
             os.dup2(nowhere.fileno(), (sys.stderr if err else sys.stdout).fileno())  # or the flush at exit fails
 
 
-def say(label: str, text: str) -> None:
+def print_labelled(label: str, text: str) -> None:
     """One labelled message. Later lines are marked, so that outside text cannot pass for a message of ours."""
-    first, *rest = map(harmless, text.split("\n"))
-    tell(f"{click.style(label + ':', fg=_COLOURS.get(label), bold=True)} {first}", err=True)
+    first, *rest = map(escape_for_log, text.split("\n"))
+    print_line(f"{click.style(label + ':', fg=_COLOURS.get(label), bold=True)} {first}", err=True)
     for line in rest:
-        tell(f"  | {line}", err=True)
+        print_line(f"  | {line}", err=True)
 
 
 def report(problems: Problems) -> None:
@@ -49,13 +49,13 @@ def report(problems: Problems) -> None:
     for reason, group in skipped.items():
         shown = group if _handler.verbose else group[:_NAMED]
         more = f" and {len(group) - len(shown):,} more (--verbose lists them)" if len(shown) < len(group) else ""
-        say("skipped", f"{', '.join(problem.subject for problem in shown)}{more}: {reason}")
+        print_labelled("skipped", f"{', '.join(problem.subject for problem in shown)}{more}: {reason}")
     for severity in ("warning", "error"):
         for problem in unique:
             if problem.severity == severity:
-                say(severity, str(problem))
+                print_labelled(severity, str(problem))
                 if os.environ.get("GITHUB_ACTIONS") == "true":
-                    tell(annotation(problem), err=True)
+                    print_line(annotation(problem), err=True)
 
 
 def problems_of(error: PfgitopsError | OSError) -> list[Problem]:
@@ -72,7 +72,7 @@ class _Handler(logging.Handler):
         if record.levelno == logging.DEBUG:
             progress.step(record.getMessage())
         if self.verbose or record.levelno > logging.DEBUG:
-            say(record.levelname.lower(), record.getMessage())
+            print_labelled(record.levelname.lower(), record.getMessage())
 
 
 _handler = _Handler()

@@ -37,7 +37,7 @@ def diff(*, problems: "Problems", base: str, head: str | None, folder: Path | No
 
     HEAD defaults to the work tree. Neither the cluster nor the firewall is needed.
     """
-    from renderer.review.formats import written
+    from renderer.review.formats import format_reviews
     from renderer.review.of_commits import review_commits
 
-    click.echo(written([review_commits(folder, base, head, problems)], form))
+    click.echo(format_reviews([review_commits(folder, base, head, problems)], form))

@@ -29,13 +29,13 @@ def explain(*, problems: "Problems", words: tuple[str, ...], files: tuple[Path, 
 
     It renders in memory, from the manifests and the snapshot. Neither the cluster nor the firewall is needed.
     """
-    from renderer.errors import harmless
+    from renderer.errors import escape_for_log
     from renderer.explain.index import Rendered
     from renderer.explain.query import explain_query
-    from renderer.project.rendering import Inputs
+    from renderer.project.rendering import RenderInputs
     from renderer.project.settings import load_settings
 
     settings = load_settings(config, problems)
     snapshot = settings.snapshot if settings and not files else None
-    rendered = Rendered.of(Inputs(settings, files, snapshot=snapshot), problems)
-    click.echo("\n".join(map(harmless, explain_query(" ".join(words).strip(), rendered))))
+    rendered = Rendered.of(RenderInputs(settings, files, snapshot=snapshot), problems)
+    click.echo("\n".join(map(escape_for_log, explain_query(" ".join(words).strip(), rendered))))

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from renderer.errors import Problem, harmless
+from renderer.errors import Problem, escape_for_log
 
 _IN_MESSAGES = {"%": "%25", "\n": "%0A"}
 _IN_PROPERTIES = _IN_MESSAGES | {":": "%3A", ",": "%2C"}
@@ -18,7 +18,7 @@ def annotation(problem: Problem) -> str:
 
 
 def _escaped(text: str, escapes: dict[str, str]) -> str:
-    return "\n".join(map(harmless, text.split("\n"))).translate(str.maketrans(escapes))
+    return "\n".join(map(escape_for_log, text.split("\n"))).translate(str.maketrans(escapes))
 
 
 def _in_workspace(place: str) -> str:

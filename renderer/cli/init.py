@@ -27,13 +27,19 @@ def init(*, problems: "Problems", folder: Path, source: str | None) -> None:
     from renderer.cli.console import report
     from renderer.errors import Where, counted
     from renderer.project.install_pin import installed_source, parse_source
-    from renderer.project.scaffold import INSTALLER, enclosing_repository, fitting, starter_files, write_missing
+    from renderer.project.scaffold import (
+        INSTALLER,
+        enclosing_repository,
+        files_for_folder,
+        starter_files,
+        write_missing,
+    )
 
     try:
         pin = installed_source() if source is None else parse_source(source)
     except ValueError as error:
         raise click.BadParameter(str(error), param_hint="--source") from None
-    files = fitting(folder, starter_files(pin))
+    files = files_for_folder(folder, starter_files(pin))
     written = write_missing(folder, files)
     installer = Where(problems, str(folder / INSTALLER))
     if INSTALLER in written and not pin:

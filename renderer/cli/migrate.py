@@ -43,7 +43,7 @@ def migrate(
     """Move over from kubernetes-pfsense-controller: write settings and claims, and list what will differ."""
     from renderer.cli.console import report
     from renderer.files import write_new
-    from renderer.migration.inputs import Inputs
+    from renderer.migration.inputs import MigrationInputs
     from renderer.migration.migration import Choices, Migrator
     from renderer.project.location import DEFAULT_OUTPUT, chosen_output, settings_file
     from renderer.pusher.targets.file import FileTarget
@@ -55,7 +55,7 @@ def migrate(
     settings = settings_file(config) or Path("pfgitops.yaml")
     folder = chosen_output(output) or settings.parent / DEFAULT_OUTPUT
     choices = Choices(settings, folder, controller_id, FileTarget(config_xml).read() if config_xml else None)
-    inputs = Inputs()
+    inputs = MigrationInputs()
     if live or not files:
         from renderer.cluster.api import Api
 

@@ -37,9 +37,9 @@ def plan(
     **guards: Any,
 ) -> int:
     """Show what applying the fragments would change."""
-    from renderer.cli.pushing import choose_targets, read_request, show_plans
+    from renderer.cli.pushing import choose_targets, load_plan_request, show_plans
     from renderer.pusher.planning.request import Options
 
     targets = choose_targets(config_xml, firewalls, problems)
-    plans = show_plans(read_request(folder, rev, Options(**guards), targets[0], problems), targets, problems, form)
+    plans = show_plans(load_plan_request(folder, rev, Options(**guards), targets[0], problems), targets, problems, form)
     return DIFFERENCES if exit_code and not all(each.is_empty for each in plans) else 0

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout, suppress
 from typing import Any, TextIO
 
-from renderer.errors import harmless
+from renderer.errors import escape_for_log
 
 PATIENCE = 1.0
 _INTERVAL = 0.1
@@ -69,7 +69,7 @@ class _Polite:
 
 def step(label: str) -> None:
     """Say what is being waited for."""
-    _line.label, _line.prompting = harmless(label), False
+    _line.label, _line.prompting = escape_for_log(label), False
 
 
 @contextmanager

@@ -10,16 +10,16 @@ from typing import TYPE_CHECKING
 
 import click
 
-from renderer.cli.console import handling, report, tell
-from renderer.errors import PfgitopsError, Problems, Where, counted, fatal, harmless
+from renderer.cli.console import handling, print_line, report
+from renderer.errors import PfgitopsError, Problems, Where, counted, escape_for_log, fatal
 from renderer.fragments.folder import read_folder
 from renderer.fragments.git import Commit, find_commit
 from renderer.fragments.reader import read_fragments
 from renderer.project.location import fragments_folder
 from renderer.pusher.model import Target
 from renderer.pusher.planning.plan import Plan, make_plan
-from renderer.pusher.planning.request import Options, Request
-from renderer.review.formats import written
+from renderer.pusher.planning.request import Options, PlanRequest
+from renderer.review.formats import format_reviews
 from renderer.review.of_plan import review_plan
 
 if TYPE_CHECKING:
@@ -46,14 +46,14 @@ def choose_targets(config_xml: Path | None, firewalls: Sequence[str], problems: 
     return targets
 
 
-def read_request(
+def load_plan_request(
     folder: Path | None, revision: str | None, options: Options, first: Target, problems: Problems
-) -> Request:
+) -> PlanRequest:
     """The fragments in a commit, or with no revision those in the work tree."""
     files, name, commit = _files(fragments_folder(folder), revision, problems)
     if len(files) > MANY_FRAGMENTS:
         first.read_ahead()
-    return Request(read_fragments(files, name), commit, options, os.environ)
+    return PlanRequest(read_fragments(files, name), commit, options, os.environ)
 
 
 def _files(folder: Path, revision: str | None, problems: Problems) -> tuple[dict[str, bytes], str, Commit | None]:
@@ -76,7 +76,7 @@ def _files(folder: Path, revision: str | None, problems: Problems) -> tuple[dict
     return files, f"{commit.id[:12]}:{commit.folder}", commit
 
 
-def show_plans(request: Request, targets: list[Target], problems: Problems, form: str = "text") -> list[Plan]:
+def show_plans(request: PlanRequest, targets: list[Target], problems: Problems, form: str = "text") -> list[Plan]:
     """Plan for every target and print the plans. Raises if anything stands in the way of one."""
     plans, obstacles = [], []
     for target in targets:
@@ -88,7 +88,7 @@ def show_plans(request: Request, targets: list[Target], problems: Problems, form
         if obstacle := plan.obstacle():
             obstacle.problems = [replace(problem, file=place) for problem in obstacle.problems]
             obstacles.append(obstacle)
-    click.echo(written([review_plan(plan, request.fragments) for plan in plans], form))
+    click.echo(format_reviews([review_plan(plan, request.fragments) for plan in plans], form))
     if obstacles:
         gravest = min(obstacles, key=lambda obstacle: obstacle.exit_code)
         raise type(gravest)(*(problem for obstacle in obstacles for problem in obstacle.problems))
@@ -100,6 +100,6 @@ def roll_out(rollout: "Rollout") -> None:
     handlers = handling({signal.SIGINT: rollout.interrupt, signal.SIGTERM: rollout.interrupt})
     click.get_current_context().with_resource(handlers)
     for result in rollout.run():
-        tell(harmless(str(result)))
+        print_line(escape_for_log(str(result)))
     if error := rollout.error():
         raise error

@@ -47,7 +47,7 @@ def render(*, problems: "Problems", **flags: Any) -> int:
         return _watch(flags, problems)
     update, extra, count = _prepare(flags, problems)
     if not flags["check"]:
-        update.carry_out(extra)
+        update.write(extra)
     report(problems)
     click.echo(describe(update, extra, count, written=not flags["check"]))
     return DIFFERENCES if flags["check"] and update else 0
@@ -66,13 +66,13 @@ def _check_usage(flags: dict[str, Any]) -> None:
 
 def _prepare(flags: dict[str, Any], problems: "Problems") -> "Prepared":
     from renderer.project.output import prepare_output
-    from renderer.project.rendering import Inputs, live_observer
+    from renderer.project.rendering import RenderInputs, live_observer
     from renderer.project.settings import load_settings
 
     settings = load_settings(flags["config"], problems)
     snapshot = settings.snapshot if settings and not flags["files"] else None
     observer = live_observer(flags["kubeconfig"], flags["context"]) if flags["live"] else None
-    rendering = Inputs(settings, flags["files"], observer, snapshot, flags["keep_going"]).render(problems)
+    rendering = RenderInputs(settings, flags["files"], observer, snapshot, flags["keep_going"]).render(problems)
     update, extra = prepare_output(rendering, flags["output"], snapshot if flags["live"] else None, problems)
     return update, extra, len(rendering.entries)
 

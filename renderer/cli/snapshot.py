@@ -41,8 +41,8 @@ def snapshot(
     from renderer.cluster.manifests import read_manifests
     from renderer.cluster.snapshot import snapshot_text
     from renderer.errors import counted
-    from renderer.files import holds, replace_files
-    from renderer.project.rendering import Inputs, Observer, live_observer
+    from renderer.files import has_content, replace_files
+    from renderer.project.rendering import Observer, RenderInputs, live_observer
     from renderer.project.settings import load_settings
 
     if files and (kubeconfig or context):
@@ -52,12 +52,12 @@ def snapshot(
     observer: Observer = (
         (lambda found, _: read_manifests(files, found)) if files else live_observer(kubeconfig, context)
     )
-    observed = Inputs(settings, (), observer, path, keep_going).render(problems).observed
+    observed = RenderInputs(settings, (), observer, path, keep_going).render(problems).observed
     content = snapshot_text(observed).encode()
     report(problems)
     if path is None:
         click.echo(content, nl=False)
         return
-    current = holds(path, content)
+    current = has_content(path, content)
     replace_files({} if current else {path: content})
     click.echo(f"{path}: {counted(len(observed.objects), 'object')}, {'unchanged' if current else 'written'}.")

@@ -23,10 +23,10 @@ def status(*, problems: "Problems", config_xml: Path | None, firewalls: tuple[st
     """Show the firewall's version, services and last commit. Changes nothing."""
     from renderer.cli.console import report
     from renderer.cli.pushing import choose_targets
-    from renderer.errors import harmless
+    from renderer.errors import escape_for_log
     from renderer.pusher.status import status_rows
 
     for index, target in enumerate(choose_targets(config_xml, firewalls, problems)):
         rows = [*target.connection(), *status_rows(target.read())]
         report(problems)
-        click.echo("\n" * bool(index) + "\n".join(harmless(f"{label:<10}{fact}") for label, fact in rows))
+        click.echo("\n" * bool(index) + "\n".join(escape_for_log(f"{label:<10}{fact}") for label, fact in rows))

@@ -44,10 +44,10 @@ class Loop:
         try:
             update, extra, count = self.prepare(problems)
             with _finishing():
-                update.carry_out(extra)
+                update.write(extra)
                 self._report(problems)
                 if update or extra or not self.rendered:
-                    console.tell(describe(update, extra, count, written=True))
+                    console.print_line(describe(update, extra, count, written=True))
                 self.rendered, self.owed = True, self.owed or bool(update)
                 return self._execute()
         except (PfgitopsError, OSError) as error:

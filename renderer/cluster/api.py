@@ -44,7 +44,7 @@ class ApiError(PfgitopsError):
         self.status, self.retry_after = status, retry_after
 
 
-class _PassingError(ApiError):
+class _RetryableError(ApiError):
     """A failure that may be gone in a moment."""
 
 
@@ -70,7 +70,7 @@ class Api:
     def get(self, path: str, query: dict[str, str]) -> Record:
         """One JSON reply. 429, 5xx and lost connections are retried with backoff and jitter."""
         retrying = Retrying(
-            retry=retry_if_exception_type(_PassingError), stop=stop_after_attempt(ATTEMPTS), wait=_wait, reraise=True
+            retry=retry_if_exception_type(_RetryableError), stop=stop_after_attempt(ATTEMPTS), wait=_wait, reraise=True
         )
         return retrying(self._get_once, path, query)
 
@@ -105,7 +105,9 @@ class Api:
             ) from None
         except (urllib3.exceptions.HTTPError, OSError) as error:
             reason = str(error).rpartition("): ")[2].rpartition(">: ")[2]
-            raise _PassingError(f"the cluster at {self.host} did not answer: {reason}. Check that it is up.") from None
+            raise _RetryableError(
+                f"the cluster at {self.host} did not answer: {reason}. Check that it is up."
+            ) from None
 
     def _login(self) -> dict[str, str]:
         """The headers that carry the credentials. A token file often ends in a line break."""
@@ -127,7 +129,7 @@ class Api:
             return ApiError(f"{message}, forbidden. {fix}", response.status)
         if response.status == HTTPStatus.TOO_MANY_REQUESTS or response.status >= HTTPStatus.INTERNAL_SERVER_ERROR:
             delay = response.headers.get("Retry-After", "")
-            return _PassingError(
+            return _RetryableError(
                 f"{message}{detail}. Try again later.", response.status, int(delay) if delay.isdecimal() else 0
             )
         return ApiError(f"{message}{detail}. Check the kubeconfig's server address.", response.status)

@@ -4,9 +4,9 @@ from collections import defaultdict
 from dataclasses import replace
 from typing import Self
 
-from renderer.errors import PfgitopsError, Problem, Problems, some
+from renderer.errors import PfgitopsError, Problem, Problems, first_few
 from renderer.pfsense.kinds import FRONTEND, Entry
-from renderer.project.rendering import Inputs, Rendering
+from renderer.project.rendering import Rendering, RenderInputs
 from renderer.services.haproxy.routing.routes import host_sources, is_active, parent_of
 from renderer.shapes import Record
 
@@ -15,20 +15,22 @@ class Rendered:
     """The entries by name, their essences, the active frontends by parent, and each object's problems."""
 
     def __init__(self, rendering: Rendering, problems: Problems) -> None:
-        self.job = rendering.job
+        self.context = rendering.context
         self.entries = {entry.name: entry for entry in rendering.entries}
-        self.essences = {name: entry.kind.shape.essence(entry.record) for name, entry in self.entries.items()}
+        self.normalized_records = {
+            name: entry.kind.fields.normalize(entry.record) for name, entry in self.entries.items()
+        }
         self.groups: dict[str, dict[str, Record]] = defaultdict(dict)
-        for name, essence in self.essences.items():
-            if self.entries[name].kind is FRONTEND and is_active(essence):
-                self.groups[parent_of(essence)][name] = essence
+        for name, normalized in self.normalized_records.items():
+            if self.entries[name].kind is FRONTEND and is_active(normalized):
+                self.groups[parent_of(normalized)][name] = normalized
         self.problems: dict[str, list[Problem]] = defaultdict(list)
         for problem in dict.fromkeys(problems):
             self.problems[problem.subject].append(problem)
         self._hosts = {name: host_sources(entry.notes) for name, entry in self.entries.items()}
 
     @classmethod
-    def of(cls, inputs: Inputs, problems: Problems) -> Self:
+    def of(cls, inputs: RenderInputs, problems: Problems) -> Self:
         """Render. An object in error is what one wants explained, so the others are rendered without it."""
         found = Problems()
         try:
@@ -47,9 +49,9 @@ class Rendered:
 
     def place(self, subject: str) -> str:
         """An object, with its file and line."""
-        found = self.job.cluster.objects.get(subject)
+        found = self.context.cluster.objects.get(subject)
         return f"{subject} at {found.file}" + f":{found.line}" * bool(found.line) if found and found.file else subject
 
-    def credit(self, entry: Entry, host: str = "") -> str:
+    def attribution(self, entry: Entry, host: str = "") -> str:
         """An entry's name and its objects, to end a line with."""
-        return f"  ({entry.name}, from {some(self.sources(entry.name, host))})"
+        return f"  ({entry.name}, from {first_few(self.sources(entry.name, host))})"

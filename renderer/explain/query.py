@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from renderer.errors import PfgitopsError, quoted, some, suggestion
+from renderer.errors import PfgitopsError, first_few, quoted, suggestion
 from renderer.explain.index import Rendered
 from renderer.explain.trace import backend_lines, trace
 from renderer.pfsense import tree
@@ -11,8 +11,8 @@ from renderer.pfsense.addresses import full_name, parse_ip
 from renderer.pfsense.changes import Change
 from renderer.pfsense.kinds import BACKEND, FRONTEND, HOST_ALIASES, HOSTS, Entry
 from renderer.services.haproxy.describe import binds, servers
-from renderer.services.haproxy.routing.requests import read_request
-from renderer.services.haproxy.routing.routes import Route, read_routes
+from renderer.services.haproxy.routing.requests import parse_url
+from renderer.services.haproxy.routing.routes import ProxyRoute, read_routes
 
 _DNS = (*HOSTS.values(), *HOST_ALIASES.values())
 _PLACE = re.compile(r"\w+://.*|[^\s/]*[.:][^\s/]*(/.*)?")
@@ -22,7 +22,7 @@ def explain_query(query: str, rendered: Rendered) -> list[str]:
     """The lines that explain whatever the query names. A short name can be that of several things."""
     path = query.replace("\\", "/").removesuffix(".xml")
     entries = [entry for entry in rendered.entries.values() if _names_entry(path, entry)]
-    known = dict.fromkeys(filter(None, (*rendered.job.cluster.objects, *rendered.problems)))
+    known = dict.fromkeys(filter(None, (*rendered.context.cluster.objects, *rendered.problems)))
     subjects = [subject for subject in known if _names_object(query, subject)]
     parts = [*(_entry(entry, rendered) for entry in entries), *(_object(subject, rendered) for subject in subjects)]
     if _PLACE.fullmatch(query) and not any(path.endswith(entry.name) for entry in entries):
@@ -45,12 +45,12 @@ def _names_object(query: str, subject: str) -> bool:
     return query.lower() in (name, short, *(f"{kind}{gap}{each}" for gap in " /" for each in (name, short)))
 
 
-def _route(route: Route) -> str:
-    exceptions = f", except {some(route.exceptions)}" if route.exceptions else ""
+def _route(route: ProxyRoute) -> str:
+    exceptions = f", except {first_few(route.exceptions)}" if route.exceptions else ""
     return f"{route.requests} on {route.parent} goes to backend {route.backend}{exceptions}"
 
 
-def _routes(rendered: Rendered) -> Iterator[tuple[Route, Entry]]:
+def _routes(rendered: Rendered) -> Iterator[tuple[ProxyRoute, Entry]]:
     for members in rendered.groups.values():
         for name, frontend in members.items():
             yield from ((route, rendered.entries[name]) for route in read_routes(frontend))
@@ -62,32 +62,34 @@ def _entry(entry: Entry, rendered: Rendered) -> Iterator[str]:
     if entry.kind is BACKEND:
         yield from list(backend_lines(entry.key, rendered))[1:]
         uses = [(route, user) for route, user in _routes(rendered) if route.backend == entry.key]
-        yield from (f"  {_route(route)}{rendered.credit(user, route.host)}" for route, user in uses)
+        yield from (f"  {_route(route)}{rendered.attribution(user, route.host)}" for route, user in uses)
         yield from () if uses else ["  no rendered rule leads to it"]
     else:
         yield from (f"  {line}" for line in _contents(entry, rendered))
-    offers = (offer for offer in rendered.job.offers if (offer.entry.kind, offer.entry.key) == (entry.kind, entry.key))
-    losers = dict.fromkeys(offer.origin.subject for offer in offers if offer.origin.subject not in entry.sources)
+    claims = (
+        claim for claim in rendered.context.claims if (claim.entry.kind, claim.entry.key) == (entry.kind, entry.key)
+    )
+    losers = dict.fromkeys(claim.origin.subject for claim in claims if claim.origin.subject not in entry.sources)
     yield from (f"  {rendered.place(loser)} asks for it too, but the older object wins" for loser in losers)
 
 
 def _contents(entry: Entry, rendered: Rendered, subject: str = "") -> Iterator[str]:
     """What an entry does; of a compact frontend, only what `subject` asked for."""
-    essence = rendered.essences[entry.name]
+    normalized = rendered.normalized_records[entry.name]
     if entry.kind is FRONTEND:
-        yield from (f"listens on {listener}" for listener in binds(essence))
-        for route in read_routes(essence):
+        yield from (f"listens on {listener}" for listener in binds(normalized))
+        for route in read_routes(normalized):
             sources = rendered.sources(entry.name, route.host)
             if not subject or subject in sources:
-                yield _route(route) + (f"  ({some(sources)})" if "hosts" in entry.notes and not subject else "")
-        yield from () if essence.get("status") == "active" else ["is not active, so pfSense leaves it out"]
+                yield _route(route) + (f"  ({first_few(sources)})" if "hosts" in entry.notes and not subject else "")
+        yield from () if normalized.get("status") == "active" else ["is not active, so pfSense leaves it out"]
     elif entry.kind is BACKEND:
-        yield from (f"server {name} at {place}" for name, place in servers(essence).items())
+        yield from (f"server {name} at {place}" for name, place in servers(normalized).items())
     elif entry.kind in _DNS:
-        answer = f"is an alias of {essence['parent']}" if entry.kind.parent else f"resolves to {essence['ip']}"
-        yield f"in {entry.kind.service}, {essence['name']} {answer}"
+        answer = f"is an alias of {normalized['parent']}" if entry.kind.parent else f"resolves to {normalized['ip']}"
+        yield f"in {entry.kind.service}, {normalized['name']} {answer}"
     else:
-        fields = Change("add", entry.kind, entry.key, {}, essence).fields()
+        fields = Change("add", entry.kind, entry.key, {}, normalized).fields()
         yield from (f"{each.field}: {' '.join(str(each.after).split())}" for each in fields)
 
 
@@ -101,17 +103,17 @@ def _object(subject: str, rendered: Rendered) -> Iterator[str]:
     yield from (f"  is a server of {name}" for name in served)
     yield from _problems(subject, rendered)
     if not (entries or served):
-        plugins = ", ".join(rendered.job.plugins) or "none"
+        plugins = ", ".join(rendered.context.plugins) or "none"
         why = "" if subject in rendered.problems else f": no enabled plugin makes an entry of it (enabled: {plugins})"
         yield f"  gives nothing{why}"
 
 
 def _served_by(subject: str, rendered: Rendered) -> Iterator[str]:
     """A node's backends, which do not list it among their sources."""
-    node = rendered.job.cluster.objects.get(subject)
+    node = rendered.context.cluster.objects.get(subject)
     addresses = {row.get("address") for row in tree.rows(node.body, "status", "addresses")} if node else set()
-    for name, essence in rendered.essences.items():
-        if any(server.get("address") in addresses for server in tree.rows(essence, "ha_servers")):
+    for name, normalized in rendered.normalized_records.items():
+        if any(server.get("address") in addresses for server in tree.rows(normalized, "ha_servers")):
             yield name
 
 
@@ -121,7 +123,7 @@ def _problems(subject: str, rendered: Rendered) -> Iterator[str]:
 
 
 def _place(query: str, rendered: Rendered) -> Iterator[str]:
-    request = read_request(query)
+    request = parse_url(query)
     yield from _address(request.host, rendered) if parse_ip(request.host) else _host(request.host, rendered)
     yield from trace(request, rendered)
 
@@ -131,27 +133,27 @@ def _address(host: str, rendered: Rendered) -> Iterator[str]:
     yield f"address {address}"
     entries = [
         rendered.entries[name]
-        for name, essence in rendered.essences.items()
-        if any(address in re.split(r"[,\s]|_ipv4", str(value)) for _, value in tree.leaves(essence))
+        for name, normalized in rendered.normalized_records.items()
+        if any(address in re.split(r"[,\s]|_ipv4", str(value)) for _, value in tree.leaves(normalized))
     ]
-    yield from (f"  stands in {entry.name}  (from {some(entry.sources)})" for entry in entries)
+    yield from (f"  stands in {entry.name}  (from {first_few(entry.sources)})" for entry in entries)
     yield from () if entries else ["  stands in no entry"]
 
 
 def _host(host: str, rendered: Rendered) -> Iterator[str]:
     yield host
     names = [entry for entry in rendered.entries.values() if entry.kind in _DNS and full_name(entry.record) == host]
-    yield from (f"  {line}{rendered.credit(entry)}" for entry in names for line in _contents(entry, rendered))
+    yield from (f"  {line}{rendered.attribution(entry)}" for entry in names for line in _contents(entry, rendered))
     yield from () if names else ["  has no DNS entry"]
     routes = [(route, entry) for route, entry in _routes(rendered) if route.host == host]
-    yield from (f"  {_route(route)}{rendered.credit(entry, host)}" for route, entry in routes)
+    yield from (f"  {_route(route)}{rendered.attribution(entry, host)}" for route, entry in routes)
     yield from () if routes else ["  has no rule of its own"]
     used = {
         source for entry in (*names, *(entry for _, entry in routes)) for source in rendered.sources(entry.name, host)
     }
     # A folded host is credited to one object, though others may ask for the same.
     folded = {source for _, entry in routes if "hosts" in entry.notes for source in entry.sources}
-    asking = (site for site in rendered.job.sites if any(str(rule.hosts) == host for rule in site.rules))
+    asking = (site for site in rendered.context.sites if any(str(rule.hosts) == host for rule in site.rules))
     used |= folded & {site.origin.subject for site in asking}
     for subject in _naming(host, rendered):
         if subject in rendered.problems or subject not in used:
@@ -162,6 +164,6 @@ def _host(host: str, rendered: Rendered) -> Iterator[str]:
 def _naming(host: str, rendered: Rendered) -> Iterator[str]:
     """The objects in which a host name stands."""
     pattern = re.compile(rf"(?<![\w.-]){re.escape(host)}(?![\w-]|\.\w)", re.IGNORECASE)
-    for each in rendered.job.cluster:
+    for each in rendered.context.cluster:
         if any(isinstance(value, str) and pattern.search(value) for _, value in tree.leaves(each.body)):
             yield each.subject

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from renderer.errors import some
+from renderer.errors import first_few
 from renderer.explain.index import Rendered
 from renderer.pfsense import tree
 from renderer.pfsense.addresses import port_numbers
 from renderer.pfsense.kinds import BACKEND, FRONTEND
 from renderer.plugins.model.matching import Hosts, Paths
 from renderer.services.haproxy.describe import binds, servers
-from renderer.services.haproxy.routing.requests import Request
+from renderer.services.haproxy.routing.requests import HttpRequest
 from renderer.services.haproxy.routing.routes import routes_of
 from renderer.services.haproxy.routing.simulate import Step, follow
 from renderer.shapes import Record
@@ -17,7 +17,7 @@ from renderer.shapes import Record
 _RAW = ("advanced", "custom")
 
 
-def trace(request: Request, rendered: Rendered) -> Iterator[str]:
+def trace(request: HttpRequest, rendered: Rendered) -> Iterator[str]:
     """What each parent frontend that can receive the request does with it."""
     parents = [parent for parent in rendered.groups if _receives(request, parent, rendered)]
     if not parents:
@@ -28,29 +28,29 @@ def trace(request: Request, rendered: Rendered) -> Iterator[str]:
 
 def backend_lines(name: str, rendered: Rendered) -> Iterator[str]:
     """A backend and its servers."""
-    entry = rendered.entries.get(BACKEND.name(name))
+    entry = rendered.entries.get(BACKEND.entry_name(name))
     if entry is None:
         yield f"backend {name} is not rendered here, so it must exist on the firewall"
         return
-    backend = rendered.essences[entry.name]
-    yield f"backend {name}{rendered.credit(entry)}"
+    backend = rendered.normalized_records[entry.name]
+    yield f"backend {name}{rendered.attribution(entry)}"
     if "a_actionitems" in backend or "advanced_backend" in backend:
         yield "  it has actions or raw text of its own, which are not judged"
     yield from [f"  server {key} at {place}" for key, place in servers(backend).items()] or ["  it has no server"]
 
 
-def _receives(request: Request, parent: str, rendered: Rendered) -> bool:
-    primary = rendered.essences.get(FRONTEND.name(parent))
+def _receives(request: HttpRequest, parent: str, rendered: Rendered) -> bool:
+    primary = rendered.normalized_records.get(FRONTEND.entry_name(parent))
     if primary is None:
         return request.scheme != "http" or _parent_type(parent, rendered) != "https"
     return any(_accepts(request, primary, bind) for bind in tree.rows(primary, "a_extaddr"))
 
 
 def _parent_type(parent: str, rendered: Rendered) -> str:
-    return rendered.job.known_type(parent) or "http"
+    return rendered.context.known_type(parent) or "http"
 
 
-def _accepts(request: Request, primary: Record, bind: Record) -> bool:
+def _accepts(request: HttpRequest, primary: Record, bind: Record) -> bool:
     ports = port_numbers(tree.text(bind, "extaddr_port"))  # None for an alias, which may hold any port
     if request.port and ports and not any(request.port in span for span in ports):
         return False
@@ -60,17 +60,17 @@ def _accepts(request: Request, primary: Record, bind: Record) -> bool:
     )
 
 
-def _through(request: Request, parent: str, rendered: Rendered) -> Iterator[str]:
-    primary = rendered.entries.get(FRONTEND.name(parent))
+def _through(request: HttpRequest, parent: str, rendered: Rendered) -> Iterator[str]:
+    primary = rendered.entries.get(FRONTEND.entry_name(parent))
     if primary:
-        where = ", ".join(binds(rendered.essences[primary.name])) or "its listeners, though it is not active"
-        yield f"{request} reaches frontend {parent} on {where}{rendered.credit(primary)}"
+        where = ", ".join(binds(rendered.normalized_records[primary.name])) or "its listeners, though it is not active"
+        yield f"{request} reaches frontend {parent} on {where}{rendered.attribution(primary)}"
     else:
         yield f"{request} may reach frontend {parent}, which is made by hand: its listeners and own rules are not known"
     steps, rivals = follow(request, rendered.groups[parent])
     for step in steps:
         yield from (f"  {line}" for line in _step(request, parent, step, rendered))
-    if not steps or steps[-1].doubt or not (steps[-1].backend or steps[-1].answers):
+    if not steps or steps[-1].unknown_condition or not (steps[-1].backend or steps[-1].answers):
         ending = "HAProxy answers 503" if _parent_type(parent, rendered) == "http" else "HAProxy closes the connection"
         yield f"  no {'other ' * bool(steps)}rule matches" + (
             f", and there is no default backend: {ending}" if primary else ""
@@ -79,32 +79,32 @@ def _through(request: Request, parent: str, rendered: Rendered) -> Iterator[str]
         yield f"  ! {rival.entry} has `{rival.text}` for it too; the order of the frontends on the firewall decides"
 
 
-def _step(request: Request, parent: str, step: Step, rendered: Rendered) -> Iterator[str]:
-    credit = rendered.credit(rendered.entries[step.entry], request.host)
-    if step.doubt:
-        yield f"? {step.text}, if {step.doubt}; that cannot be judged offline{credit}"
+def _step(request: HttpRequest, parent: str, step: Step, rendered: Rendered) -> Iterator[str]:
+    attribution = rendered.attribution(rendered.entries[step.entry], request.host)
+    if step.unknown_condition:
+        yield f"? {step.text}, if {step.unknown_condition}; that cannot be judged offline{attribution}"
     elif step.name in _RAW:
-        yield f"? {step.text}: raw HAProxy text, which is not judged and may change the outcome{credit}"
+        yield f"? {step.text}: raw HAProxy text, which is not judged and may change the outcome{attribution}"
     elif not step.backend:
-        yield f"{step.text}{': HAProxy answers it itself' * step.answers}{credit}"
+        yield f"{step.text}{': HAProxy answers it itself' * step.answers}{attribution}"
     else:
         routes = list(routes_of(parent, step.terms, step.backend))
         named = [route.requests for route in [each for each in routes if each.host == request.host] or routes]
-        yield f"it matches {some(named)}{credit}"
+        yield f"it matches {first_few(named)}{attribution}"
         yield from _object_rule(request, parent, step, rendered)
         yield from backend_lines(step.backend, rendered)
 
 
-def _object_rule(request: Request, parent: str, step: Step, rendered: Rendered) -> Iterator[str]:
+def _object_rule(request: HttpRequest, parent: str, step: Step, rendered: Rendered) -> Iterator[str]:
     """The most specific rule for the request, among those of the objects behind the step."""
     exact, sources = Hosts(request.host, "exact"), set(rendered.sources(step.entry, request.host))
     ranks = {hosts: rank for rank, hosts in enumerate((exact, *exact.wider()))}
     found = [
         (ranks[rule.hosts], -len(rule.paths.path), not rule.paths.exact, site.origin.subject, rule)
-        for site in rendered.job.sites
+        for site in rendered.context.sites
         if (site.parent, site.backend) == (parent, step.backend) and site.origin.subject in sources
         for rule in site.rules
-        if rule.hosts in ranks and rule.paths.holds(Paths(request.path, exact=True))
+        if rule.hosts in ranks and rule.paths.covers(Paths(request.path, exact=True))
     ]
     if found:
         *_, subject, rule = min(found)

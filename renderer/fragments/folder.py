@@ -47,7 +47,7 @@ class Update:
     def __bool__(self) -> bool:
         return bool(self.added or self.changed or self.removed)
 
-    def carry_out(self, also: Mapping[Path, bytes]) -> None:
+    def write(self, also: Mapping[Path, bytes]) -> None:
         """Update the folder, and the files in `also`: all of them, or none if one cannot be written."""
         stale = [self.folder / path for path in self.removed]
         for parent in {path.parent for path in stale if not os.access(path.parent, os.W_OK)}:

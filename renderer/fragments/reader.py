@@ -67,7 +67,7 @@ def read_fragment(kind: Kind, text: str, where: Where) -> Entry | None:
     if root is not None and raw is None:
         place = "/".join((*(kind.parent.path if kind.parent else ()), *kind.path))
         where.error(f"must hold one {kind.noun} at {place}, and nothing else. Run `pfgitops render` again.")
-    record = None if raw is None else kind.shape.read(raw, where)
+    record = None if raw is None else kind.fields.read(raw, where)
     if root is None or record is None or any(problem.severity == "error" for problem in where.problems[known:]):
         return None
     kind.check(record, where)

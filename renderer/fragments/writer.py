@@ -12,7 +12,7 @@ from renderer.files import templates_folder
 from renderer.fragments import layout
 from renderer.fragments.overrides import Overrides
 from renderer.pfsense.dialect import PORTABLE
-from renderer.pfsense.fields import Base64, Encoded, Reference, decoded
+from renderer.pfsense.fields import Base64, Base64Text, Reference, decoded
 from renderer.pfsense.kinds import Entry
 from renderer.shapes import Record
 
@@ -81,7 +81,7 @@ def _lines(tag: str, value: Any, depth: int) -> Iterator[str]:
         yield f"{indent}</{tag}>"
     else:
         yield indent + PORTABLE.leaf(tag, str(value))
-    if isinstance(value, Encoded):
+    if isinstance(value, Base64Text):
         yield f"{indent}<!-- {tag}, decoded:"
         for line in (decoded(value) or "").rstrip().splitlines():
             yield f"{indent}\t{line.replace('--', '-&#45;')}".rstrip()  # a comment cannot hold two hyphens

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from renderer.errors import Problems, Where, counted, harmless
+from renderer.errors import Problems, Where, counted, escape_for_log
 from renderer.importer.candidates import Candidate, lacks_type
 from renderer.pfsense import tree
 from renderer.pusher.planning.resolve import SECRET_PREFIX
@@ -20,7 +20,9 @@ def warn_about(candidates: list[Candidate], problems: Problems) -> None:
         if candidate.objections:
             continue
         if raw := ", ".join(sorted(set(_raw_fields(candidate)))):
-            where.warn(f"raw text ({raw}) may hold passwords. Read {candidate.home}.yaml before you commit it.")
+            where.warn(
+                f"raw text ({raw}) may hold passwords. Read {candidate.config_map_name}.yaml before you commit it."
+            )
         if lacks_type(candidate.kind, candidate.rows[0]):
             where.warn("has no type, so adopting it writes `type: http` and restarts HAProxy. Correct that if need be.")
         if any(tree.rows(row, "aliases", "item") for row in candidate.rows):
@@ -51,4 +53,4 @@ def summary(candidates: list[Candidate], folder: Path, written: list[Path]) -> s
         lines += ["Set these to the values that the firewall has now, wherever plan and apply run:", *variables]
     if kept:
         lines.append("Next: make this folder one of `sources`, then `pfgitops render` and `pfgitops plan --adopt`.")
-    return "\n".join(map(harmless, lines))
+    return "\n".join(map(escape_for_log, lines))

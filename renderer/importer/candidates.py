@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from renderer.importer.definitions import Tidier
+from renderer.importer.definitions import DefinitionBuilder
 from renderer.pfsense import tree
 from renderer.pfsense.addresses import full_name
 from renderer.pfsense.kinds import BACKEND, FRONTEND, HOSTS, Kind
@@ -19,11 +19,11 @@ _MAX_SLUG = 45  # with a prefix and a digest, within the 63 characters that any 
 
 @dataclass
 class Candidate:
-    """The rows that one resource stands for. `home` names its ConfigMap; `objections` say why it is left out."""
+    """The hand-made rows that one resource stands for. `objections` say why it is left out."""
 
     kind: Kind
     rows: list[Record] = field(repr=False)
-    home: str
+    config_map_name: str
     resource: Record
     secrets: dict[str, str] = field(default_factory=dict, repr=False)
     objections: list[str] = field(default_factory=list)
@@ -35,12 +35,12 @@ class Candidate:
     @property
     def names(self) -> list[str]:
         """The names of its entries: two for a dnsmasq name with both address families, otherwise one."""
-        return sorted(set(map(self.kind.name, self.keys)))
+        return sorted(set(map(self.kind.entry_name, self.keys)))
 
 
 def find_candidates(config: Record) -> list[Candidate]:
     """The hand-made backends, frontends and host overrides."""
-    held = {slot for holding in read_ledger(config).values() for slot in holding.entries}
+    held = {ledger_key for owner_ledger in read_ledger(config).values() for ledger_key in owner_ledger.entries}
     candidates = []
     for candidate in (*_haproxy(BACKEND, config), *_haproxy(FRONTEND, config), *_hosts(config)):
         owned = [(candidate.kind.folder, key) in held for key in candidate.keys]
@@ -64,14 +64,14 @@ def _haproxy(kind: Kind, config: Record) -> Iterator[Candidate]:
     for row in tree.rows(config, *kind.path):
         groups[kind.key(row)].append(row)
     for key, slug in _slugs(groups).items():
-        tidier = Tidier(config, slug)
-        definition = tidier.definition(kind.shape, groups[key][0])
+        builder = DefinitionBuilder(config, slug)
+        definition = builder.definition(kind.fields, groups[key][0])
         if lacks_type(kind, groups[key][0]):
-            definition = kind.shape.ordered(definition | {"type": "http"})
+            definition = kind.fields.ordered(definition | {"type": "http"})
         resource: Record = {"type": kind.noun, "definition": definition}
         if kind is BACKEND and (servers := definition.pop("ha_servers", None)):
             resource["ha_servers"] = [{"type": "node-static", "definition": server} for server in servers]
-        yield Candidate(kind, groups[key], f"{kind.noun}-{slug}", resource, tidier.secrets)
+        yield Candidate(kind, groups[key], f"{kind.noun}-{slug}", resource, builder.secrets)
 
 
 def _hosts(config: Record) -> Iterator[Candidate]:
@@ -81,10 +81,15 @@ def _hosts(config: Record) -> Iterator[Candidate]:
             groups[full_name(row), kind].append(row)
     slugs = _slugs({name for name, _ in groups})
     for (name, kind), rows in groups.items():
-        essences = [kind.shape.essence(row) for row in rows]
-        addresses = [address for essence in essences for address in tree.text(essence, "ip").split(",") if address]
+        normalized_records = [kind.fields.normalize(row) for row in rows]
+        addresses = [
+            address
+            for normalized in normalized_records
+            for address in tree.text(normalized, "ip").split(",")
+            if address
+        ]
         resource = {"type": "dns-host", "hostname": name, "addresses": sorted(addresses, key=lambda each: ":" in each)}
-        if description := essences[0].get("descr"):
+        if description := normalized_records[0].get("descr"):
             resource["description"] = description
         yield Candidate(
             kind, rows, f"host-{slugs[name]}", resource | {"dnsBackends": {kind.service: {"enabled": True}}}

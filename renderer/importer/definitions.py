@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from renderer.pfsense import tree
-from renderer.pfsense.fields import Base64, Certificate, Flag, Hidden, decoded
+from renderer.pfsense.fields import Base64, Certificate, Flag, SecretText, decoded
 from renderer.pfsense.records import Definition, Rows
 from renderer.shapes import Record
 
 
 @dataclass
-class Tidier:
+class DefinitionBuilder:
     """Tidies one entry. Its secrets get names that start with `prefix`, and their values go into `secrets`."""
 
     config: Record
@@ -20,19 +20,19 @@ class Tidier:
 
     def definition(self, shape: Definition, row: Record) -> Record:
         """The essence of a stored row, spelt as input."""
-        essence = shape.essence(row)
-        for name in [name for name in essence if isinstance(shape.fields.get(name), Base64)]:
+        normalized = shape.normalize(row)
+        for name in [name for name in normalized if isinstance(shape.fields.get(name), Base64)]:
             # Base64 that holds no text would be taken for text and encoded again. Without it, the rehearsal objects.
             if decoded(tree.text(row, name)) is None:
-                del essence[name]
-        return self._record(shape, essence)
+                del normalized[name]
+        return self._record(shape, normalized)
 
-    def _record(self, shape: Definition, essence: Record) -> Record:
-        return {name: self._value(shape, name, value) for name, value in shape.ordered(essence).items()}
+    def _record(self, shape: Definition, normalized: Record) -> Record:
+        return {name: self._value(shape, name, value) for name, value in shape.ordered(normalized).items()}
 
     def _value(self, record_shape: Definition, name: str, value: Any) -> Any:
         shape = record_shape.fields.get(name)
-        if isinstance(value, Hidden):
+        if isinstance(value, SecretText):
             secret = f"{self.prefix}_{name}".upper().replace("-", "_")
             self.secrets[secret] = value
             return {"secret": secret}

@@ -20,7 +20,7 @@ def manifest_files(candidates: Iterable[Candidate], namespace: str) -> dict[str,
     """Each file by its name."""
     homes = defaultdict(list)
     for candidate in candidates:
-        homes[candidate.home].append(candidate.resource)
+        homes[candidate.config_map_name].append(candidate.resource)
     return {f"{home}.yaml": manifest(home, namespace, _joined(*homes[home])).encode() for home in sorted(homes)}
 
 

@@ -14,12 +14,12 @@ from renderer.importer.candidates import Candidate, lacks_type
 from renderer.importer.manifests import manifest
 from renderer.pfsense.changes import Change
 from renderer.pfsense.kinds import Entry
-from renderer.plugins.model.job import Job
+from renderer.plugins.model.context import RenderContext
 from renderer.plugins.registry import run_plugins
 from renderer.plugins.sources.declarative import DECLARATIVE
-from renderer.pusher.model import State
+from renderer.pusher.model import FirewallState
 from renderer.pusher.planning.plan import make_plan
-from renderer.pusher.planning.request import Options, Request
+from renderer.pusher.planning.request import Options, PlanRequest
 from renderer.pusher.planning.resolve import SECRET_PREFIX
 
 MAX_BYTES = 500_000  # half of what Kubernetes allows
@@ -27,12 +27,12 @@ _OWNER = "pfgitops-import"
 _WRAPPING = re.compile(r"^resources\[0\]\.?|definition\.?")
 
 
-def rehearse(candidates: list[Candidate], state: State) -> None:
+def rehearse(candidates: list[Candidate], state: FirewallState) -> None:
     """Add an objection to each candidate whose adoption would fail, or would change more than its owner."""
     problems = Problems()
     fragments = _read_back(_render(_standing(candidates)), problems)
     secrets = {SECRET_PREFIX + name: value for each in candidates for name, value in each.secrets.items()}
-    plan = make_plan(Request(fragments, None, Options(adopt=True), secrets), state, "")
+    plan = make_plan(PlanRequest(fragments, None, Options(adopt=True), secrets), state, "")
     errors = defaultdict(list)
     for problem in (*problems.errors, *plan.problems.errors):
         errors[problem.subject].append(_reason(problem))
@@ -53,7 +53,7 @@ def _render(candidates: list[Candidate]) -> list[Entry]:
         if config_map := _config_map(f"candidate-{index}", candidate):
             objects.append(config_map)
             by_subject[config_map.subject] = candidate
-    entries = run_plugins(Job(Cluster.of(objects), _OWNER, {DECLARATIVE.name: {}}, {}, problems))
+    entries = run_plugins(RenderContext(Cluster.of(objects), _OWNER, {DECLARATIVE.name: {}}, {}, problems))
     made: dict[str, list[Entry]] = {subject: [] for subject in by_subject}
     found = {subject: Problems() for subject in by_subject}
     for entry in entries:

@@ -9,36 +9,36 @@ from renderer.pfsense import tree
 from renderer.pfsense.addresses import sorted_ips
 from renderer.pfsense.kinds import FRONTEND, Entry
 from renderer.plugins.build.dns import SWITCH
-from renderer.plugins.model.job import Job
+from renderer.plugins.model.context import RenderContext
 from renderer.plugins.model.matching import ALL_HOSTS, ALL_PATHS
 from renderer.plugins.select.nodes import of_one_family
 
 _PROXY = "haproxy-ingress-proxy"
 
 
-def find_behaviour(job: Job, entries: list[Entry], findings: Findings) -> None:
-    """Note every difference that concerns one of the job's objects."""
-    _routing(job, entries, findings)
-    _annotations(job, findings)
-    _servers(job, findings)
+def find_behaviour(context: RenderContext, entries: list[Entry], findings: Findings) -> None:
+    """Note every difference that concerns one of the context's objects."""
+    _routing(context, entries, findings)
+    _annotations(context, findings)
+    _servers(context, findings)
     findings.differs(
         "Every address of these names is now published. The controller published the first.",
-        (f"{name.name}: {name.answer}" for name in job.names if len(name.addresses) > 1),
+        (f"{name.name}: {name.answer}" for name in context.names if len(name.addresses) > 1),
     )
     findings.differs(
         "Where two objects claim the same thing, the older now wins. The controller went by their names.",
-        (f"{each.subject}: {each.message}" for each in job.problems if "is also claimed by" in each.message),
+        (f"{each.subject}: {each.message}" for each in context.problems if "is also claimed by" in each.message),
     )
     findings.differs(
         "cert-manager's solver Ingresses are now ignored. For HTTP-01 challenges, keep a standing route for "
         "/.well-known/acme-challenge/, or set `ignoreAcmeSolvers: false`.",
-        (each.subject for each in job.problems if "cert-manager solver" in each.message),
+        (each.subject for each in context.problems if "cert-manager solver" in each.message),
     )
 
 
-def _routing(job: Job, entries: list[Entry], findings: Findings) -> None:
+def _routing(context: RenderContext, entries: list[Entry], findings: Findings) -> None:
     http, sni = (
-        [(site.origin.subject, rule) for site in job.sites if site.parent_type == kind for rule in site.rules]
+        [(site.origin.subject, rule) for site in context.sites if site.parent_type == kind for rule in site.rules]
         for kind in ("http", "https")
     )
     findings.differs(
@@ -59,10 +59,14 @@ def _routing(job: Job, entries: list[Entry], findings: Findings) -> None:
         "These Ingresses now yield to more specific rules of others. The order of the frontends used to decide.",
         (entry.sources[0] for entry in entries if entry.kind is FRONTEND and _yields(entry)),
     )
-    routed = {site.origin.subject for site in job.sites}
+    routed = {site.origin.subject for site in context.sites}
     findings.differs(
         "A rule without `http` now routes its whole host. The controller did not route it.",
-        (i.subject for i in job.cluster.all(Ingress) if i.subject in routed and any("http" not in r for r in i.rules)),
+        (
+            i.subject
+            for i in context.cluster.all(Ingress)
+            if i.subject in routed and any("http" not in r for r in i.rules)
+        ),
     )
 
 
@@ -71,14 +75,14 @@ def _yields(frontend: Entry) -> bool:
     return any(f"!{frontend.key}-rule-" in tree.text(action, "acl") for action in actions)
 
 
-def _annotations(job: Job, findings: Findings) -> None:
+def _annotations(context: RenderContext, findings: Findings) -> None:
     switches = {f"{_PROXY}.pfsense.org/enabled": _PROXY, SWITCH: "pfsense-dns-ingresses"}
     plugins = switches | {f"{_PROXY}.pfsense.org/{name}": _PROXY for name in ("frontend", "backend")}
     given = [
         (f"{ingress.subject}: {key}", key, value.strip().lower())
-        for ingress in job.cluster.all(Ingress)
+        for ingress in context.cluster.all(Ingress)
         for key, value in ingress.annotations.items()
-        if plugins.get(key) in job.plugins
+        if plugins.get(key) in context.plugins
     ]
     findings.differs(
         "`yes` and `on` in these annotations now mean on. The controller read them as off; write `false` to keep that.",
@@ -90,8 +94,8 @@ def _annotations(job: Job, findings: Findings) -> None:
     )
 
 
-def _servers(job: Job, findings: Findings) -> None:
-    lookups = list(_lookups(job))
+def _servers(context: RenderContext, findings: Findings) -> None:
+    lookups = list(_lookups(context))
     findings.differs(
         "The servers of these backends get their port in their name, as in node-a-30080. Update whatever names one: "
         "`use_server` actions, monitoring.",
@@ -102,23 +106,23 @@ def _servers(job: Job, findings: Findings) -> None:
         "The controller took the first address.",
         (b for b, service in lookups if len(sorted_ips(row.get("ip", "") for row in service.endpoints)) > 1),
     )
-    nodes, balanced = job.cluster.all(Node), any(service.type == "NodePort" for _, service in lookups)
+    nodes, balanced = context.cluster.all(Node), any(service.type == "NodePort" for _, service in lookups)
     findings.differs(
         "These nodes leave the backends.",
         (f"{node.subject}: {node.exclusion()}" for node in nodes if balanced and node.exclusion()),
     )
-    used = nodes if balanced or "metallb" in job.plugins else []
+    used = nodes if balanced or "metallb" in context.plugins else []
     findings.differs(
         "These nodes are now reached by IPv4, not by their first address. Set `ipFamily: IPv6` to keep that.",
         (n.subject for n in used if n.addresses and ":" in n.addresses[0] and of_one_family(n.addresses, "IPv4")),
     )
 
 
-def _lookups(job: Job) -> Iterator[tuple[str, Service]]:
+def _lookups(context: RenderContext) -> Iterator[tuple[str, Service]]:
     """Each backend that looks a Service up, with that Service."""
-    for config_map in job.cluster.all(ConfigMap) if "haproxy-declarative" in job.plugins else ():
+    for config_map in context.cluster.all(ConfigMap) if "haproxy-declarative" in context.plugins else ():
         for resource in resources(config_map):
             for server in rows(resource.get("ha_servers")):
                 namespace = tree.text(server, "serviceNamespace") or config_map.namespace
-                if service := job.cluster.find(Service, namespace, tree.text(server, "serviceName")):
+                if service := context.cluster.find(Service, namespace, tree.text(server, "serviceName")):
                     yield f"{config_map.subject}: backend {tree.text(resource, 'definition', 'name')}", service

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from renderer import yaml_reader
 from renderer.errors import PfgitopsError, fatal
-from renderer.migration.inputs import Inputs, Source
+from renderer.migration.inputs import ControllerDocument, MigrationInputs
 from renderer.shapes import Record
 
 _CHOOSE = "Choose one by setting CONTROLLER_NAME (its name without -{suffix}) and CONTROLLER_NAMESPACE."
@@ -15,13 +15,13 @@ _CHOOSE = "Choose one by setting CONTROLLER_NAME (its name without -{suffix}) an
 class Controller:
     """`text` is the YAML that the lines of `config` refer to. `store` is None if the state was not found."""
 
-    source: Source
+    source: ControllerDocument
     config: Record = field(repr=False)
     text: str = field(repr=False)
-    store: Source | None
+    store: ControllerDocument | None
 
 
-def find_controller(inputs: Inputs, environment: Mapping[str, str]) -> Controller:
+def find_controller(inputs: MigrationInputs, environment: Mapping[str, str]) -> Controller:
     """The one controller that the inputs and the environment name. Helm values come before a ConfigMap."""
     found = inputs.values or _named(inputs.configurations.values(), "config", environment)
     if len(inputs.values) > 1:
@@ -44,7 +44,9 @@ def find_controller(inputs: Inputs, environment: Mapping[str, str]) -> Controlle
     return Controller(source, parsed[0], text, store)
 
 
-def _store_of(source: Source, inputs: Inputs, environment: Mapping[str, str]) -> Source | None:
+def _store_of(
+    source: ControllerDocument, inputs: MigrationInputs, environment: Mapping[str, str]
+) -> ControllerDocument | None:
     """The state beside a configuration. That of another controller would give claims to entries that are in use."""
     stores = _named(inputs.stores.values(), "store", environment)
     paired = {_store_subject(each): each for each in inputs.configurations.values()}
@@ -57,17 +59,19 @@ def _store_of(source: Source, inputs: Inputs, environment: Mapping[str, str]) ->
     return _only([each for each in stores if each.data], "store")
 
 
-def _store_subject(configuration: Source) -> str:
+def _store_subject(configuration: ControllerDocument) -> str:
     return f"{str(configuration).removesuffix('-config')}-store"
 
 
-def _named(sources: Iterable[Source], suffix: str, environment: Mapping[str, str]) -> list[Source]:
+def _named(
+    sources: Iterable[ControllerDocument], suffix: str, environment: Mapping[str, str]
+) -> list[ControllerDocument]:
     name, namespace = environment.get("CONTROLLER_NAME"), environment.get("CONTROLLER_NAMESPACE")
     near = (each for each in sources if not namespace or each.namespace == namespace)
     return [each for each in near if not name or each.name == f"{name}-{suffix}"]
 
 
-def _only(sources: list[Source], suffix: str) -> Source | None:
+def _only(sources: list[ControllerDocument], suffix: str) -> ControllerDocument | None:
     if len(sources) > 1:
         names = " and ".join(sorted(map(str, sources)))
         raise PfgitopsError(f"{names} could each be the controller's. {_CHOOSE.format(suffix=suffix)}")

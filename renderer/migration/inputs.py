@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Source:
+class ControllerDocument:
     """A ConfigMap's `data`, or the `config` of Helm values, which have no name. `text` is their whole file."""
 
     data: Record = field(repr=False)
@@ -34,13 +34,13 @@ class Source:
 
 
 @dataclass
-class Inputs:
+class MigrationInputs:
     """The objects to render, and the candidates for the controller's configuration and state."""
 
     cluster: Cluster = field(default_factory=Cluster)
-    values: list[Source] = field(default_factory=list)
-    configurations: dict[str, Source] = field(default_factory=dict)
-    stores: dict[str, Source] = field(default_factory=dict)
+    values: list[ControllerDocument] = field(default_factory=list)
+    configurations: dict[str, ControllerDocument] = field(default_factory=dict)
+    stores: dict[str, ControllerDocument] = field(default_factory=dict)
 
     def read_cluster(self, api: "Api", problems: Problems) -> None:
         from renderer.cluster import live  # noqa: PLC0415 - the kubernetes package is slow to import
@@ -75,13 +75,13 @@ class Inputs:
         for document in yaml_reader.parse(text, file):
             config = tree.get(document, "config") or tree.get(document, "spec", "values", "config")
             if isinstance(config, dict) and _names_a_plugin(config.get("plugins")):
-                self.values.append(Source(config, file, text=text))
+                self.values.append(ControllerDocument(config, file, text=text))
             yield from ((raw, file) for raw in unpack(document, Where(problems, file)))
 
     def _sort(self, raw: Record, file: str) -> None:
         """Keep a ConfigMap if it looks like one of the controller's two, which have no label."""
         data, name = raw["data"] if isinstance(raw.get("data"), dict) else {}, tree.text(raw, "metadata", "name")
-        source = Source(data, file, tree.text(raw, "metadata", "namespace") or "default", name)
+        source = ControllerDocument(data, file, tree.text(raw, "metadata", "namespace") or "default", name)
         config = tree.text(data, "config")
         if name and "plugins" in config and ("controller-id" in config or any(n in config for n in PLUGINS)):
             self.configurations[str(source)] = source

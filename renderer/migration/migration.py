@@ -14,17 +14,17 @@ from renderer.fragments.reader import Fragments
 from renderer.migration import rehearsal
 from renderer.migration.behaviour import find_behaviour
 from renderer.migration.controller import find_controller
-from renderer.migration.inputs import Inputs
+from renderer.migration.inputs import MigrationInputs
 from renderer.migration.report import Findings, Migration
 from renderer.migration.scalars import find_scalars
 from renderer.migration.settings import choose_owner, external_frontends, settings_text
 from renderer.migration.state import read_state
-from renderer.plugins.model.job import Job
+from renderer.plugins.model.context import RenderContext
 from renderer.plugins.registry import run_plugins
 from renderer.project.location import DEFAULT_OUTPUT
 from renderer.project.passwords import refuse_passwords
 from renderer.project.settings import read_settings
-from renderer.pusher import model as target
+from renderer.pusher.model import FirewallState
 
 _NO_STATE = (
     "The controller's state was not found, so nothing is claimed, and apply would take its entries for hand-made. "
@@ -44,13 +44,13 @@ class Choices:
     settings: Path
     output: Path
     owner: str | None = None
-    firewall: target.State | None = None
+    firewall: FirewallState | None = None
 
 
 class Migrator:
     """One migration. An error in one object is a finding; one that spoils a whole input stops it."""
 
-    def __init__(self, inputs: Inputs, choices: Choices, problems: Problems) -> None:
+    def __init__(self, inputs: MigrationInputs, choices: Choices, problems: Problems) -> None:
         if any(not error.subject for error in problems.errors):
             problems.stop_on_errors()
         self.cluster, self.choices, self.problems, self.findings = inputs.cluster, choices, problems, Findings()
@@ -73,8 +73,8 @@ class Migrator:
             files[output / layout.CLAIMS] = claims_file(self.owner, self.claims)
         else:
             self.findings.edit(_NO_STATE, [f"{source.name.removesuffix('-config') or '<controller name>'}-store"])
-        if job := self._job(text, self.cluster):
-            self._rehearse(job)
+        if context := self._context(text, self.cluster):
+            self._rehearse(context)
         rehearsal.note_errors(self.problems, self.findings)
         return Migration([str(each) for each in (source, store) if each], files, self.findings)
 
@@ -89,7 +89,7 @@ class Migrator:
         }
         return settings_text(head, self.controller.config, self.findings)
 
-    def _job(self, text: str, cluster: Cluster) -> Job | None:
+    def _context(self, text: str, cluster: Cluster) -> RenderContext | None:
         """A rendering with the settings as they will be read back; None if they are at fault."""
         name, found = str(self.choices.settings), Problems()
         try:
@@ -98,18 +98,18 @@ class Migrator:
             self.findings.edit(_BAD_SETTINGS, error.problems)
             return None
         self.problems += found
-        return Job(cluster, self.owner, settings.plugins, settings.external_frontends, self.problems)
+        return RenderContext(cluster, self.owner, settings.plugins, settings.external_frontends, self.problems)
 
-    def _rehearse(self, job: Job) -> None:
-        refuse_passwords(job.cluster, self.problems)
-        entries, findings = run_plugins(job), self.findings
-        find_scalars(self.controller, job, findings)
-        find_behaviour(job, entries, findings)
+    def _rehearse(self, context: RenderContext) -> None:
+        refuse_passwords(context.cluster, self.problems)
+        entries, findings = run_plugins(context), self.findings
+        find_scalars(self.controller, context, findings)
+        find_behaviour(context, entries, findings)
         findings.edit(
             "Passwords are no longer kept with the settings. Set these variables where plan and apply run.",
             rehearsal.secret_variables(entries),
         )
-        if not job.cluster.objects:
+        if not context.cluster.objects:
             findings.edit(_NO_OBJECTS, ["--live, or -f and a dump of Nodes, Services, Ingresses and ConfigMaps"])
             return
         has_errors = rehearsal.note_errors(self.problems, findings)
@@ -119,4 +119,4 @@ class Migrator:
             fragments = Fragments(self.owner, {entry.name: entry for entry in entries}, self.claims)
             rehearsal.try_plan(fragments, self.choices.firewall, findings)
         elif self.controller.store and not self.choices.firewall:
-            rehearsal.doubt_references(job, self.state, findings)
+            rehearsal.doubt_references(context, self.state, findings)

@@ -6,19 +6,19 @@ from renderer.errors import Problems
 from renderer.fragments.claims_file import claim_of
 from renderer.fragments.reader import Fragments
 from renderer.migration.report import Findings
-from renderer.migration.state import State
+from renderer.migration.state import ControllerState
 from renderer.pfsense import tree
 from renderer.pfsense.fields import Reference
 from renderer.pfsense.kinds import FRONTEND, Entry, Kind
-from renderer.plugins.model.job import Job
-from renderer.pusher import model as target
+from renderer.plugins.model.context import RenderContext
+from renderer.pusher.model import FirewallState
 from renderer.pusher.planning.plan import make_plan
-from renderer.pusher.planning.request import Request
+from renderer.pusher.planning.request import PlanRequest
 from renderer.pusher.planning.resolve import SECRET_PREFIX
 from renderer.shapes import Record
 
 
-def compare_entries(state: State, entries: list[Entry], findings: Findings) -> None:
+def compare_entries(state: ControllerState, entries: list[Entry], findings: Findings) -> None:
     """Note the entries that come and go."""
     old, new = {_label(*each) for each in state.entries()}, {_label(each.kind, each.record) for each in entries}
     findings.differs(
@@ -41,7 +41,7 @@ def secret_variables(entries: Iterable[Entry]) -> list[str]:
     return sorted({SECRET_PREFIX + v.name for v in values if isinstance(v, Reference) and v.kind == "secret"})
 
 
-def doubt_references(job: Job, state: State, findings: Findings) -> None:
+def doubt_references(context: RenderContext, state: ControllerState, findings: Findings) -> None:
     """With no firewall to look at, note what the controller may have passed over because it does not exist."""
     made = {kind.key(record) for kind, record in state.entries() if kind is FRONTEND}
     findings.edit(
@@ -49,21 +49,21 @@ def doubt_references(job: Job, state: State, findings: Findings) -> None:
         "of type tcp; plan refuses them. Check each, or run this again with --config-xml.",
         (
             f"{site.origin.subject}: parent {site.parent}, backend {site.backend}"
-            for site in job.sites
+            for site in context.sites
             if not any(name.startswith(f"{site.parent}-{site.origin.namespace}-{site.origin.name}-") for name in made)
         ),
     )
     findings.edit(
         "Check that each enabled DNS service has these host overrides. The controller skipped the aliases of one "
         "that does not exist; plan refuses them.",
-        sorted({name.alias_of for name in job.names if name.alias_of}),
+        sorted({name.alias_of for name in context.names if name.alias_of}),
     )
 
 
-def try_plan(fragments: Fragments, firewall: target.State, findings: Findings) -> None:
+def try_plan(fragments: Fragments, firewall: FirewallState, findings: Findings) -> None:
     """Note what would stop the first apply on this firewall."""
     secrets = dict.fromkeys(secret_variables(fragments.entries.values()), "placeholder")
-    plan = make_plan(Request(fragments, None, environment=secrets), firewall, "")
+    plan = make_plan(PlanRequest(fragments, None, environment=secrets), firewall, "")
     findings.edit(
         "Correct these, which plan refuses. The controller skipped or stored them without an error.",
         plan.problems.errors,

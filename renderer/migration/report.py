@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from renderer.errors import counted, harmless
+from renderer.errors import counted, escape_for_log
 
 _WIDTH = 100
 _NEXT = """\
@@ -58,7 +58,7 @@ class Migration:
             "",
             *_NEXT.splitlines(),
         ]
-        return "\n".join(map(harmless, lines))
+        return "\n".join(map(escape_for_log, lines))
 
 
 def _section(title: str, section: dict[str, list[str]]) -> Iterator[str]:

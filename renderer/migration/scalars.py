@@ -12,9 +12,9 @@ from renderer.migration.report import Findings
 from renderer.pfsense import tree
 from renderer.pfsense.fields import Base64, Flag, Secret, decoded
 from renderer.pfsense.records import Definition, Rows
-from renderer.plugins.model.job import Job
-from renderer.services.bgp import fields as bgp
-from renderer.services.haproxy import fields as haproxy
+from renderer.plugins.model.context import RenderContext
+from renderer.services.bgp.fields import FRR_NEIGHBOR_FIELDS, OPENBGPD_NEIGHBOR_FIELDS
+from renderer.services.haproxy.fields import BACKEND_FIELDS, FRONTEND_FIELDS, SERVER_FIELDS
 from renderer.shapes import TRUTH, Record, Shape
 
 _TEMPLATE = "haproxy-ingress-proxy.pfsense.org/frontendDefinitionTemplate"
@@ -30,22 +30,22 @@ _NOW_AS_TYPED = (
 )
 
 
-def find_scalars(controller: Controller, job: Job, findings: Findings) -> None:
+def find_scalars(controller: Controller, context: RenderContext, findings: Findings) -> None:
     """Look through every definition that is rendered."""
-    for config_map in job.cluster.all(ConfigMap) if "haproxy-declarative" in job.plugins else ():
+    for config_map in context.cluster.all(ConfigMap) if "haproxy-declarative" in context.plugins else ():
         for resource in resources(config_map):
             name = f"{config_map.subject}: {resource.get('type')} {tree.text(resource, 'definition', 'name')}"
             search = _Search(name, config_map.text("data"), findings)
-            search.record(haproxy.BACKEND if resource.get("type") == "backend" else haproxy.FRONTEND, resource)
+            search.record(BACKEND_FIELDS if resource.get("type") == "backend" else FRONTEND_FIELDS, resource)
             for server in rows(resource.get("ha_servers")):
-                search.record(haproxy.SERVER, server, "ha_servers.")
-    for ingress in dict.fromkeys(site.origin.subject for site in job.sites if isinstance(site.origin, Ingress)):
-        text = job.cluster.objects[ingress].annotations.get(_TEMPLATE, "")
-        _Search(ingress, text, findings).record(haproxy.FRONTEND, {"definition": _parsed(text)})
-    if "metallb" in job.plugins:
-        used = job.plugins["metallb"]["bgp-implementation"]
+                search.record(SERVER_FIELDS, server, "ha_servers.")
+    for ingress in dict.fromkeys(site.origin.subject for site in context.sites if isinstance(site.origin, Ingress)):
+        text = context.cluster.objects[ingress].annotations.get(_TEMPLATE, "")
+        _Search(ingress, text, findings).record(FRONTEND_FIELDS, {"definition": _parsed(text)})
+    if "metallb" in context.plugins:
+        used = context.plugins["metallb"]["bgp-implementation"]
         template = tree.get(controller.config, "plugins", "metallb", "options", used, "template")
-        shape = bgp.FRR_NEIGHBOUR if used == "frr" else bgp.OPENBGPD_NEIGHBOUR
+        shape = FRR_NEIGHBOR_FIELDS if used == "frr" else OPENBGPD_NEIGHBOR_FIELDS
         _Search("the metallb template", controller.text, findings).record(shape, {"definition": template})
         findings.differs(_NOW_AS_TYPED, ["the metallb template: weight: 0"] * (tree.text(template, "weight") == "0"))
 
@@ -96,6 +96,6 @@ def _difference(field: Shape | None, value: str, *, bare: bool) -> str:
     if isinstance(field, Base64):
         return _NOW_ENCODED if decoded(value) is None else ""
     if isinstance(field, Flag):
-        was_on = bool(field.essence(value)) and not (bare and value.isalpha())  # a boolean is stored with no text
+        was_on = bool(field.normalize(value)) and not (bare and value.isalpha())  # a boolean is stored with no text
         return {(False, True): _NOW_ON, (True, False): _NOW_OFF}.get((was_on, TRUTH.get(value.lower(), was_on)), "")
     return _NOW_AS_TYPED if bare and _RESPELT.fullmatch(value) else ""

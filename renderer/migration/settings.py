@@ -8,12 +8,12 @@ from renderer.errors import PfgitopsError, closest, quoted
 from renderer.fragments.layout import OWNER_PATTERN
 from renderer.migration.controller import Controller
 from renderer.migration.report import Findings
-from renderer.migration.state import State
+from renderer.migration.state import ControllerState
 from renderer.pfsense import tree
 from renderer.pfsense.fields import SECRET_FIELDS
 from renderer.pfsense.kinds import FRONTEND
 from renderer.plugins.registry import PLUGINS
-from renderer.services.bgp import fields as bgp
+from renderer.services.bgp.fields import FRR_NEIGHBOR_FIELDS, OPENBGPD_NEIGHBOR_FIELDS, sets_md5_key
 from renderer.services.haproxy.fields import is_primary
 from renderer.shapes import TRUTH, Record
 
@@ -21,10 +21,10 @@ _HEADER = "# Written by `pfgitops migrate` from the configuration of kubernetes-
 _DROPPED = "These settings had no effect and are left out. Add any that was meant, spelt correctly."
 _UNCLEAR = "These plugins are left out, since `enabled` is neither true nor false. Add any that was meant to run."
 _SWITCHED_OFF = "The controller's main switch is off. The settings do not copy it, so the plugins below it now run."
-_PLAIN_FIELDS = {*bgp.FRR_NEIGHBOUR.fields, *bgp.OPENBGPD_NEIGHBOUR.fields} - SECRET_FIELDS
+_PLAIN_FIELDS = {*FRR_NEIGHBOR_FIELDS.fields, *OPENBGPD_NEIGHBOR_FIELDS.fields} - SECRET_FIELDS
 
 
-def choose_owner(given: str | None, controller: Controller, state: State) -> str:
+def choose_owner(given: str | None, controller: Controller, state: ControllerState) -> str:
     """The flag's id, the configuration's, or the one in the names of the controller's frontends."""
     owner = given or tree.text(controller.config, "controller-id") or state.controller_id()
     if not owner:
@@ -40,7 +40,7 @@ def choose_owner(given: str | None, controller: Controller, state: State) -> str
     return owner
 
 
-def external_frontends(state: State, owner: str, firewall: Record) -> Record:
+def external_frontends(state: ControllerState, owner: str, firewall: Record) -> Record:
     """The hand-made parents that are not of type `http`. The firewall knows better than the state."""
     types = dict.fromkeys(state.sni_parents(owner), "https")
     for row in filter(is_primary, tree.rows(firewall, *FRONTEND.path)):
@@ -108,7 +108,7 @@ def _tidy(value: Any) -> Any:
 
 def _is_secret(key: str, record: Record) -> bool:
     if key == "parmvalue":
-        return bgp.sets_md5_key(record)
+        return sets_md5_key(record)
     return key not in _PLAIN_FIELDS and closest(key, SECRET_FIELDS) is not None
 
 

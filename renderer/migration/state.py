@@ -7,15 +7,15 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from renderer.errors import PfgitopsError
-from renderer.migration.inputs import Source
+from renderer.migration.inputs import ControllerDocument
 from renderer.pfsense import tree
 from renderer.pfsense.addresses import full_name
-from renderer.pfsense.kinds import BACKEND, FRONTEND, HOST_ALIASES, HOSTS, NEIGHBOURS, Kind
+from renderer.pfsense.kinds import BACKEND, FRONTEND, HOST_ALIASES, HOSTS, NEIGHBORS, Kind
 from renderer.shapes import Record
 
 
 @dataclass(frozen=True)
-class State:
+class ControllerState:
     """Each plugin's part of the state."""
 
     plugins: Record = field(default_factory=dict)
@@ -33,7 +33,7 @@ class State:
             for alias in aliases.values() if isinstance(aliases, dict) else aliases or ():
                 record = {"host": alias, "parent": full_name({"host": host})}
                 yield from ((kind, record) for kind in HOST_ALIASES.values())
-        for implementation, (kind, address_field) in NEIGHBOURS.items():
+        for implementation, (kind, address_field) in NEIGHBORS.items():
             for name in self._listed("metallb", implementation, "managed_neighbors"):
                 yield kind, {address_field: name.removeprefix("kpc-")}
 
@@ -69,12 +69,12 @@ def _splits(name: str, frontend: Record) -> list[tuple[str, str]]:
     return [(name[:start], name[start + len(middle) :]) for start in starts]
 
 
-def read_state(store: Source | None) -> State:
+def read_state(store: ControllerDocument | None) -> ControllerState:
     """The state in the controller's ConfigMap; an empty one if there is none."""
-    return State({plugin: _decoded(store, plugin) for plugin in store.data}) if store else State()
+    return ControllerState({plugin: _decoded(store, plugin) for plugin in store.data}) if store else ControllerState()
 
 
-def _decoded(store: Source, plugin: str) -> Any:
+def _decoded(store: ControllerDocument, plugin: str) -> Any:
     try:
         found = json.loads(tree.text(store.data, plugin))
     except (ValueError, RecursionError):

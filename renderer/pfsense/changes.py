@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from renderer.pfsense.fields import Hidden
+from renderer.pfsense.fields import SecretText
 from renderer.pfsense.kinds import Kind
 from renderer.pfsense.tree import differing_runs
 from renderer.shapes import Record
@@ -44,7 +44,7 @@ class Change:
 
     @property
     def name(self) -> str:
-        return self.kind.name(self.key)
+        return self.kind.entry_name(self.key)
 
     @property
     def alters_service(self) -> bool:
@@ -65,7 +65,7 @@ class Change:
                 continue
             if isinstance(old or [], list) and isinstance(new or [], list):
                 yield from self._compare_rows(prefix + name, old or [], new or [])
-            elif isinstance(old, Hidden) and isinstance(new, Hidden):
+            elif isinstance(old, SecretText) and isinstance(new, SecretText):
                 yield FieldChange(prefix + name, "(secret)", "(another secret)")
             else:
                 yield FieldChange(prefix + name, self._show(old), self._show(new))
@@ -84,7 +84,7 @@ class Change:
     def _show(self, value: Any) -> str | None:
         if value is None:
             return None
-        if isinstance(value, Hidden):
+        if isinstance(value, SecretText):
             return "(secret)"
         if isinstance(value, dict):
             return "  ".join(f"{name}={self._show(item)}" for name, item in value.items())

@@ -29,13 +29,13 @@ class Reference:
         return f"{{{self.kind}: {self.name}}}"
 
 
-class Encoded(str):
+class Base64Text(str):
     """The content of a base64 field."""
 
     __slots__ = ()
 
 
-class Hidden(str):
+class SecretText(str):
     """The value of a secret field, in an essence. It can be compared, and must never be shown."""
 
     __slots__ = ()
@@ -70,7 +70,7 @@ class Field(Shape):
     def schema(self) -> Record:
         return Text(self.pattern).schema()
 
-    def essence(self, value: Any) -> Any:
+    def normalize(self, value: Any) -> Any:
         """What the stored value means; None or empty if it is as good as absent."""
         return None if value == self.usual else value
 
@@ -127,7 +127,7 @@ class Flag(Field):
     def schema(self) -> Record:
         return Boolean().schema()
 
-    def essence(self, value: Any) -> Any:
+    def normalize(self, value: Any) -> Any:
         return self.on if value == self.on or (self.any_text and value != "0") else None
 
 
@@ -148,9 +148,9 @@ class Base64(Field):
             return where.error("holds a control or invisible character. Remove it.")
         if self.one_line and "\n" in (plain or text).strip():
             where.warn("is added to every server line, so it should be one line. Put whole lines in advanced_backend.")
-        return Encoded(base64.b64encode((text if plain is None else plain).encode()).decode())
+        return Base64Text(base64.b64encode((text if plain is None else plain).encode()).decode())
 
-    def essence(self, value: Any) -> Any:
+    def normalize(self, value: Any) -> Any:
         """Plain text, which the controller stores here, means nothing to pfSense."""
         plain = decoded(str(value))
         return f"(not base64) {value}".strip() if plain is None else plain.replace("\r\n", "\n").strip()
@@ -172,8 +172,8 @@ class Secret(Field):
     def schema(self) -> Record:
         return _reference_schema("secret") | {"maxLength": 0}
 
-    def essence(self, value: Any) -> Any:
-        return Hidden(value) if isinstance(value, str) else value
+    def normalize(self, value: Any) -> Any:
+        return SecretText(value) if isinstance(value, str) else value
 
 
 @dataclass(frozen=True)
@@ -206,7 +206,7 @@ class Description(Field):
         room = None if self.max_bytes is None else max(0, self.max_bytes - len(mark) - 1)
         return f"{_MANAGED.sub('', text).encode()[:room].decode(errors='ignore')} {mark}".strip()
 
-    def essence(self, value: Any) -> Any:
+    def normalize(self, value: Any) -> Any:
         return _MANAGED.sub("", value).strip() if isinstance(value, str) else value
 
 
@@ -220,7 +220,7 @@ class Ignored(Field):
     def schema(self) -> Record:
         return {}
 
-    def essence(self, _value: Any, /) -> Any:
+    def normalize(self, _value: Any, /) -> Any:
         return None
 
 

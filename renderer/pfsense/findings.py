@@ -35,7 +35,7 @@ class Statement(NamedTuple):
         return self.words.format(*map(quote, self.values))
 
 
-class Surroundings(Protocol):
+class EntryLookup(Protocol):
     """The entries as they stand after the change, as essences. They are read only when asked for."""
 
     def find(self, kind: Kind, key: str) -> Record:

@@ -11,11 +11,11 @@ from renderer.pfsense import tree
 from renderer.pfsense.addresses import full_name
 from renderer.pfsense.fields import Description
 from renderer.pfsense.records import Definition
-from renderer.services.bgp import fields as bgp
-from renderer.services.dns import fields as dns
-from renderer.services.filter import aliases as firewall_aliases
-from renderer.services.haproxy import checks as haproxy_traps
-from renderer.services.haproxy import fields as haproxy
+from renderer.services.bgp.fields import FRR_NEIGHBOR_FIELDS, OPENBGPD_NEIGHBOR_FIELDS, check_frr_neighbor, peer_key
+from renderer.services.dns.fields import ALIAS_FIELDS, HOST_FIELDS, check_name, check_single_address, name_and_family
+from renderer.services.filter.aliases import FIREWALL_ALIAS_FIELDS, check_members
+from renderer.services.haproxy.checks import check_backend, check_frontend
+from renderer.services.haproxy.fields import BACKEND_FIELDS, FRONTEND_FIELDS
 from renderer.shapes import Record
 
 _PLAIN_KEY = re.compile(r"(?!(?:con|prn|aux|nul|com[0-9]|lpt[0-9])(?:\.|$))[a-z0-9_][a-z0-9._-]{0,119}")
@@ -34,7 +34,7 @@ class Kind:
     template: str
     service: str
     path: tuple[str, ...]
-    shape: Definition
+    fields: Definition
     key: Callable[[Record], str]
     check: Callable[[Record, Where], None] = lambda _record, _where: None
     parent: "Kind | None" = None
@@ -42,7 +42,7 @@ class Kind:
     @cached_property
     def description(self) -> tuple[str, Description] | None:
         """The field that says who manages an entry, where the kind has one."""
-        return next(((n, shape) for n, shape in self.shape.fields.items() if isinstance(shape, Description)), None)
+        return next(((n, shape) for n, shape in self.fields.fields.items() if isinstance(shape, Description)), None)
 
     def marked(self, record: Record, owner: str) -> Record:
         """The record with its owner named in its description."""
@@ -51,7 +51,7 @@ class Kind:
         name, shape = self.description
         return record | {name: shape.marked(tree.text(record, name), owner)}
 
-    def name(self, key: str) -> str:
+    def entry_name(self, key: str) -> str:
         """An entry's name: its file's path without `.xml`, spelt so that Linux, macOS and Windows all keep it apart."""
         if not _PLAIN_KEY.fullmatch(key):
             slug = re.sub(r"[^a-z0-9_-]+", "-", key.lower()).strip("-")[:80]
@@ -74,7 +74,7 @@ class Entry:
 
     @property
     def name(self) -> str:
-        return self.kind.name(self.key)
+        return self.kind.entry_name(self.key)
 
 
 def _by_name(record: Record) -> str:
@@ -87,9 +87,9 @@ BACKEND = Kind(
     template="backend.xml.j2",
     service="haproxy",
     path=("installedpackages", "haproxy", "ha_pools", "item"),
-    shape=haproxy.BACKEND,
+    fields=BACKEND_FIELDS,
     key=_by_name,
-    check=haproxy_traps.check_backend,
+    check=check_backend,
 )
 FRONTEND = Kind(
     folder="haproxy/frontends",
@@ -97,9 +97,9 @@ FRONTEND = Kind(
     template="frontend.xml.j2",
     service="haproxy",
     path=("installedpackages", "haproxy", "ha_backends", "item"),  # sic: the package's name for its frontends
-    shape=haproxy.FRONTEND,
+    fields=FRONTEND_FIELDS,
     key=_by_name,
-    check=haproxy_traps.check_frontend,
+    check=check_frontend,
 )
 HOSTS = {
     service: Kind(
@@ -108,13 +108,13 @@ HOSTS = {
         template=f"{service}-host.xml.j2",
         service=service,
         path=(service, "hosts"),
-        shape=dns.HOST,
+        fields=HOST_FIELDS,
         key=key,
         check=check,
     )
     for service, key, check in (
-        ("unbound", full_name, dns.check_name),
-        ("dnsmasq", dns.name_and_family, dns.check_single_address),
+        ("unbound", full_name, check_name),
+        ("dnsmasq", name_and_family, check_single_address),
     )
 }
 HOST_ALIASES = {
@@ -124,43 +124,43 @@ HOST_ALIASES = {
         template=f"{service}-alias.xml.j2",
         service=service,
         path=("aliases", "item"),
-        shape=dns.ALIAS,
+        fields=ALIAS_FIELDS,
         key=full_name,
-        check=dns.check_name,
+        check=check_name,
         parent=host,
     )
     for service, host in HOSTS.items()
 }
-FRR_NEIGHBOUR = Kind(
+FRR_NEIGHBOR = Kind(
     folder="frr/neighbors",
     noun="BGP neighbour",
     template="frr-neighbor.xml.j2",
     service="frr",
     path=("installedpackages", "frrbgpneighbors", "config"),
-    shape=bgp.FRR_NEIGHBOUR,
-    key=bgp.peer_key("peer"),
-    check=bgp.check_frr_neighbour,
+    fields=FRR_NEIGHBOR_FIELDS,
+    key=peer_key("peer"),
+    check=check_frr_neighbor,
 )
-OPENBGPD_NEIGHBOUR = Kind(
+OPENBGPD_NEIGHBOR = Kind(
     folder="openbgpd/neighbors",
     noun="BGP neighbour",
     template="openbgpd-neighbor.xml.j2",
     service="openbgpd",
     path=("installedpackages", "openbgpdneighbors", "config"),
-    shape=bgp.OPENBGPD_NEIGHBOUR,
-    key=bgp.peer_key("neighbor"),
+    fields=OPENBGPD_NEIGHBOR_FIELDS,
+    key=peer_key("neighbor"),
 )
 # By the name that the setting `bgp-implementation` takes: the kind of entry, and its field for the address.
-NEIGHBOURS = {"frr": (FRR_NEIGHBOUR, "peer"), "openbgp": (OPENBGPD_NEIGHBOUR, "neighbor")}
+NEIGHBORS = {"frr": (FRR_NEIGHBOR, "peer"), "openbgp": (OPENBGPD_NEIGHBOR, "neighbor")}
 FIREWALL_ALIAS = Kind(
     folder="filter/aliases",
     noun="firewall alias",
     template="firewall-alias.xml.j2",
     service="filter",
     path=("aliases", "alias"),
-    shape=firewall_aliases.FIREWALL_ALIAS,
+    fields=FIREWALL_ALIAS_FIELDS,
     key=_by_name,
-    check=firewall_aliases.check_members,
+    check=check_members,
 )
 # A parent comes before the kinds that are nested in it.
 KINDS = {
@@ -170,8 +170,8 @@ KINDS = {
         FRONTEND,
         *HOSTS.values(),
         *HOST_ALIASES.values(),
-        FRR_NEIGHBOUR,
-        OPENBGPD_NEIGHBOUR,
+        FRR_NEIGHBOR,
+        OPENBGPD_NEIGHBOR,
         FIREWALL_ALIAS,
     )
 }

@@ -21,7 +21,7 @@ class Definition(Struct):
     renamed: Mapping[str, str] = field(default_factory=dict)
 
     def read(self, value: Any, where: Where) -> Any:
-        return super().read(self._modern(value), where)
+        return super().read(self._with_renamed_fields(value), where)
 
     def read_unknown(self, name: str, value: Any, where: Where, /) -> Any:
         if value in (None, "", [], {}):
@@ -40,18 +40,18 @@ class Definition(Struct):
     def schema(self) -> Record:
         return super().schema() | {"additionalProperties": {"type": SCALAR}}
 
-    def essence(self, record: Record) -> Record:
+    def normalize(self, record: Record) -> Record:
         """What a record means to pfSense: no empty fields, no GUI additions, base64 decoded."""
         result = {}
-        for name, value in self._modern(record).items():
+        for name, value in self._with_renamed_fields(record).items():
             shape = self.shape_of(name, record)
             if value and isinstance(shape, Field):
-                value = shape.essence(value) if shape.when is None or shape.when(record) else None  # noqa: PLW2901
+                value = shape.normalize(value) if shape.when is None or shape.when(record) else None  # noqa: PLW2901
             if value:
                 result[name] = value
         return result
 
-    def _modern(self, record: Any) -> Any:
+    def _with_renamed_fields(self, record: Any) -> Any:
         if not isinstance(record, dict) or record.keys().isdisjoint(self.renamed):
             return record
         rest = {name: value for name, value in record.items() if name not in self.renamed}
@@ -91,10 +91,10 @@ class Rows(Field):
         """The records of a stored value."""
         return tree.rows(value, "item") if self.wrapped else tree.rows(value)
 
-    def essence(self, value: Any) -> Any:
-        return [row for row in map(self.row.essence, self.rows(value)) if row]
+    def normalize(self, value: Any) -> Any:
+        return [row for row in map(self.row.normalize, self.rows(value)) if row]
 
 
-def each(shape: Shape, names: str) -> dict[str, Shape]:
+def same_shape(shape: Shape, names: str) -> dict[str, Shape]:
     """Several fields of one shape, named by the words of a text."""
     return dict.fromkeys(names.split(), shape)

@@ -9,7 +9,7 @@ from renderer.shapes import Record
 
 
 @dataclass(frozen=True)
-class Service:
+class FirewallService:
     """A daemon that reads entries. Its check and restart are in the pusher's `services.php`.
 
     `off` gives the reason why its entries have no effect, if there is one. `settings` is what `off` reads, in the form
@@ -49,7 +49,7 @@ def _frr_off(config: Record) -> str | None:
 SERVICES = {
     service.name: service
     for service in (
-        Service(
+        FirewallService(
             "haproxy",
             off=_without_enable("installedpackages", "haproxy"),
             settings={"installedpackages": {"haproxy": {"enable": True, "carpdev": True}}},
@@ -57,8 +57,8 @@ SERVICES = {
             install="Install haproxy under System > Package Manager.",
             checked_when_off=True,  # an invalid configuration would stay hidden until it is switched on
         ),
-        *(Service(name, _without_enable(name), {name: {"enable": True}}) for name in ("unbound", "dnsmasq")),
-        Service(
+        *(FirewallService(name, _without_enable(name), {name: {"enable": True}}) for name in ("unbound", "dnsmasq")),
+        FirewallService(
             "frr",
             off=_frr_off,
             settings={
@@ -72,14 +72,14 @@ SERVICES = {
             packages=("frr",),
             install="Install frr under System > Package Manager.",
         ),
-        Service(
+        FirewallService(
             "openbgpd",
             off=lambda _config: None,
             settings={"installedpackages": {"openbgpdgroups": {"config": {"name": True}}}},
             packages=("openbgpd",),
             install="pfSense 2.5 dropped it. Install frr, and set `bgp-implementation: frr`.",
         ),
-        Service(
+        FirewallService(
             "filter",
             off=lambda config: None if tree.get(config, "system", "disablefilter") is None else "filtering is disabled",
             settings={"system": {"disablefilter": True}},

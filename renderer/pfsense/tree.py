@@ -40,13 +40,13 @@ def make_list(node: Record, *path: str) -> list[Any]:
     return found
 
 
-def settled(node: Any) -> Any:
+def as_reloaded(node: Any) -> Any:
     """A tree as it reads back after a save: empty lists are gone, and empty sections are `""`."""
     if isinstance(node, dict):
-        children = ((key, settled(value)) for key, value in node.items())
+        children = ((key, as_reloaded(value)) for key, value in node.items())
         return {key: value for key, value in children if value != []} or ""
     if isinstance(node, list):
-        return [item for item in map(settled, node) if item != ""]
+        return [item for item in map(as_reloaded, node) if item != ""]
     return node
 
 

@@ -16,7 +16,7 @@ _COMMIT = re.compile("[0-9a-f]{40}|[0-9a-f]{64}")
 _SSH = re.compile(r"ssh://(?:[^/]*@)?([\w.-]+)(?::\d+)?/(.+)|(?:[^/]*@)?([\w.-]{2,}):(?!//)/?(.+)")
 
 
-class Source(NamedTuple):
+class InstallPin(NamedTuple):
     """A git address and a full commit id."""
 
     url: str
@@ -26,24 +26,24 @@ class Source(NamedTuple):
         return f"{self.url}@{self.commit}"
 
 
-def parse_source(text: str) -> Source:
+def parse_source(text: str) -> InstallPin:
     """Read `URL@COMMIT`. No message repeats the text, which may hold a password."""
     url, _, commit = text.removeprefix("git+").rpartition("@")
     if not _COMMIT.fullmatch(commit.lower()):
         raise ValueError("it must end in @ and a full commit id, since a branch or a tag can move.")
     if not _URL.fullmatch(url):
         raise ValueError("it must start with an https://, ssh:// or file:/// address that holds no login or query.")
-    return Source(url, commit.lower())
+    return InstallPin(url, commit.lower())
 
 
-def installed_source() -> Source | None:
+def installed_source() -> InstallPin | None:
     """Where this copy came from, as an https address without credentials; None if no runner could fetch it."""
     url, commit = _origin()
     if ssh := _SSH.fullmatch(url):
         url = "https://" + "/".join(part for part in ssh.groups() if part)
     url = re.sub(r"(?<=//)[^/]*@|[?#].*", "", url)
     known = url.startswith("https://") and _URL.fullmatch(url) and _COMMIT.fullmatch(commit)
-    return Source(url, commit) if known else None
+    return InstallPin(url, commit) if known else None
 
 
 def _origin() -> tuple[str, str]:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from renderer.cluster.snapshot import snapshot_text
 from renderer.errors import Problems, counted
-from renderer.files import holds
+from renderer.files import has_content
 from renderer.fragments.folder import Update, compare_folder
 from renderer.fragments.overrides import Overrides
 from renderer.fragments.writer import write_fragments
@@ -24,7 +24,7 @@ def prepare_output(
     if snapshot is None:
         return update, {}
     content = snapshot_text(rendering.observed).encode()
-    return update, {} if holds(snapshot, content) else {snapshot: content}
+    return update, {} if has_content(snapshot, content) else {snapshot: content}
 
 
 def describe(update: Update, snapshot: dict[Path, bytes], entries: int, *, written: bool) -> str:

@@ -11,7 +11,7 @@ from renderer.cluster.manifests import read_manifests
 from renderer.cluster.snapshot import read_snapshot, with_remembered_address
 from renderer.errors import PfgitopsError, Problem, Problems
 from renderer.pfsense.kinds import Entry
-from renderer.plugins.model.job import Job
+from renderer.plugins.model.context import RenderContext
 from renderer.plugins.registry import run_plugins
 from renderer.project.passwords import refuse_passwords
 from renderer.project.settings import Settings, settings_among
@@ -36,11 +36,11 @@ class Rendering:
     settings: Settings
     entries: list[Entry]
     observed: Cluster
-    job: Job
+    context: RenderContext
 
 
 @dataclass(frozen=True)
-class Inputs:
+class RenderInputs:
     """What to render. `files` replace the settings' sources and snapshot; `observer` replaces the snapshot alone."""
 
     settings: Settings | None
@@ -57,7 +57,7 @@ class Inputs:
         paths, snapshot = (self.files, None) if self.files else (settings.sources, settings.snapshot)
         manifests = read_manifests(paths, problems, may_be_empty=not self.files, snapshot=snapshot)
         from_manifests = len(problems)
-        attempts = _Attempts(self, manifests, self._observed(problems))
+        attempts = _KeepGoing(self, manifests, self._observed(problems))
         if any(not error.subject for error in problems.errors):
             problems.stop_on_errors()  # what a broken file holds would be reported as missing
         if self.keep_going:
@@ -78,10 +78,10 @@ class Inputs:
         return replace(observed, objects={each.subject: each for each in useful})
 
 
-class _Attempts:
+class _KeepGoing:
     """Renders, and with `keep_going` sets aside the objects in error and renders again until none is left."""
 
-    def __init__(self, inputs: Inputs, manifests: Cluster, observed: Cluster) -> None:
+    def __init__(self, inputs: RenderInputs, manifests: Cluster, observed: Cluster) -> None:
         self.inputs, self.manifests, self.observed = inputs, manifests, observed
         self.previous = cache(self._read_previous)
 
@@ -101,17 +101,19 @@ class _Attempts:
             if unsafe and self.inputs.keep_going:
                 problems += self.set_aside(unsafe, self.drop_observed)
                 continue
-            job = self._job(settings, found)
-            entries = run_plugins(job)
+            context = self._context(settings, found)
+            entries = run_plugins(context)
             if not (found.errors and self.inputs.keep_going and all(map(self._is_of_an_object, found.errors))):
                 problems += dict.fromkeys([*unsafe, *found])
                 problems.stop_on_errors()
-                return Rendering(settings, entries, self.observed, job)
+                return Rendering(settings, entries, self.observed, context)
             problems += self.set_aside(found.errors, self._drop)
 
-    def _job(self, settings: Settings, problems: Problems) -> Job:
+    def _context(self, settings: Settings, problems: Problems) -> RenderContext:
         cluster = self.observed.overlaid(self.manifests)
-        return Job(cluster, settings.owner, settings.plugins, settings.external_frontends, problems, settings.policy)
+        return RenderContext(
+            cluster, settings.owner, settings.plugins, settings.external_frontends, problems, settings.policy
+        )
 
     def _is_of_an_object(self, error: Problem) -> bool:
         return error.subject in self.manifests.objects or error.subject in self.observed.objects

@@ -6,7 +6,7 @@ from pathlib import Path
 from renderer.cluster.cluster import Cluster
 from renderer.cluster.snapshot import snapshot_text
 from renderer.files import read_text, replace_files, templates_folder
-from renderer.project.install_pin import Source
+from renderer.project.install_pin import InstallPin
 from renderer.project.location import SETTINGS_NAMES
 from renderer.project.schema import schema_text
 
@@ -14,7 +14,7 @@ INSTALLER = ".github/pfgitops/install.sh"
 _INPUTS = ("pfgitops.yaml", "manifests/edge.yaml", "cluster.yaml")
 
 
-def starter_files(source: Source | None) -> dict[str, str]:
+def starter_files(source: InstallPin | None) -> dict[str, str]:
     """Each file's text by its path. `dot-` in a template's name stands for a dot, which would hide it or act here."""
     root = templates_folder() / "init"
     found = (path for path in root.rglob("*") if path.is_file() and not path.name.startswith("."))
@@ -26,7 +26,7 @@ def starter_files(source: Source | None) -> dict[str, str]:
     return dict(sorted(files.items()))
 
 
-def fitting(folder: Path, files: dict[str, str]) -> dict[str, str]:
+def files_for_folder(folder: Path, files: dict[str, str]) -> dict[str, str]:
     """The files for this folder. Beside settings of its own, an example or an empty snapshot would be rendered."""
     if not any(os.path.lexists(folder / name) for name in SETTINGS_NAMES):
         return files

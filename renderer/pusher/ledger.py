@@ -9,7 +9,7 @@ from typing import Any
 
 from renderer.errors import PfgitopsError
 from renderer.pfsense import tree
-from renderer.pfsense.fields import Hidden
+from renderer.pfsense.fields import SecretText
 from renderer.shapes import Record
 
 LEDGER_PATH = ("installedpackages", "pfgitops")
@@ -17,30 +17,30 @@ VERSION = "1"
 
 
 @dataclass(frozen=True, slots=True)
-class Seal:
+class EntryDigest:
     """Digests of an entry's essence. `secret` is `salt:digest` of its secret fields, and is never shown."""
 
     digest: str
     secret: str = field(default="", repr=False)
 
     @classmethod
-    def of(cls, essence: Record, salt: str = "") -> "Seal":
+    def of(cls, normalized: Record, salt: str = "") -> "EntryDigest":
         hidden: list[str] = []
-        public = json.dumps(without_secrets(essence, hidden), sort_keys=True)
+        public = json.dumps(without_secrets(normalized, hidden), sort_keys=True)
         digest = hashlib.sha256(public.encode()).hexdigest()[:20]
         if not hidden:
             return cls(digest)
         salt = salt or secrets.token_hex(8)
         return cls(digest, f"{salt}:{hmac.new(salt.encode(), json.dumps(hidden).encode(), 'sha256').hexdigest()[:32]}")
 
-    def fits(self, essence: Record) -> bool:
+    def matches(self, normalized: Record) -> bool:
         """Whether the entry is as it was when this seal was made."""
-        return self == Seal.of(essence, self.secret.partition(":")[0])
+        return self == EntryDigest.of(normalized, self.secret.partition(":")[0])
 
 
 def without_secrets(value: Any, hidden: list[str]) -> Any:
     """An essence with a placeholder for each secret; the secrets go into `hidden`, in a fixed order."""
-    if isinstance(value, Hidden):
+    if isinstance(value, SecretText):
         hidden.append(value)
         return "(secret)"
     if isinstance(value, dict):
@@ -49,19 +49,19 @@ def without_secrets(value: Any, hidden: list[str]) -> Any:
 
 
 @dataclass
-class Holding:
+class OwnerLedger:
     """One owner's part. Entries go by kind's folder and key; those of kinds that this release lacks are kept."""
 
     commit: str = ""
     time: int = 0
-    entries: dict[tuple[str, str], Seal] = field(default_factory=dict)
+    entries: dict[tuple[str, str], EntryDigest] = field(default_factory=dict)
 
 
-Ledger = dict[str, Holding]
+Ledger = dict[str, OwnerLedger]
 
 
 def read_ledger(config: Record) -> Ledger:
-    """Each owner's holding."""
+    """Each owner's owner_ledger."""
     section = tree.get(config, *LEDGER_PATH)
     if section and tree.text(section, "version") != VERSION:
         found = tree.text(section, "version")
@@ -71,13 +71,15 @@ def read_ledger(config: Record) -> Ledger:
     return {tree.text(item, "owner"): _holding(item) for item in tree.rows(section, "item")}
 
 
-def _holding(item: Record) -> Holding:
+def _holding(item: Record) -> OwnerLedger:
     time = tree.text(item, "time")
     entries = {
-        (tree.text(row, "kind"), tree.text(row, "name")): Seal(tree.text(row, "digest"), tree.text(row, "secret"))
+        (tree.text(row, "kind"), tree.text(row, "name")): EntryDigest(
+            tree.text(row, "digest"), tree.text(row, "secret")
+        )
         for row in tree.rows(item, "row")
     }
-    return Holding(tree.text(item, "commit"), int(time) if time.isdecimal() else 0, entries)
+    return OwnerLedger(tree.text(item, "commit"), int(time) if time.isdecimal() else 0, entries)
 
 
 def write_ledger(config: Record, ledger: Ledger) -> None:
@@ -87,9 +89,11 @@ def write_ledger(config: Record, ledger: Ledger) -> None:
     config[LEDGER_PATH[0]][LEDGER_PATH[1]] = {"version": VERSION, "item": items}
 
 
-def _item(owner: str, holding: Holding) -> Record:
+def _item(owner: str, owner_ledger: OwnerLedger) -> Record:
     rows = [
-        {"kind": kind, "name": key, "digest": seal.digest} | ({"secret": seal.secret} if seal.secret else {})
-        for (kind, key), seal in sorted(holding.entries.items(), key=lambda entry: entry[0])
+        {"kind": kind, "name": key, "digest": digest.digest} | ({"secret": digest.secret} if digest.secret else {})
+        for (kind, key), digest in sorted(owner_ledger.entries.items(), key=lambda entry: entry[0])
     ]
-    return {"owner": owner, "commit": holding.commit, "time": str(holding.time)} | ({"row": rows} if rows else {})
+    return {"owner": owner, "commit": owner_ledger.commit, "time": str(owner_ledger.time)} | (
+        {"row": rows} if rows else {}
+    )

@@ -6,7 +6,9 @@ from typing import Protocol
 
 from renderer.shapes import Record
 
-LOOK = "Run `pfgitops status` and look at the firewall; then apply again, which finishes any restart that is owed."
+RECOVERY_HINT = (
+    "Run `pfgitops status` and look at the firewall; then apply again, which finishes any restart that is owed."
+)
 
 # For each service, the details that its restart needs.
 Restarts = dict[str, list[str]]
@@ -23,21 +25,21 @@ class ServiceState:
 
 
 @dataclass(frozen=True)
-class State:
+class FirewallState:
     """What one read gave. `config` holds at least the projection; `digest` lets a write notice that it has changed."""
 
     config: Record
     digest: str
     services: dict[str, ServiceState]
     version: str = ""
-    owed: Restarts = field(default_factory=dict)
+    pending_restarts: Restarts = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Transaction:
     """A change from one state to a new config."""
 
-    before: State
+    before: FirewallState
     after: Record
     description: str
     checks: list[str]
@@ -65,7 +67,7 @@ class Target(Protocol):
     def read_ahead(self) -> None:
         """Begin the next read now, if it can go on beside other work."""
 
-    def read(self) -> State:
+    def read(self) -> FirewallState:
         """One read, which changes nothing."""
 
     def write(self, transaction: Transaction) -> Applied:

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from renderer.errors import counted
 from renderer.pfsense import tree
-from renderer.pfsense.service import SERVICES, Service
+from renderer.pfsense.service import SERVICES, FirewallService
 from renderer.pusher.ledger import read_ledger
-from renderer.pusher.model import State, moment
+from renderer.pusher.model import FirewallState, moment
 from renderer.pusher.planning.ha_sync import ha_sync
 
 
-def status_rows(state: State) -> Iterator[tuple[str, str]]:
+def status_rows(state: FirewallState) -> Iterator[tuple[str, str]]:
     """Labels with their facts."""
     config = state.config
     yield "Host", ".".join(filter(None, (tree.text(config, "system", key) for key in ("hostname", "domain"))))
@@ -19,16 +19,16 @@ def status_rows(state: State) -> Iterator[tuple[str, str]]:
     for service in SERVICES.values():
         yield service.name, _service(service, state)
     ledger = read_ledger(config)
-    for owner, holding in ledger.items():
+    for owner, held in ledger.items():
         yield (
             "Owner",
-            f"{owner}: {counted(len(holding.entries), 'entry')}, commit {holding.commit} of {moment(holding.time)}",
+            f"{owner}: {counted(len(held.entries), 'entry')}, commit {held.commit} of {moment(held.time)}",
         )
     if not ledger:
         yield "Owner", "none; nothing has been applied yet"
 
 
-def _service(service: Service, state: State) -> str:
+def _service(service: FirewallService, state: FirewallState) -> str:
     now = state.services[service.name]
     if not now.installed:
         return "not installed"
@@ -40,6 +40,6 @@ def _service(service: Service, state: State) -> str:
         "CARP backup": now.standby,
         "NOT running": now.running is False and not (off or now.standby),
         "has saved but unapplied edits": now.pending,
-        "is owed a restart": service.name in state.owed,
+        "is owed a restart": service.name in state.pending_restarts,
     }
     return ", ".join(fact for fact, holds in facts.items() if holds)

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from renderer.pfsense.changes import Report
-from renderer.pfsense.findings import Statement, Surroundings
-from renderer.review.model import Class, Review
+from renderer.pfsense.findings import EntryLookup, Statement
+from renderer.review.model import Review, ReviewClass
 from renderer.review.routine import is_routine
 from renderer.services.haproxy.describe import entry_statements
 from renderer.services.haproxy.risks import entry_attention
@@ -22,24 +22,24 @@ TOPICS = {
 }
 
 
-def judge(report: Report, surroundings: Surroundings, notices: Sequence[Statement] = ()) -> Review:
+def build_review(report: Report, lookup: EntryLookup, notices: Sequence[Statement] = ()) -> Review:
     """Review a report. `notices` are changes outside the entries, which always need a person."""
     changes, rerouting = report.changes, Rerouting(report.changes)
     routes = list(rerouting.changes())
-    attention = [
+    risks = [
         *notices,
         *(each for change in changes for each in entry_attention(change)),
-        *rerouting.hosts(surroundings),
+        *rerouting.hosts(lookup),
     ]
     statements = [
         *(each for route in routes for each in route_statements(route)),
         *(each for change in changes for each in entry_statements(change)),
     ]
-    attention.sort(key=lambda each: list(TOPICS).index(each.topic))
-    return Review(report, _grade(report, surroundings, notices), attention, statements, routes, surroundings)
+    risks.sort(key=lambda each: list(TOPICS).index(each.topic))
+    return Review(report, _review_class(report, lookup, notices), risks, statements, routes, lookup)
 
 
-def _grade(report: Report, surroundings: Surroundings, notices: Sequence[Statement]) -> Class:
+def _review_class(report: Report, lookup: EntryLookup, notices: Sequence[Statement]) -> ReviewClass:
     if not (report.changes or report.restarts or notices):
         return "none"
-    return "routine" if report.changes and not notices and is_routine(report.changes, surroundings) else "review"
+    return "routine" if report.changes and not notices and is_routine(report.changes, lookup) else "review"

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 from renderer.pfsense.changes import Action, Report
-from renderer.pfsense.findings import Statement, Surroundings
+from renderer.pfsense.findings import EntryLookup, Statement
 from renderer.services.haproxy.routing.changes import RouteChange
 
-Class = Literal["none", "routine", "review"]
+ReviewClass = Literal["none", "routine", "review"]
 SIGNS: dict[Action, str] = {"add": "+", "change": "~", "remove": "-", "own": "=", "forget": "="}
 _TOTALS: dict[Action, str] = {
     "add": "to add",
@@ -22,14 +22,14 @@ _TOTALS: dict[Action, str] = {
 
 @dataclass(frozen=True)
 class Review:
-    """What a report means. `attention` is what deserves a look; `refusals` and `errors` stop a plan."""
+    """What a report means. `risks` is what deserves a look; `refusals` and `errors` stop a plan."""
 
     report: Report
-    grade: Class
-    attention: list[Statement]
+    review_class: ReviewClass
+    risks: list[Statement]
     statements: list[Statement]
     routes: list[RouteChange]
-    surroundings: Surroundings
+    lookup: EntryLookup
     refusals: Sequence[str] = ()
     errors: Sequence[str] = ()
 

@@ -16,7 +16,7 @@ from renderer.pfsense.changes import Action, Change, Report
 from renderer.pfsense.findings import Statement
 from renderer.pfsense.kinds import FRONTEND, KINDS, Entry, Kind
 from renderer.project.location import DEFAULT_OUTPUT, chosen_output, fragments_folder, settings_file
-from renderer.review.build import judge
+from renderer.review.build import build_review
 from renderer.review.model import Review
 from renderer.services.haproxy.routing.routes import host_sources, mentions
 from renderer.shapes import Record
@@ -49,23 +49,23 @@ class Side:
             return None
 
     def find(self, kind: Kind, key: str) -> Record:
-        return essence(self.entry(f"{kind.name(key)}.xml"))
+        return _normalize(self.entry(f"{kind.entry_name(key)}.xml"))
 
     def each(self, kind: Kind, naming: str = "") -> Iterator[Record]:
         text, folder = f">{naming}<".encode() if naming else b"", f"{kind.folder}/"
         paths = sorted(path for path, data in self.files.items() if path.startswith(folder) and text in data)
-        return (essence(self.entry(path)) for path in paths)
+        return (_normalize(self.entry(path)) for path in paths)
 
     def frontends(self, hosts: set[str], but: set[str]) -> Iterator[Record]:
         for path, data in self.files.items():
             is_other = path.startswith(f"{FRONTEND.folder}/") and path.removesuffix(".xml") not in but
             if is_other and mentions(data.decode(errors="replace"), hosts):
-                yield essence(self.entry(path))
+                yield _normalize(self.entry(path))
 
 
-def essence(entry: Entry | None) -> Record:
+def _normalize(entry: Entry | None) -> Record:
     """What an entry means to pfSense; empty if there is none."""
-    return entry.kind.shape.essence(entry.record) if entry else {}
+    return entry.kind.fields.normalize(entry.record) if entry else {}
 
 
 def read_side(given: Path | None, revision: str | None) -> Side:
@@ -104,12 +104,12 @@ def review_commits(folder: Path | None, base: str, head: str | None, problems: P
             before, after = old.entry(path), new.entry(path)
             if before is None and path in old.files:  # a pull request must be able to mend a broken file
                 notices.append(_unreadable(path))
-            if (entry := after or before) and essence(before) != essence(after):
+            if (entry := after or before) and _normalize(before) != _normalize(after):
                 changes.append(_change(entry, before, after))
     new.faults.stop_on_errors()
     services = {change.kind.service for change in changes}
     restarts = [name for name in dict.fromkeys(kind.service for kind in KINDS.values()) if name in services]
-    return judge(Report(changes, restarts), new, notices)
+    return build_review(Report(changes, restarts), new, notices)
 
 
 def _unreadable(path: str) -> Statement:
@@ -137,4 +137,4 @@ def _ownership(old: Side, new: Side) -> Iterator[Statement]:
 def _change(entry: Entry, before: Entry | None, after: Entry | None) -> Change:
     action: Action = "change" if before and after else "add" if after else "remove"
     hosts = host_sources(before.notes if before else {}) | host_sources(entry.notes)
-    return Change(action, entry.kind, entry.key, essence(before), essence(after), entry.sources, hosts=hosts)
+    return Change(action, entry.kind, entry.key, _normalize(before), _normalize(after), entry.sources, hosts=hosts)

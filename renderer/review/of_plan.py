@@ -8,7 +8,7 @@ from renderer.pfsense import tree
 from renderer.pfsense.changes import Change
 from renderer.pfsense.kinds import FRONTEND, Kind
 from renderer.pusher.planning.plan import Plan
-from renderer.review.build import judge
+from renderer.review.build import build_review
 from renderer.review.model import Review
 from renderer.services.haproxy.routing.routes import host_sources, mentions
 from renderer.shapes import Record
@@ -23,18 +23,18 @@ class _Firewall:
     _rows: dict[Kind, dict[str, Record]] = field(default_factory=dict)
 
     def find(self, kind: Kind, key: str) -> Record:
-        return kind.shape.essence(self._by_key(kind).get(key, {}))
+        return kind.fields.normalize(self._by_key(kind).get(key, {}))
 
     def each(self, kind: Kind, naming: str = "") -> Iterator[Record]:
         for key, row in self._by_key(kind).items():
-            counts = kind is FRONTEND or kind.name(key) in self.fragments.entries
+            counts = kind is FRONTEND or kind.entry_name(key) in self.fragments.entries
             if counts and (not naming or any(value == naming for _, value in tree.leaves(row))):
-                yield kind.shape.essence(row)
+                yield kind.fields.normalize(row)
 
     def frontends(self, hosts: set[str], but: set[str]) -> Iterator[Record]:
         for key, row in self._by_key(FRONTEND).items():
-            if FRONTEND.name(key) not in but and mentions(str(row.get("ha_acls")), hosts):
-                yield FRONTEND.shape.essence(row)
+            if FRONTEND.entry_name(key) not in but and mentions(str(row.get("ha_acls")), hosts):
+                yield FRONTEND.fields.normalize(row)
 
     def _by_key(self, kind: Kind) -> dict[str, Record]:
         if kind not in self._rows:
@@ -45,9 +45,11 @@ class _Firewall:
 def review_plan(plan: Plan, fragments: Fragments) -> Review:
     """Review a plan. One that cannot be applied as it stands always needs a person."""
     report = replace(plan.report, changes=[_with_hosts(change, fragments) for change in plan.report.changes])
-    review = judge(report, _Firewall(plan.transaction.after, fragments))
+    review = build_review(report, _Firewall(plan.transaction.after, fragments))
     refusals, errors = ([str(each) for each in dict.fromkeys(found)] for found in (plan.refusals, plan.problems.errors))
-    return replace(review, grade="review" if refusals or errors else review.grade, refusals=refusals, errors=errors)
+    return replace(
+        review, review_class="review" if refusals or errors else review.review_class, refusals=refusals, errors=errors
+    )
 
 
 def _with_hosts(change: Change, fragments: Fragments) -> Change:

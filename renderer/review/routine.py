@@ -5,8 +5,8 @@ from collections import defaultdict
 from renderer.pfsense import tree
 from renderer.pfsense.addresses import is_ip
 from renderer.pfsense.changes import Change, is_mass_deletion
-from renderer.pfsense.findings import Surroundings
-from renderer.pfsense.kinds import BACKEND, FIREWALL_ALIAS, FRR_NEIGHBOUR, HOSTS, OPENBGPD_NEIGHBOUR, Kind
+from renderer.pfsense.findings import EntryLookup
+from renderer.pfsense.kinds import BACKEND, FIREWALL_ALIAS, FRR_NEIGHBOR, HOSTS, OPENBGPD_NEIGHBOR, Kind
 from renderer.services.haproxy.risks import has_server
 from renderer.shapes import Record
 
@@ -14,17 +14,17 @@ _SERVER = ("name", "address", "port")
 _NEIGHBOUR = ("peer", "neighbor", "descr")
 
 
-def is_routine(changes: list[Change], surroundings: Surroundings) -> bool:
+def is_routine(changes: list[Change], lookup: EntryLookup) -> bool:
     """Whether these are only the changes that nodes and load balancers bring as they come and go."""
     neighbours: dict[Kind, list[Change]] = defaultdict(list)
     for change in changes:
         if change.note:
             return False
-        if change.kind in (FRR_NEIGHBOUR, OPENBGPD_NEIGHBOUR) and change.action in ("add", "remove"):
+        if change.kind in (FRR_NEIGHBOR, OPENBGPD_NEIGHBOR) and change.action in ("add", "remove"):
             neighbours[change.kind].append(change)
         elif change.action != "change" or not _only_members(change):
             return False
-    return all(_like_the_others(kind, group, surroundings) for kind, group in neighbours.items())
+    return all(_like_the_others(kind, group, lookup) for kind, group in neighbours.items())
 
 
 def _only_members(change: Change) -> bool:
@@ -65,9 +65,9 @@ def _server_settings(backend: Record) -> dict[tuple[str, str], set[str]]:
     return found
 
 
-def _like_the_others(kind: Kind, changes: list[Change], surroundings: Surroundings) -> bool:
+def _like_the_others(kind: Kind, changes: list[Change], lookup: EntryLookup) -> bool:
     """Some neighbour stays, all have the same settings, and no more go than `apply` lets go unasked."""
-    now = [_settings(neighbour, _NEIGHBOUR) for neighbour in surroundings.each(kind)]
+    now = [_settings(neighbour, _NEIGHBOUR) for neighbour in lookup.each(kind)]
     removed = [_settings(change.before, _NEIGHBOUR) for change in changes if change.action == "remove"]
     staying = len(now) - (len(changes) - len(removed))
     many = is_mass_deletion(len(removed), staying + len(removed))

@@ -11,7 +11,7 @@ from renderer.errors import Problems, Where
 from renderer.pfsense import configxml
 from renderer.pfsense.kinds import BACKEND, FRONTEND
 from renderer.pfsense.tree import make_list
-from renderer.plugins.model.job import Job
+from renderer.plugins.model.context import RenderContext
 from renderer.plugins.registry import PLUGINS, run_plugins
 from tests.lab import Firewall, require
 from tests.objects import backend, declared, frontend, ingress
@@ -26,7 +26,7 @@ def _entries(hosts, *, compact):
     objects = [_EDGE, *(ingress(f"apps/app-{number:05}", host) for number, host in enumerate(hosts))]
     options = {"defaultFrontend": "web", "defaultBackend": "ingress", "compact": compact}
     plugins = {"haproxy-declarative": {}, _PROXY: PLUGINS[_PROXY].options.read(options, Where(problems))}
-    job = Job(Cluster.of(read_object(raw, "", problems) for raw in objects), "bench", plugins, {}, problems)
+    job = RenderContext(Cluster.of(read_object(raw, "", problems) for raw in objects), "bench", plugins, {}, problems)
     return [(entry.kind, entry.record) for entry in run_plugins(job)]
 
 

@@ -86,7 +86,7 @@ def test_an_annotation_is_one_command_whatever_its_text(repo, monkeypatch):
 def test_no_color_is_honoured(on_terminal, monkeypatch, value, coloured):
     """Messages and results are coloured on a terminal unless the variable has a value."""
     monkeypatch.setenv("NO_COLOR", value)
-    terminal = on_terminal(lambda _: console.say("error", "message") or click.secho("result", bold=True))
+    terminal = on_terminal(lambda _: console.print_labelled("error", "message") or click.secho("result", bold=True))
     assert ["\x1b[" in line for line in terminal.text.splitlines()] == [coloured, coloured]
 
 

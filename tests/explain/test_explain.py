@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from renderer.cluster.cluster import Cluster
 from renderer.cluster.manifests import read_object
 from renderer.errors import Problems, Where
-from renderer.plugins.model.job import Job
+from renderer.plugins.model.context import RenderContext
 from renderer.plugins.registry import PLUGINS, run_plugins
-from renderer.services.haproxy.routing.requests import read_request
+from renderer.services.haproxy.routing.requests import parse_url
 from renderer.services.haproxy.routing.simulate import follow
 from tests.objects import backend, declared, frontend, ingress, lookup, node, service
 from tests.plugins import routes
@@ -177,10 +177,10 @@ def test_a_request_ends_where_kubernetes_would_send_it(table, folded):
     plugin = PLUGINS["haproxy-ingress-proxy"]
     options = plugin.options.read({"defaultFrontend": "www", "compact": folded}, Where(problems))
     cluster = Cluster.of(read_object(raw, "", problems) for raw in routes.ingresses(table))
-    entries = run_plugins(Job(cluster, "demo", {plugin.name: options}, {}, problems))
-    members = {entry.name: entry.kind.shape.essence(entry.record) for entry in entries}
+    entries = run_plugins(RenderContext(cluster, "demo", {plugin.name: options}, {}, problems))
+    members = {entry.name: entry.kind.fields.normalize(entry.record) for entry in entries}
     for host, path in product(routes.HOSTS, routes.PATHS):
-        steps, rivals = follow(read_request(f"http://{host}{path}"), members)
+        steps, rivals = follow(parse_url(f"http://{host}{path}"), members)
         expected = routes.expected_backend(table, host, path)
         assert ([step.backend for step in steps], rivals) == ([expected] if expected else [], [])
 

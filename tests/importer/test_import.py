@@ -100,7 +100,9 @@ def resources(repo, name):
 def entries_of(config):
     """Each entry's essence, and its row but for the description, which gains the owner's mark."""
     kinds = (BACKEND, FRONTEND, *HOSTS.values())
-    return [(kind.shape.essence(row), row | {"descr": ""}) for kind in kinds for row in tree.rows(config, *kind.path)]
+    return [
+        (kind.fields.normalize(row), row | {"descr": ""}) for kind in kinds for row in tree.rows(config, *kind.path)
+    ]
 
 
 def adopt(repo, env=None):

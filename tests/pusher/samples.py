@@ -5,7 +5,7 @@ import shutil
 from renderer.errors import Problems, Where
 from renderer.fragments.writer import write_fragments
 from renderer.pfsense import tree
-from renderer.pfsense.kinds import BACKEND, FRONTEND, FRR_NEIGHBOUR, HOST_ALIASES, HOSTS, Entry
+from renderer.pfsense.kinds import BACKEND, FRONTEND, FRR_NEIGHBOR, HOST_ALIASES, HOSTS, Entry
 from renderer.pusher.ledger import read_ledger
 from tests.objects import backend, declared, frontend
 from tests.support import EMPTY_FIREWALL
@@ -63,7 +63,7 @@ def held(target, owner="demo"):
 
 def entries(target):
     """The whole configuration but its revision."""
-    return tree.settled({key: value for key, value in target.config().items() if key != "revision"})
+    return tree.as_reloaded({key: value for key, value in target.config().items() if key != "revision"})
 
 
 def edit(target, old, new):
@@ -85,7 +85,7 @@ def refused(repo, *flags, code, env=None):
 def entry(kind, **fields):
     """An entry as a plugin would offer it."""
     problems = Problems()
-    record = kind.shape.read(fields, Where(problems))
+    record = kind.fields.read(fields, Where(problems))
     assert not problems
     return Entry(kind, record)
 
@@ -109,7 +109,7 @@ def www(port=80):
 
 
 def neighbour(address, **fields):
-    return entry(FRR_NEIGHBOUR, **{"peer": address, "asnum": "64512"} | fields)
+    return entry(FRR_NEIGHBOR, **{"peer": address, "asnum": "64512"} | fields)
 
 
 def commit_entries(repo, *wanted, owner="demo"):

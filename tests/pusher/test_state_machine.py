@@ -8,7 +8,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, ru
 
 from renderer.pfsense import configxml, tree
 from renderer.pfsense.dialect import LEGACY
-from renderer.pfsense.kinds import BACKEND, FRR_NEIGHBOUR, HOST_ALIASES, HOSTS
+from renderer.pfsense.kinds import BACKEND, FRR_NEIGHBOR, HOST_ALIASES, HOSTS
 from tests.lab import gui
 from tests.pusher.samples import LIVED_IN, alias, commit_entries, host, neighbour, web
 from tests.support import ConfigFile, Repo
@@ -39,9 +39,9 @@ def lists(config, kind):
 
 def contents(config):
     """What every entry means, by its name."""
-    kinds = (BACKEND, HOSTS["unbound"], HOST_ALIASES["unbound"], FRR_NEIGHBOUR)
+    kinds = (BACKEND, HOSTS["unbound"], HOST_ALIASES["unbound"], FRR_NEIGHBOR)
     pairs = [
-        (kind.name(kind.key(row)), kind.shape.essence(row | extra))
+        (kind.entry_name(kind.key(row)), kind.fields.normalize(row | extra))
         for kind in kinds
         for rows, extra in lists(config, kind)
         for row in rows
@@ -74,7 +74,7 @@ class Machine(RuleBasedStateMachine):
     def commit(self, owner, job):
         wanted = [MAKERS[sort](name, value) for (sort, name), value in job.items()]
         commit_entries(self.repos[owner], *wanted, owner=owner)
-        self.wanted[owner] = {each.name: each.kind.shape.essence(each.record) for each in wanted}
+        self.wanted[owner] = {each.name: each.kind.fields.normalize(each.record) for each in wanted}
 
     @rule(owner=OWNERS, job=JOBS, force=st.booleans(), fault=FAULTS)
     def commit_and_apply(self, owner, job, force, fault):
@@ -115,7 +115,7 @@ class Machine(RuleBasedStateMachine):
         for target in self.targets:
             config = load(target)
             change(config)
-            target.config_path.write_text(LEGACY.dump(tree.settled(config)))
+            target.config_path.write_text(LEGACY.dump(tree.as_reloaded(config)))
 
     @rule(slot=SLOTS, value=st.integers(0, 3))
     def edit_in_the_gui(self, slot, value):
@@ -130,7 +130,7 @@ class Machine(RuleBasedStateMachine):
 
         self.save(change)
         self.model.pop(edited.name, None)
-        self.model |= {edited.name: edited.kind.shape.essence(edited.record)} if value else {}
+        self.model |= {edited.name: edited.kind.fields.normalize(edited.record)} if value else {}
 
     @rule()
     def save_every_form(self):

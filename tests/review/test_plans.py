@@ -7,8 +7,8 @@ from dataclasses import replace
 import pytest
 
 from renderer.pfsense.changes import Report
-from renderer.review.build import judge
-from renderer.review.formats import written
+from renderer.review.build import build_review
+from renderer.review.formats import format_reviews
 from tests.pusher.samples import LIVED_IN, neighbour
 from tests.review.samples import acl, child, compact, document, pool, primary, put, server, texts, use
 from tests.support import ConfigFile
@@ -64,18 +64,18 @@ def test_a_hand_made_neighbour_does_not_count_among_the_others(repo):
 
 def test_several_firewalls_are_one_document():
     """The class is the gravest, and each format names each firewall."""
-    idle = judge(Report([], [], "edge-a", "aa"), None)
-    owed = replace(judge(Report([], ["haproxy"], "edge-b", "bb"), None), refusals=["x" * 300] * 500)
-    shown = json.loads(written([idle, owed], "json"))
+    idle = build_review(Report([], [], "edge-a", "aa"), None)
+    owed = replace(build_review(Report([], ["haproxy"], "edge-b", "bb"), None), refusals=["x" * 300] * 500)
+    shown = json.loads(format_reviews([idle, owed], "json"))
     assert (shown["version"], shown["class"]) == (1, "review")
     assert [(each["firewall"], each["class"]) for each in shown["firewalls"]] == [
         ("edge-a", "none"),
         ("edge-b", "review"),
     ]
     assert re.search(
-        r"Firewall edge-a.*No changes.*Firewall edge-b.*Digest: bb", written([idle, owed], "text"), re.DOTALL
+        r"Firewall edge-a.*No changes.*Firewall edge-b.*Digest: bb", format_reviews([idle, owed], "text"), re.DOTALL
     )
-    text = written([idle, *[owed] * 100], "markdown")
+    text = format_reviews([idle, *[owed] * 100], "markdown")
     assert (len(text) < 65_000, text.count("500 refusals"), "## No changes on `edge-a`" in text) == (True, 100, True)
 
 
@@ -91,5 +91,5 @@ def test_a_host_that_the_firewall_already_serves_is_not_new(repo):
 
 def test_a_long_refusal_keeps_its_flag():
     """The way past a guard is at the end of its message."""
-    refused = replace(judge(Report([], ["haproxy"]), None), refusals=["name, " * 100 + "Use --allow-deletes."])
-    assert "Use --allow-deletes." in written([refused], "markdown")
+    refused = replace(build_review(Report([], ["haproxy"]), None), refusals=["name, " * 100 + "Use --allow-deletes."])
+    assert "Use --allow-deletes." in format_reviews([refused], "markdown")

@@ -4,7 +4,7 @@ import pytest
 
 from renderer.pfsense.changes import Change, Report
 from renderer.pfsense.kinds import KINDS
-from renderer.review.build import judge
+from renderer.review.build import build_review
 from renderer.services.haproxy.routing.conditions import SET_HOST
 from renderer.services.haproxy.routing.routes import read_routes
 from tests.objects import ingress
@@ -66,7 +66,7 @@ def site(name, pool="web"):
 def test_rows_read_as_hosts_and_paths(rows, condition, expected):
     """What is no plain host or path is quoted, never guessed at."""
     frontend = primary(rows, [use("web", condition)])
-    assert [route.requests for route in read_routes(frontend.kind.shape.essence(frontend.record))] == expected
+    assert [route.requests for route in read_routes(frontend.kind.fields.normalize(frontend.record))] == expected
 
 
 TOLD = {
@@ -261,4 +261,4 @@ def test_only_members_are_routine(repo, case):
 def test_drift_is_never_routine():
     """Undoing someone's edit needs a person, however small it is."""
     change = Change("change", KINDS["unbound/hosts"], "a", {"ip": "192.0.2.1"}, {"ip": "192.0.2.2"}, note="drift")
-    assert judge(Report([change], ["unbound"]), None).grade == "review"
+    assert build_review(Report([change], ["unbound"]), None).review_class == "review"

@@ -10,13 +10,13 @@ from renderer.shapes import ListOf, MapOf, Parsed, Record, Shape, Struct, Text
 _OUR_ANNOTATIONS = ("pfsense.org/", "kubernetes.io/ingress.class")
 
 
-def kept(**fields: Shape) -> Struct:
+def keep_only(**fields: Shape) -> Struct:
     """A mapping of which only these fields are kept."""
     return Struct(fields, unknown="drop")
 
 
 @dataclass(frozen=True)
-class Only(ListOf):
+class FilteredList(ListOf):
     """A list of which only the items with a certain field are kept."""
 
     having: tuple[str, str] = ("", "")
@@ -45,7 +45,7 @@ def _utc_time(text: str) -> str:
         raise ValueError(f"{quoted(text)} is not valid. Use a time such as 2026-01-31T12:00:00Z.") from None
 
 
-_METADATA = kept(
+_METADATA = keep_only(
     name=Text(r"[A-Za-z0-9][A-Za-z0-9._-]{0,252}", "letters, digits, '.' and '-'", required=True),
     namespace=Text(r"[a-z0-9][a-z0-9-]{0,62}", "lower-case letters, digits and '-'"),
     creationTimestamp=Parsed(_utc_time),
@@ -126,7 +126,7 @@ class KubeObject:
         return f"{self.kind} {self.namespace}/{self.name}" if self.NAMESPACED else f"{self.kind} {self.name}"
 
     @property
-    def seniority(self) -> tuple[str, str, str, str]:
+    def conflict_order(self) -> tuple[str, str, str, str]:
         """Sorts the object that wins a conflict first: the older, with no creation time counting as newest."""
         return self.body["metadata"].get("creationTimestamp", "~"), self.namespace, self.name, self.kind
 

@@ -4,14 +4,14 @@ import re
 from dataclasses import replace
 from typing import Self
 
-from renderer.cluster.kinds.base import KubeObject, Only, kept
+from renderer.cluster.kinds.base import FilteredList, KubeObject, keep_only
 from renderer.shapes import Boolean, Choice, Integer, ListOf, Record, Text
 
 DECLARATIVE_LABEL = ("pfsense.org/type", "declarative")
 _EXCLUDED = "node.kubernetes.io/exclude-from-external-load-balancers"
 _GO_FALSE = ("false", "False", "FALSE", "f", "F", "0")
 _PORT = Integer(0, 65535)
-_BALANCER_STATUS = kept(loadBalancer=kept(ingress=ListOf(kept(ip=Text(), hostname=Text()))))
+_BALANCER_STATUS = keep_only(loadBalancer=keep_only(ingress=ListOf(keep_only(ip=Text(), hostname=Text()))))
 
 
 class Node(KubeObject):
@@ -20,12 +20,14 @@ class Node(KubeObject):
     API_VERSIONS = ("v1",)
     PLURAL = "nodes"
     NAMESPACED = False
-    SHAPE = kept(
-        spec=kept(
+    SHAPE = keep_only(
+        spec=keep_only(
             unschedulable=Boolean(),
-            taints=Only(kept(key=Text(), effect=Text()), having=("key", "ToBeDeletedByClusterAutoscaler")),
+            taints=FilteredList(keep_only(key=Text(), effect=Text()), having=("key", "ToBeDeletedByClusterAutoscaler")),
         ),
-        status=kept(addresses=Only(kept(type=Text(), address=Text(required=True)), having=("type", "InternalIP"))),
+        status=keep_only(
+            addresses=FilteredList(keep_only(type=Text(), address=Text(required=True)), having=("type", "InternalIP"))
+        ),
     )
 
     @property
@@ -55,7 +57,7 @@ class Node(KubeObject):
         return not self.addresses
 
 
-class Published(KubeObject):
+class LoadBalanced(KubeObject):
     """An object to which a load balancer gives addresses."""
 
     @property
@@ -67,20 +69,22 @@ class Published(KubeObject):
         return not self.endpoints
 
 
-class Service(Published):
+class Service(LoadBalanced):
     """A Service."""
 
     API_VERSIONS = ("v1",)
     PLURAL = "services"
-    SHAPE = kept(
+    SHAPE = keep_only(
         spec=replace(
-            kept(
+            keep_only(
                 type=Choice(["ClusterIP", "NodePort", "LoadBalancer", "ExternalName"], default="ClusterIP"),
                 clusterIP=Text(),
                 externalTrafficPolicy=Text(),
                 healthCheckNodePort=_PORT,
                 ports=ListOf(
-                    kept(name=Text(), protocol=Text(default="TCP"), port=replace(_PORT, required=True), nodePort=_PORT)
+                    keep_only(
+                        name=Text(), protocol=Text(default="TCP"), port=replace(_PORT, required=True), nodePort=_PORT
+                    )
                 ),
             ),
             default={},
@@ -110,17 +114,19 @@ class Service(Published):
         return replace(merged, body=merged.body | {"spec": given | self.spec | {"ports": ports}})
 
 
-class Ingress(Published):
+class Ingress(LoadBalanced):
     """An Ingress. Its own backends are not kept: the firewall hands requests to the ingress controller."""
 
     API_VERSIONS = ("networking.k8s.io/v1", "networking.k8s.io/v1beta1", "extensions/v1beta1")
     PLURAL = "ingresses"
-    _PATH = kept(
+    _PATH = keep_only(
         path=Text(default="/"),
         pathType=Choice(["Exact", "Prefix", "ImplementationSpecific"], default="ImplementationSpecific"),
     )
-    SHAPE = kept(
-        spec=kept(ingressClassName=Text(), rules=ListOf(kept(host=Text(), http=kept(paths=ListOf(_PATH))))),
+    SHAPE = keep_only(
+        spec=keep_only(
+            ingressClassName=Text(), rules=ListOf(keep_only(host=Text(), http=keep_only(paths=ListOf(_PATH))))
+        ),
         status=_BALANCER_STATUS,
     )
 
@@ -134,7 +140,7 @@ class ConfigMap(KubeObject):
 
     API_VERSIONS = ("v1",)
     PLURAL = "configmaps"
-    SHAPE = kept(data=kept(data=Text(), config=Text()))
+    SHAPE = keep_only(data=keep_only(data=Text(), config=Text()))
 
     @classmethod
     def is_relevant(cls, raw: Record) -> bool:

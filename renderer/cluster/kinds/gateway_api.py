@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
-from renderer.cluster.kinds.base import KubeObject, Only, kept
+from renderer.cluster.kinds.base import FilteredList, KubeObject, keep_only
 from renderer.errors import Where
 from renderer.shapes import Integer, ListOf, Record, Text
 
 GROUP = "gateway.networking.k8s.io"
 _PORT = Integer(1, 65535)
-_PARENT = kept(
+_PARENT = keep_only(
     group=Text(default=GROUP),
     kind=Text(default="Gateway"),
     namespace=Text(),
@@ -29,8 +29,10 @@ class _Unordered(ListOf):
         return sorted(super().read(value, where) or [], key=repr)
 
 
-_ACCEPTED = Only(kept(type=Text(), status=Text()), having=("type", "Accepted"))
-_ROUTE_STATUS = kept(parents=_Unordered(kept(parentRef=replace(_PARENT, required=True), conditions=_ACCEPTED)))
+_ACCEPTED = FilteredList(keep_only(type=Text(), status=Text()), having=("type", "Accepted"))
+_ROUTE_STATUS = keep_only(
+    parents=_Unordered(keep_only(parentRef=replace(_PARENT, required=True), conditions=_ACCEPTED))
+)
 
 
 class Gateway(KubeObject):
@@ -38,16 +40,16 @@ class Gateway(KubeObject):
 
     API_VERSIONS = (f"{GROUP}/v1", f"{GROUP}/v1beta1")
     PLURAL = "gateways"
-    _LISTENER = kept(
+    _LISTENER = keep_only(
         name=Text(),
         hostname=Text(),
         port=_PORT,
         protocol=Text(),
-        allowedRoutes=kept(namespaces=kept(**{"from": Text()})),
+        allowedRoutes=keep_only(namespaces=keep_only(**{"from": Text()})),
     )
-    SHAPE = kept(
-        spec=kept(gatewayClassName=Text(), listeners=ListOf(_LISTENER)),
-        status=kept(addresses=_Unordered(kept(type=Text(default="IPAddress"), value=Text(required=True)))),
+    SHAPE = keep_only(
+        spec=keep_only(gatewayClassName=Text(), listeners=ListOf(_LISTENER)),
+        status=keep_only(addresses=_Unordered(keep_only(type=Text(default="IPAddress"), value=Text(required=True)))),
     )
 
     @property
@@ -60,7 +62,7 @@ class Gateway(KubeObject):
         return not self.endpoints
 
 
-class Route(KubeObject):
+class GatewayRoute(KubeObject):
     """A route of any kind. `PROTOCOLS` are those of the listeners that it can attach to."""
 
     PROTOCOLS: ClassVar[tuple[str, ...]] = ("HTTP", "HTTPS")
@@ -91,26 +93,30 @@ class Route(KubeObject):
         return "/", False
 
 
-class HTTPRoute(Route):
+class HTTPRoute(GatewayRoute):
     """An HTTPRoute."""
 
     API_VERSIONS = (f"{GROUP}/v1", f"{GROUP}/v1beta1")
     PLURAL = "httproutes"
-    _MATCH = kept(path=kept(type=Text(default="PathPrefix"), value=Text(default="/")))
-    SHAPE = kept(spec=kept(**_ATTACHMENT, rules=ListOf(kept(matches=ListOf(_MATCH)))), status=_ROUTE_STATUS)
+    _MATCH = keep_only(path=keep_only(type=Text(default="PathPrefix"), value=Text(default="/")))
+    SHAPE = keep_only(
+        spec=keep_only(**_ATTACHMENT, rules=ListOf(keep_only(matches=ListOf(_MATCH)))), status=_ROUTE_STATUS
+    )
 
     def _path(self, match: Record, /) -> tuple[str, bool]:
         path = match.get("path", {})
         return (path["value"], path["type"] == "Exact") if path.get("type") in ("Exact", "PathPrefix") else ("/", False)
 
 
-class GRPCRoute(Route):
+class GRPCRoute(GatewayRoute):
     """A GRPCRoute. A gRPC call's path is `/service/method`."""
 
     API_VERSIONS = (f"{GROUP}/v1", f"{GROUP}/v1alpha2")
     PLURAL = "grpcroutes"
-    _MATCH = kept(method=kept(type=Text(default="Exact"), service=Text(), method=Text()))
-    SHAPE = kept(spec=kept(**_ATTACHMENT, rules=ListOf(kept(matches=ListOf(_MATCH)))), status=_ROUTE_STATUS)
+    _MATCH = keep_only(method=keep_only(type=Text(default="Exact"), service=Text(), method=Text()))
+    SHAPE = keep_only(
+        spec=keep_only(**_ATTACHMENT, rules=ListOf(keep_only(matches=ListOf(_MATCH)))), status=_ROUTE_STATUS
+    )
 
     def _path(self, match: Record, /) -> tuple[str, bool]:
         call = match.get("method", {})
@@ -119,13 +125,13 @@ class GRPCRoute(Route):
         return f"/{call['service']}/{call.get('method', '')}", "method" in call
 
 
-class TLSRoute(Route):
+class TLSRoute(GatewayRoute):
     """A TLSRoute."""
 
     API_VERSIONS = (f"{GROUP}/v1", f"{GROUP}/v1alpha3", f"{GROUP}/v1alpha2")
     PLURAL = "tlsroutes"
     PROTOCOLS = ("TLS",)
-    SHAPE = kept(spec=kept(**_ATTACHMENT), status=_ROUTE_STATUS)
+    SHAPE = keep_only(spec=keep_only(**_ATTACHMENT), status=_ROUTE_STATUS)
 
 
 GATEWAY_TYPES: tuple[type[KubeObject], ...] = (Gateway, GRPCRoute, HTTPRoute, TLSRoute)

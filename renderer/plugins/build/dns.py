@@ -9,7 +9,7 @@ from renderer.cluster.kinds.base import KubeObject
 from renderer.errors import Where, quoted
 from renderer.pfsense.addresses import family, is_host_name, parse_ip, sorted_ips
 from renderer.pfsense.kinds import HOST_ALIASES, HOSTS
-from renderer.plugins.model.job import Job, Name
+from renderer.plugins.model.context import DnsClaim, RenderContext
 from renderer.plugins.select.objects import Selection, tidy_name
 from renderer.services.dns.fields import split_name
 from renderer.shapes import Boolean, ListOf, Parsed, Record, Struct
@@ -62,24 +62,24 @@ def is_publishable(name: str, where: Where) -> bool:
     return False
 
 
-def offer_names(job: Job) -> None:
+def claim_names(context: RenderContext) -> None:
     """Offer the entries for the names. Claims that agree share one; otherwise the oldest object's wins."""
-    claims: dict[tuple[str, str], list[Name]] = defaultdict(list)
-    for claim in sorted(job.names, key=lambda each: (each.origin.seniority, bool(each.alias_of))):
-        for service in claim.services:
+    claims: dict[tuple[str, str], list[DnsClaim]] = defaultdict(list)
+    for claim in sorted(context.names, key=lambda each: (each.origin.conflict_order, bool(each.alias_of))):
+        for service in claim.resolvers:
             claims[service, claim.name].append(claim)
     for (service, name), (winner, *others) in claims.items():
         agreeing = [each.origin for each in others if each.answer == winner.answer]
         for loser in (each for each in others if each.answer != winner.answer):
             who = "itself" if loser.origin is winner.origin else f"{winner.origin.subject}, which comes first"
             loser.where.warn(f"{name} is also claimed by {who}; it points to {winner.answer}, not {loser.answer}.")
-        _offer(job, service, winner, agreeing)
+        _claim(context, service, winner, agreeing)
 
 
-def _offer(job: Job, service: str, claim: Name, agreeing: Iterable[KubeObject]) -> None:
+def _claim(context: RenderContext, service: str, claim: DnsClaim, agreeing: Iterable[KubeObject]) -> None:
     also, record = tuple(each.subject for each in agreeing), split_name(claim.name)
     if claim.alias_of:
-        job.offer(HOST_ALIASES[service], record | {"parent": claim.alias_of}, claim.origin, claim.where, also)
+        context.claim(HOST_ALIASES[service], record | {"parent": claim.alias_of}, claim.origin, claim.where, also)
         return
     values = [",".join(claim.addresses)]
     if service == "dnsmasq":
@@ -89,30 +89,38 @@ def _offer(job: Job, service: str, claim: Name, agreeing: Iterable[KubeObject]) 
                 f"dnsmasq takes one address of each family, so there {claim.name} is only {' and '.join(values)}."
             )
     for value in values:
-        job.offer(HOSTS[service], record | {"ip": value, "descr": claim.description}, claim.origin, claim.where, also)
+        context.claim(
+            HOSTS[service], record | {"ip": value, "descr": claim.description}, claim.origin, claim.where, also
+        )
 
 
 def publish(selection: Selection, origin: KubeObject, hosts: Iterable[str], lookup: Callable[[], list[str]]) -> None:
     """Claim an object's names, at its `target` annotation or else at the addresses that `lookup` gives."""
-    job, tidy = selection.job, [name for name in dict.fromkeys(map(tidy_name, hosts)) if name]
+    context, tidy = selection.context, [name for name in dict.fromkeys(map(tidy_name, hosts)) if name]
     if not tidy:
         selection.skip(origin, "it names no host")
-    names = [name for name in tidy if selection.allows(origin, name) and is_publishable(name, job.at(origin))]
+    names = [name for name in tidy if selection.allows(origin, name) and is_publishable(name, context.where(origin))]
     if not names:
         return
     target = selection.annotation(origin, TARGET, ADDRESSES)
     addresses = tuple(sorted_ips(target or lookup()))
     if addresses:
-        job.names += [Name(name, selection.options["dnsBackends"], origin, job.at(origin), addresses) for name in names]
+        context.names += [
+            DnsClaim(name, selection.options["dnsBackends"], origin, context.where(origin), addresses) for name in names
+        ]
 
 
-def declare_name(resource: Record, addresses: Iterable[str], origin: KubeObject, job: Job) -> None:
+def declare_name(resource: Record, addresses: Iterable[str], origin: KubeObject, context: RenderContext) -> None:
     """Claim a resource's `hostname`, in its own DNS services or else in those that the DNS plugins use."""
     name, where = tidy_name(resource["hostname"]), resource["where"].at("hostname")
-    used = sorted({service for options in job.plugins.values() for service in options.get("dnsBackends", ())})
+    used = sorted({service for options in context.plugins.values() for service in options.get("dnsBackends", ())})
     services = resource.get("dnsBackends", used or ["unbound"])
-    if any(each.name == name and set(each.services) & set(services) for each in job.names if each.origin is origin):
+    if any(
+        each.name == name and set(each.resolvers) & set(services) for each in context.names if each.origin is origin
+    ):
         where.error(f"{name} is declared twice. Put all of its addresses in one resource.")
     elif is_publishable(name, where):
         description = resource.get("description", "")
-        job.names.append(Name(name, services, origin, where, tuple(sorted_ips(addresses)), description=description))
+        context.names.append(
+            DnsClaim(name, services, origin, where, tuple(sorted_ips(addresses)), description=description)
+        )

@@ -3,7 +3,7 @@
 from renderer.cluster.kinds.base import KubeObject
 from renderer.cluster.kinds.core import Service
 from renderer.errors import Where, suggestion
-from renderer.plugins.model.job import Job
+from renderer.plugins.model.context import RenderContext
 from renderer.plugins.select.nodes import NEEDS_SNAPSHOT, balanced_nodes, of_one_family, published_addresses
 from renderer.shapes import Record
 
@@ -24,22 +24,24 @@ def with_servers(backend: Record, servers: list[Record]) -> Record:
     return backend | ({"ha_servers": {"item": servers}} if servers else {})
 
 
-def named_service(spec: Record, origin: KubeObject, job: Job) -> Service | None:
+def named_service(spec: Record, origin: KubeObject, context: RenderContext) -> Service | None:
     """The Service that `serviceName` and `serviceNamespace` name; an error if there is none."""
     namespace, name = spec.get("serviceNamespace", origin.namespace), spec["serviceName"]
-    service = job.cluster.find(Service, namespace, name)
+    service = context.cluster.find(Service, namespace, name)
     if service is None:
-        hint = suggestion(f"{namespace}/{name}", (f"{each.namespace}/{each.name}" for each in job.cluster.all(Service)))
+        hint = suggestion(
+            f"{namespace}/{name}", (f"{each.namespace}/{each.name}" for each in context.cluster.all(Service))
+        )
         spec["where"].at("serviceName").error(
             f"Service {namespace}/{name} does not exist.{hint} If it is new, refresh the snapshot."
         )
     return service
 
 
-def service_servers(service: Service, port: Record, spec: Record, where: Where, job: Job) -> list[Record]:
+def service_servers(service: Service, port: Record, spec: Record, where: Where, context: RenderContext) -> list[Record]:
     """A LoadBalancer's addresses, or each node at the node port. `spec` has the choice of nodes and a `definition`."""
     if service.type == "LoadBalancer":
-        published = published_addresses(service, job)
+        published = published_addresses(service, context)
         addresses = of_one_family(published, spec.get("ipFamily"))
         if published and not addresses:
             where.warn(f"{service.subject} has no {spec['ipFamily']} address, so it is skipped. Check ipFamily.")
@@ -49,5 +51,5 @@ def service_servers(service: Service, port: Record, spec: Record, where: Where, 
         where.warn(f"port {port['port']} of {service.subject} has no node port yet, so it is skipped. {NEEDS_SNAPSHOT}")
         return []
     return [
-        server(spec["definition"], node.name, ip, port["nodePort"]) for node, ip in balanced_nodes(spec, job, where)
+        server(spec["definition"], node.name, ip, port["nodePort"]) for node, ip in balanced_nodes(spec, context, where)
     ]

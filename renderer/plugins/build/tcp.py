@@ -6,7 +6,7 @@ from renderer.cluster.kinds.base import KubeObject
 from renderer.errors import Where, quoted
 from renderer.pfsense.addresses import parse_ip
 from renderer.pfsense.kinds import BACKEND, FRONTEND
-from renderer.plugins.model.job import Job
+from renderer.plugins.model.context import RenderContext
 from renderer.shapes import Integer, Parsed, Record
 
 IDLE_TIMEOUT = Integer(1, 24 * 86400, default=3600, doc="Seconds after which a silent connection is closed.")
@@ -23,11 +23,13 @@ def _bind(text: str) -> Record:
 LISTEN = Parsed(_bind, doc="An address of the firewall, or a key such as lan_ipv4.")
 
 
-def claim_tcp_proxy(backend: Record, bind: Record, idle: int, origin: KubeObject, where: Where, job: Job) -> None:  # noqa: PLR0913, PLR0917
+def claim_tcp_proxy(  # noqa: PLR0913, PLR0917
+    backend: Record, bind: Record, idle: int, origin: KubeObject, where: Where, context: RenderContext
+) -> None:
     """A backend, and a TCP frontend of the same name that sends it everything."""
     name, timeout = backend["name"], str(idle * 1000)
     frontend = {"name": name, "status": "active", "type": "tcp", "a_extaddr": {"item": [bind]}}
-    job.offer(FRONTEND, frontend | {"backend_serverpool": name, "client_timeout": timeout}, origin, where)
-    job.offer(
+    context.claim(FRONTEND, frontend | {"backend_serverpool": name, "client_timeout": timeout}, origin, where)
+    context.claim(
         BACKEND, {"balance": "roundrobin", "check_type": "Basic", "server_timeout": timeout} | backend, origin, where
     )

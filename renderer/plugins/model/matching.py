@@ -47,13 +47,13 @@ class Paths(NamedTuple):
     def __str__(self) -> str:
         return self.path or "/"
 
-    def holders(self) -> Iterator["Paths"]:
+    def covering(self) -> Iterator["Paths"]:
         """Every pattern that holds this one, itself included."""
         if self.exact:
             yield self
         yield from (Paths(self.path[:end], exact=False) for end, sign in enumerate(self.path + "/") if sign == "/")
 
-    def holds(self, other: "Paths") -> bool:
+    def covers(self, other: "Paths") -> bool:
         """Whether this matches every request that the other does. If they differ, the other then ranks higher."""
         if self.exact:
             return self == other

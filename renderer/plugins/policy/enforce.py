@@ -2,65 +2,67 @@
 
 from renderer.cluster.kinds.core import ConfigMap, Service
 from renderer.pfsense.kinds import BACKEND, FRONTEND
-from renderer.plugins.model.job import Job, Offer
+from renderer.plugins.model.context import EntryClaim, RenderContext
 from renderer.plugins.model.matching import ALL_HOSTS
-from renderer.plugins.model.sites import Site
+from renderer.plugins.model.proxied import ProxiedObject
 from renderer.plugins.policy.permit import Permit
 from renderer.services.haproxy.fields import is_primary
 
 
-def enforce_policy(job: Job) -> None:
-    """Report each breach as an error of the object that caused it. Runs before sites and names become offers."""
-    if job.policy is None:
+def enforce_policy(context: RenderContext) -> None:
+    """Report each breach as an error of the object that caused it. Runs before sites and names become claims."""
+    if context.policy is None:
         return
-    for site in job.sites:
-        _site(site, Permit.of(job.policy, site.origin, job.at(site.origin)))
-    for claim in job.names:
-        Permit.of(job.policy, claim.origin, claim.where).use("domains", claim.name)
-    reserved = _reserved(job)
-    for offer in job.offers:
-        permit = Permit.of(job.policy, offer.origin, offer.where)
-        if offer.entry.name in reserved and offer.origin.NAMESPACED:
-            kind = offer.entry.kind
-            what = f"declaring the {kind.noun} {offer.entry.key!r}, which {reserved[offer.entry.name]}"
+    for site in context.sites:
+        _site(site, Permit.of(context.policy, site.origin, context.where(site.origin)))
+    for dns in context.names:
+        Permit.of(context.policy, dns.origin, dns.where).require_listed("domains", dns.name)
+    reserved = _reserved(context)
+    for claim in context.claims:
+        permit = Permit.of(context.policy, claim.origin, claim.where)
+        if claim.entry.name in reserved and claim.origin.NAMESPACED:
+            kind = claim.entry.kind
+            what = f"declaring the {kind.noun} {claim.entry.key!r}, which {reserved[claim.entry.name]}"
             permit.refuse({BACKEND: "backends", FRONTEND: "frontends"}.get(kind, "resources"), what)
-        if isinstance(offer.origin, ConfigMap | Service) and offer.entry.kind is FRONTEND:
-            permit.listen(offer.entry.record)
-        if isinstance(offer.origin, ConfigMap) and offer.entry.kind in (FRONTEND, BACKEND):
-            _declared(offer, permit)
+        if isinstance(claim.origin, ConfigMap | Service) and claim.entry.kind is FRONTEND:
+            permit.check_listeners(claim.entry.record)
+        if isinstance(claim.origin, ConfigMap) and claim.entry.kind in (FRONTEND, BACKEND):
+            _declared(claim, permit)
 
 
-def _reserved(job: Job) -> dict[str, str]:
+def _reserved(context: RenderContext) -> dict[str, str]:
     """The entries that tenants may at most use, each with the reason. An older claim would otherwise replace them."""
-    parents = [name for options in job.plugins.values() for name in options.get("defaultFrontend", ())]
-    backends = [options["defaultBackend"] for options in job.plugins.values() if "defaultBackend" in options]
-    shared = [*map(FRONTEND.name, [*parents, *job.external_frontends]), *map(BACKEND.name, backends)]
-    trusted = (each for each in job.offers if Permit.of(job.policy, each.origin, each.where).is_trusted)
+    parents = [name for options in context.plugins.values() for name in options.get("defaultFrontend", ())]
+    backends = [options["defaultBackend"] for options in context.plugins.values() if "defaultBackend" in options]
+    shared = [*map(FRONTEND.entry_name, [*parents, *context.external_frontends]), *map(BACKEND.entry_name, backends)]
+    trusted = (each for each in context.claims if Permit.of(context.policy, each.origin, each.where).is_trusted)
     return dict.fromkeys(shared, "the settings name, so that only a trusted namespace may") | {
         each.entry.name: f"belongs to {each.origin.subject}" for each in trusted if each.origin.NAMESPACED
     }
 
 
-def _site(site: Site, permit: Permit) -> None:
-    permit.use("frontends", site.parent)
-    permit.use("backends", site.backend)
+def _site(site: ProxiedObject, permit: Permit) -> None:
+    permit.require_listed("frontends", site.parent)
+    permit.require_listed("backends", site.backend)
     for hosts in dict.fromkeys(rule.hosts for rule in site.rules):
         if hosts == ALL_HOSTS:
-            permit.need("noHost", "a rule with no host")
+            permit.require_switch("noHost", "a rule with no host")
         else:
-            permit.use("domains", str(hosts))
+            permit.require_listed("domains", str(hosts))
     if site.template:
-        permit.need("frontendDefinitionTemplate", "that annotation")
-        permit.definition(site.template, FRONTEND.shape)
+        permit.require_switch("frontendDefinitionTemplate", "that annotation")
+        permit.check_definition(site.template, FRONTEND.fields)
     if site.certificate:
-        permit.use("certificates", site.certificate)
+        permit.require_listed("certificates", site.certificate)
 
 
-def _declared(offer: Offer, permit: Permit) -> None:
-    record = offer.entry.record
-    permit.definition(record, offer.entry.kind.shape)
+def _declared(claim: EntryClaim, permit: Permit) -> None:
+    record = claim.entry.record
+    permit.check_definition(record, claim.entry.kind.fields)
     # Whoever may declare a name can stand in for the entry that others use under it.
-    permit.use("backends" if offer.entry.kind is BACKEND else "frontends", offer.entry.key)
+    permit.require_listed("backends" if claim.entry.kind is BACKEND else "frontends", claim.entry.key)
     if not is_primary(record):
-        permit.use("frontends", record.get("primary_frontend", ""))
-        permit.need("frontendDefinitionTemplate", "a secondary frontend, whose actions reach its whole parent")
+        permit.require_listed("frontends", record.get("primary_frontend", ""))
+        permit.require_switch(
+            "frontendDefinitionTemplate", "a secondary frontend, whose actions reach its whole parent"
+        )

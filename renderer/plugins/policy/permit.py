@@ -10,7 +10,7 @@ from renderer.pfsense import tree
 from renderer.pfsense.fields import Reference
 from renderer.pfsense.records import Definition
 from renderer.plugins.select.objects import tidy_name
-from renderer.services.haproxy import fields as haproxy
+from renderer.services.haproxy.fields import backends_used
 from renderer.services.haproxy.reach import CERTIFICATE_FIELDS, Listener, listeners, raw_fields, unbounded_fields
 from renderer.shapes import Boolean, ListOf, MapOf, Record, Struct, Text
 
@@ -60,14 +60,14 @@ class Permit:
     def is_trusted(self) -> bool:
         return bool(self.allowed.get("trusted"))
 
-    def use(self, key: str, name: str, *other_spellings: str) -> None:
+    def require_listed(self, key: str, name: str, *other_spellings: str) -> None:
         """Require that a name is in one of the rule's lists."""
         patterns = [pattern.replace("{namespace}", self.namespace) for pattern in self.allowed.get(key, [])]
         patterns = list(map(tidy_name, patterns)) if key == "domains" else patterns
         if not any(_fits(each, pattern) for each in (name, *other_spellings) for pattern in patterns):
             self.refuse(key, f"{_LISTS[key][0]} {name!r}")
 
-    def need(self, switch: str, what: str) -> None:
+    def require_switch(self, switch: str, what: str) -> None:
         """Require that one of the rule's switches is on."""
         if not self.allowed.get(switch):
             self.refuse(switch, what)
@@ -81,30 +81,30 @@ class Permit:
         else:
             self.where.error(f"no policy matches the namespace {self.namespace!r}, so {what} is not allowed. Add one.")
 
-    def listen(self, frontend: Record) -> None:
+    def check_listeners(self, frontend: Record) -> None:
         for address, ports in listeners(frontend):
             for port in ports.split(","):
                 # Only a pattern for every port covers a range or an alias.
-                self.use("listen", str(Listener(address, port if port.isdecimal() else "*")), address)
+                self.require_listed("listen", str(Listener(address, port if port.isdecimal() else "*")), address)
 
-    def definition(self, record: Record, shape: Definition) -> None:
+    def check_definition(self, record: Record, shape: Definition) -> None:
         """Check what a frontend or backend that the object's author wrote refers to and carries."""
         if raw := dict.fromkeys([*raw_fields(record), *unbounded_fields(record, shape)]):
-            self.need("rawText", f"raw HAProxy text ({', '.join(raw)})")
+            self.require_switch("rawText", f"raw HAProxy text ({', '.join(raw)})")
         for name in _backends(record):
-            self.use("backends", name)
+            self.require_listed("backends", name)
         for tag, value in tree.leaves(record):
             name = value.name if isinstance(value, Reference) else value
             if isinstance(value, Reference) and value.kind == "secret":
-                self.use("secrets", name)
+                self.require_listed("secrets", name)
             elif tag.startswith(CERTIFICATE_FIELDS):
-                self.use("certificates", name)
+                self.require_listed("certificates", name)
             elif tag == "forwardto":
-                self.use("frontends", name)
+                self.require_listed("frontends", name)
 
 
 def _backends(record: Record) -> Iterable[str]:
-    return haproxy.backends_used(record | {"ha_acls": record.get("ha_acls", record.get("a_acl"))})
+    return backends_used(record | {"ha_acls": record.get("ha_acls", record.get("a_acl"))})
 
 
 def _fits(name: str, pattern: str) -> bool:

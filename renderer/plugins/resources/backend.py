@@ -9,17 +9,17 @@ from renderer.pfsense import tree
 from renderer.pfsense.kinds import BACKEND
 from renderer.pfsense.records import Items
 from renderer.plugins.build.servers import named_service, server, service_servers, with_servers
-from renderer.plugins.model.job import Job, ResourceType
+from renderer.plugins.model.context import RenderContext, ResourceType
 from renderer.plugins.select.nodes import NODE_CHOICE, POOL_CHOICE, PORT, balanced_nodes
-from renderer.services.haproxy import fields as haproxy
+from renderer.services.haproxy.fields import BACKEND_FIELDS, SERVER_FIELDS
 from renderer.shapes import Record, Struct, Tagged, Text
 
 _SERVER_DEFAULTS = replace(
-    haproxy.SERVER, default={}, doc="Fields for each server. The lookup sets name, address and port."
+    SERVER_FIELDS, default={}, doc="Fields for each server. The lookup sets name, address and port."
 )
 _SERVERS = Tagged(
     {
-        "node-static": Struct({"definition": replace(haproxy.SERVER, required=True)}, doc="One server, as defined."),
+        "node-static": Struct({"definition": replace(SERVER_FIELDS, required=True)}, doc="One server, as defined."),
         "node-service": Struct(
             {
                 "serviceName": Text(required=True),
@@ -39,21 +39,21 @@ _SERVERS = Tagged(
 )
 
 
-def _run(resource: Record, origin: KubeObject, job: Job) -> None:
+def _run(resource: Record, origin: KubeObject, context: RenderContext) -> None:
     backend: Record = resource["definition"]
     servers, sources = tree.rows(backend, "ha_servers", "item"), []
     for spec in resource.get("ha_servers", []):
         if spec["type"] == "node-static":
             servers.append(spec["definition"])
         elif spec["type"] == "node-pool":
-            nodes = balanced_nodes(spec, job, spec["where"])
+            nodes = balanced_nodes(spec, context, spec["where"])
             servers += [server(spec["definition"], node.name, address, spec["port"]) for node, address in nodes]
-        elif service := _find_service(spec, origin, job):
-            servers += _kept_apart(_service_servers(spec, service, job), servers, service)
+        elif service := _find_service(spec, origin, context):
+            servers += _kept_apart(_service_servers(spec, service, context), servers, service)
             sources.append(service.subject)
     backend = with_servers(backend, servers)
     BACKEND.check(backend, resource["where"].at("definition"))
-    job.offer(BACKEND, backend, origin, resource["where"], also=tuple(sources))
+    context.claim(BACKEND, backend, origin, resource["where"], also=tuple(sources))
 
 
 def _kept_apart(found: list[Record], earlier: list[Record], service: Service) -> list[Record]:
@@ -67,8 +67,8 @@ def _kept_apart(found: list[Record], earlier: list[Record], service: Service) ->
     ]
 
 
-def _find_service(spec: Record, origin: KubeObject, job: Job) -> Service | None:
-    service = named_service(spec, origin, job)
+def _find_service(spec: Record, origin: KubeObject, context: RenderContext) -> Service | None:
+    service = named_service(spec, origin, context)
     if service and service.type not in ("NodePort", "LoadBalancer"):
         spec["where"].at("serviceName").error(
             f"{service.subject} is a {service.type}, out of the firewall's reach. Make it NodePort or LoadBalancer."
@@ -77,7 +77,7 @@ def _find_service(spec: Record, origin: KubeObject, job: Job) -> Service | None:
     return service
 
 
-def _service_servers(spec: Record, service: Service, job: Job) -> list[Record]:
+def _service_servers(spec: Record, service: Service, context: RenderContext) -> list[Record]:
     where: Where = spec["where"].at("servicePort")
     tcp = [port for port in service.ports if port["protocol"] == "TCP"]
     port = next((port for port in tcp if spec["servicePort"] in (str(port["port"]), port.get("name"))), None)
@@ -89,12 +89,12 @@ def _service_servers(spec: Record, service: Service, job: Job) -> list[Record]:
         spec["where"].at("nodeLabelSelector").warn(
             f"has no effect, since {service.subject} is a LoadBalancer. Remove it."
         )
-    return service_servers(service, port, spec, spec["where"], job)
+    return service_servers(service, port, spec, spec["where"], context)
 
 
 BACKEND_RESOURCE = ResourceType(
     Struct(
-        {"definition": replace(haproxy.BACKEND, required=True), "ha_servers": Items(_SERVERS)},
+        {"definition": replace(BACKEND_FIELDS, required=True), "ha_servers": Items(_SERVERS)},
         doc="An HAProxy backend, with servers that are fixed or looked up.",
     ),
     _run,

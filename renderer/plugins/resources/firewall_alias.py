@@ -10,7 +10,7 @@ from renderer.pfsense.addresses import family, sorted_ips
 from renderer.pfsense.fields import Field
 from renderer.pfsense.kinds import FIREWALL_ALIAS
 from renderer.plugins.build.servers import named_service
-from renderer.plugins.model.job import Job, ResourceType
+from renderer.plugins.model.context import RenderContext, ResourceType
 from renderer.plugins.select.nodes import NODE_CHOICE, POOL_CHOICE, chosen_nodes, published_addresses
 from renderer.services.filter.aliases import AliasName, member
 from renderer.shapes import Choice, ListOf, Parsed, Record, Struct, Text
@@ -19,7 +19,7 @@ _NODE_KEYS = ("role", "nodeLabelSelector")
 _SERVICE_KEYS = ("serviceLabelSelector", "serviceNamespace", "serviceName")
 
 
-def _run(resource: Record, origin: KubeObject, job: Job) -> None:
+def _run(resource: Record, origin: KubeObject, context: RenderContext) -> None:
     where = resource["where"]
     if not any(key in resource for key in (*_NODE_KEYS, *_SERVICE_KEYS, "addresses")):
         where.error("has no members. Add role, nodeLabelSelector, serviceLabelSelector or addresses.")
@@ -27,34 +27,34 @@ def _run(resource: Record, origin: KubeObject, job: Job) -> None:
     if "serviceName" in resource:
         # Otherwise anyone could join the alias, by a Service of that name in their own namespace.
         resource = {"serviceNamespace": origin.namespace} | resource
-        if not named_service(resource, origin, job):
+        if not named_service(resource, origin, context):
             return
-    notes = {a: note for a, note in _members(resource, job) if resource.get("ipFamily", family(a)) == family(a)}
+    notes = {a: note for a, note in _members(resource, context) if resource.get("ipFamily", family(a)) == family(a)}
     members = sorted(notes, key=lambda each: (family(each), ip_network(each)))
     if not members:
         where.warn("is empty, so a rule that uses it matches nothing. Check its selectors.")
     alias = {"name": resource["name"], "type": "network" if any("/" in each for each in members) else "host"}
     alias |= {"address": " ".join(members), "detail": "||".join(notes[each] for each in members)} if members else {}
     FIREWALL_ALIAS.check(alias, where)
-    job.offer(FIREWALL_ALIAS, alias | {"descr": resource.get("description", "")}, origin, where)
+    context.claim(FIREWALL_ALIAS, alias | {"descr": resource.get("description", "")}, origin, where)
 
 
-def _members(resource: Record, job: Job) -> Iterator[tuple[str, str]]:
+def _members(resource: Record, context: RenderContext) -> Iterator[tuple[str, str]]:
     """Addresses with what they belong to. A rule is about every node, so none is left out as a load balancer would."""
     yield from ((address, "fixed") for address in resource.get("addresses", []))
-    for node in chosen_nodes(resource, job) if any(key in resource for key in _NODE_KEYS) else ():
+    for node in chosen_nodes(resource, context) if any(key in resource for key in _NODE_KEYS) else ():
         if not (addresses := sorted_ips(node.addresses)):
-            job.at(node).warn(f"has no valid InternalIP, so it is not in the alias {resource['name']}.")
+            context.where(node).warn(f"has no valid InternalIP, so it is not in the alias {resource['name']}.")
         yield from ((address, node.subject) for address in addresses)
     selector = resource.get("serviceLabelSelector")
-    for service in job.cluster.all(Service) if any(key in resource for key in _SERVICE_KEYS) else ():
+    for service in context.cluster.all(Service) if any(key in resource for key in _SERVICE_KEYS) else ():
         named = (resource.get("serviceNamespace", service.namespace), resource.get("serviceName", service.name))
         if named != (service.namespace, service.name) or (selector and not selector.matches(service.labels)):
             continue
         if service.type == "LoadBalancer":
-            yield from ((address, service.subject) for address in published_addresses(service, job))
+            yield from ((address, service.subject) for address in published_addresses(service, context))
         else:
-            job.at(service).skip(f"not in the alias {resource['name']}, since it is not a LoadBalancer")
+            context.where(service).skip(f"not in the alias {resource['name']}, since it is not a LoadBalancer")
 
 
 FIREWALL_ALIAS_RESOURCE = ResourceType(

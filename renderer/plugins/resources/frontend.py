@@ -4,23 +4,23 @@ from dataclasses import replace
 
 from renderer.cluster.kinds.base import KubeObject
 from renderer.pfsense.kinds import FRONTEND
-from renderer.plugins.model.job import Job, ResourceType
-from renderer.services.haproxy import fields as haproxy
+from renderer.plugins.model.context import RenderContext, ResourceType
+from renderer.services.haproxy.fields import FRONTEND_FIELDS, is_primary
 from renderer.shapes import Record, Struct
 
 
-def _run(resource: Record, origin: KubeObject, job: Job) -> None:
+def _run(resource: Record, origin: KubeObject, context: RenderContext) -> None:
     frontend: Record = resource["definition"]
     where = resource["where"].at("definition")
-    if haproxy.is_primary(frontend):
+    if is_primary(frontend):
         frontend.pop("primary_frontend", None)  # the GUI leaves one on primaries, where it means nothing
         if "type" not in frontend:
             where.warn("has no type, so it is written as http. Add `type: http`, `https` or `tcp`.")
             frontend["type"] = "http"
     FRONTEND.check(frontend, where)
-    job.offer(FRONTEND, frontend, origin, resource["where"])
+    context.claim(FRONTEND, frontend, origin, resource["where"])
 
 
 FRONTEND_RESOURCE = ResourceType(
-    Struct({"definition": replace(haproxy.FRONTEND, required=True)}, doc="An HAProxy frontend."), _run
+    Struct({"definition": replace(FRONTEND_FIELDS, required=True)}, doc="An HAProxy frontend."), _run
 )

@@ -7,19 +7,19 @@ from renderer.pfsense.addresses import parse_ip
 from renderer.plugins.build.dns import declare_name, dns_backends
 from renderer.plugins.build.servers import server, with_servers
 from renderer.plugins.build.tcp import IDLE_TIMEOUT, LISTEN, claim_tcp_proxy
-from renderer.plugins.model.job import Job, ResourceType
+from renderer.plugins.model.context import RenderContext, ResourceType
 from renderer.plugins.select.nodes import POOL_CHOICE, PORT, balanced_nodes
-from renderer.services.haproxy import fields as haproxy
+from renderer.services.haproxy.fields import NAME_PATTERN, NAME_RULE
 from renderer.shapes import Record, Struct, Text
 
 
-def _load_balancer(resource: Record, origin: KubeObject, job: Job) -> None:
+def _load_balancer(resource: Record, origin: KubeObject, context: RenderContext) -> None:
     where, bind = resource["where"], resource["listen"]
     port = resource.get("targetPort") or resource["port"]
-    servers = [server({}, node.name, address, port) for node, address in balanced_nodes(resource, job, where)]
+    servers = [server({}, node.name, address, port) for node, address in balanced_nodes(resource, context, where)]
     backend = with_servers({"name": resource["name"]}, servers)
     claim_tcp_proxy(
-        backend, bind | {"extaddr_port": str(resource["port"])}, resource["idleTimeout"], origin, where, job
+        backend, bind | {"extaddr_port": str(resource["port"])}, resource["idleTimeout"], origin, where, context
     )
     if "hostname" not in resource:
         return
@@ -28,15 +28,13 @@ def _load_balancer(resource: Record, origin: KubeObject, job: Job) -> None:
         fix = "Give `listen` as an IP address, or add a dns-host."
         where.at("hostname").warn(f"is skipped, since only the firewall knows which address `listen` stands for. {fix}")
     else:
-        declare_name(resource, [str(address)], origin, job)
+        declare_name(resource, [str(address)], origin, context)
 
 
 LOAD_BALANCER_RESOURCE = ResourceType(
     Struct(
         {
-            "name": Text(
-                haproxy.NAME_PATTERN, haproxy.NAME_RULE, required=True, doc="Of the frontend and the backend."
-            ),
+            "name": Text(NAME_PATTERN, NAME_RULE, required=True, doc="Of the frontend and the backend."),
             "listen": replace(LISTEN, required=True),
             "port": replace(PORT, required=True),
             "targetPort": replace(PORT, doc="The port on the nodes. By default the same as `port`."),

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 
-from renderer.cluster.kinds.core import Node, Published
+from renderer.cluster.kinds.core import LoadBalanced, Node
 from renderer.cluster.kinds.gateway_api import Gateway
 from renderer.cluster.selectors import Selector, label_selector
 from renderer.errors import Where
 from renderer.pfsense.addresses import family, parse_ip, sorted_ips
-from renderer.plugins.model.job import Job
+from renderer.plugins.model.context import RenderContext
 from renderer.shapes import Choice, Integer, Parsed, Record, Shape
 
 NODE_CHOICE: dict[str, Shape] = {
@@ -29,35 +29,35 @@ def of_one_family(addresses: Iterable[str], wanted: str | None) -> list[str]:
     return [address for address in valid if family(address) == chosen]
 
 
-def chosen_nodes(choice: Record, job: Job) -> list[Node]:
+def chosen_nodes(choice: Record, context: RenderContext) -> list[Node]:
     """The nodes of the chosen role that match the selector."""
     selector: Selector = choice.get("nodeLabelSelector", Selector())
     role = choice.get("role", "all")
-    return [node for node in job.cluster.all(Node) if role in ("all", node.role) and selector.matches(node.labels)]
+    return [node for node in context.cluster.all(Node) if role in ("all", node.role) and selector.matches(node.labels)]
 
 
-def balanced_nodes(choice: Record, job: Job, where: Where) -> list[tuple[Node, str]]:
+def balanced_nodes(choice: Record, context: RenderContext, where: Where) -> list[tuple[Node, str]]:
     """The nodes that a load balancer should use, each with its address."""
     chosen = []
-    for node in chosen_nodes(choice, job):
+    for node in chosen_nodes(choice, context):
         # kubeadm labels control-plane nodes as excluded; whoever asks for them by name means it.
         if reason := node.exclusion(despite_label=choice.get("role") == "control-plane"):
-            job.at(node).skip(f"not in load balancers, since {reason}")
+            context.where(node).skip(f"not in load balancers, since {reason}")
         elif addresses := of_one_family(node.addresses, choice.get("ipFamily")):
             chosen.append((node, addresses[0]))
         else:
-            job.at(node).warn(f"has no {choice.get('ipFamily', 'valid')} InternalIP, so load balancers skip it.")
+            context.where(node).warn(f"has no {choice.get('ipFamily', 'valid')} InternalIP, so load balancers skip it.")
     if not chosen:
-        fix = "Check the choice of nodes." if job.cluster.all(Node) else f"The input has no Nodes. {NEEDS_SNAPSHOT}"
+        fix = "Check the choice of nodes." if context.cluster.all(Node) else f"The input has no Nodes. {NEEDS_SNAPSHOT}"
         where.warn(f"no Node is left for it. {fix}")
     return chosen
 
 
-def published_addresses(origin: Published | Gateway, job: Job) -> list[str]:
+def published_addresses(origin: LoadBalanced | Gateway, context: RenderContext) -> list[str]:
     """The load balancer's addresses, sorted; none, with a warning, if it has not been given any."""
     addresses = sorted_ips(row.get("ip", "") for row in origin.endpoints)
     if not addresses and origin.endpoints:
-        job.at(origin).warn("its load balancer status has a host name but no IP, so it is skipped.")
+        context.where(origin).warn("its load balancer status has a host name but no IP, so it is skipped.")
     elif not addresses:
-        job.at(origin).warn(f"has no load balancer address yet, so it is skipped. {NEEDS_SNAPSHOT}")
+        context.where(origin).warn(f"has no load balancer address yet, so it is skipped. {NEEDS_SNAPSHOT}")
     return addresses

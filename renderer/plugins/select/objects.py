@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from renderer.cluster.kinds.base import KubeObject
 from renderer.cluster.kinds.core import Ingress
 from renderer.cluster.selectors import field_selector, label_selector
-from renderer.plugins.model.job import Job
+from renderer.plugins.model.context import RenderContext
 from renderer.plugins.select.host_regex import php_pattern
 from renderer.shapes import Boolean, ListOf, Parsed, Record, Shape, Text
 
@@ -44,15 +44,15 @@ class Selection:
 
     plugin: str
     options: Record
-    job: Job
+    context: RenderContext
 
     def skip(self, origin: KubeObject, reason: str) -> None:
-        self.job.at(origin).skip(f"not for {self.plugin}: {reason}")
+        self.context.where(origin).skip(f"not for {self.plugin}: {reason}")
 
     def annotation(self, origin: KubeObject, key: str, shape: Shape, default: Any = None) -> Any:
         """An annotation's value, or None if it is at fault. Charts emit empty ones, which count as absent."""
         text = origin.annotations.get(key, "").strip()
-        return shape.read(text, origin.annotation_where(key, self.job.problems)) if text else default
+        return shape.read(text, origin.annotation_where(key, self.context.problems)) if text else default
 
     def selected(self, objects: Iterable[T], noun: str) -> Iterator[T]:
         """The objects that pass the plugin's selectors."""
@@ -75,7 +75,7 @@ class Selection:
     def ingresses(self, switch: str) -> Iterator[Ingress]:
         """The Ingresses that the plugin takes. `switch` is its `enabled` annotation."""
         classes = self.options.get("ingressClassNames")
-        for each in self.selected(self.job.cluster.all(Ingress), "ingress"):
+        for each in self.selected(self.context.cluster.all(Ingress), "ingress"):
             name = each.spec.get("ingressClassName") or each.annotations.get("kubernetes.io/ingress.class")
             if each.labels.get(_SOLVER_LABEL) == "true" and self.options["ignoreAcmeSolvers"]:
                 self.skip(each, "it is a cert-manager solver")
@@ -94,7 +94,7 @@ class Selection:
                 return True
             self.skip(origin, f"{name or 'a rule with no host'} does not match allowedHostRegex")
         except ValueError as error:
-            self.job.at(origin).error(str(error))
+            self.context.where(origin).error(str(error))
         return False
 
 

@@ -7,7 +7,7 @@ from renderer import yaml_reader
 from renderer.cluster.kinds.core import ConfigMap
 from renderer.errors import PfgitopsError, Problems, Where
 from renderer.pfsense.records import Items
-from renderer.plugins.model.job import Job, Plugin
+from renderer.plugins.model.context import Plugin, RenderContext
 from renderer.plugins.policy.permit import Permit
 from renderer.plugins.resources.backend import BACKEND_RESOURCE
 from renderer.plugins.resources.dns_host import DNS_HOST_RESOURCE
@@ -48,17 +48,19 @@ def embedded(config_map: ConfigMap, key: str, problems: Problems) -> tuple[Any, 
     return found[0], where
 
 
-def _run(_options: Record, job: Job) -> None:
-    for config_map in job.cluster.all(ConfigMap):
+def _run(_options: Record, context: RenderContext) -> None:
+    for config_map in context.cluster.all(ConfigMap):
         if not config_map.is_declarative:
             continue
-        document, where = embedded(config_map, "data", job.problems)
+        document, where = embedded(config_map, "data", context.problems)
         if isinstance(document, dict) and "resources" not in document:
             where.error("data.data has no `resources`. Put the list under that key; `resources: []` is an empty one.")
         elif document is not None:
             for resource in (DATA.read(document, where) or {}).get("resources", []):
-                Permit.of(job.policy, config_map, resource["where"].at("type")).use("resources", resource["type"])
-                RESOURCE_TYPES[resource["type"]].run(resource, config_map, job)
+                Permit.of(context.policy, config_map, resource["where"].at("type")).require_listed(
+                    "resources", resource["type"]
+                )
+                RESOURCE_TYPES[resource["type"]].run(resource, config_map, context)
 
 
 DECLARATIVE = Plugin("haproxy-declarative", Struct(doc="Entries declared in ConfigMaps."), _run)

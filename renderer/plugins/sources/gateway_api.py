@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
 
-from renderer.cluster.kinds.gateway_api import Gateway, Route, TLSRoute
+from renderer.cluster.kinds.gateway_api import Gateway, GatewayRoute, TLSRoute
 from renderer.errors import Where, quoted
 from renderer.plugins.build.dns import ADDRESSES, DNS_OPTIONS, SWITCH, TARGET, publish
 from renderer.plugins.build.http.annotations import PROXY_OPTIONS, add_sites
-from renderer.plugins.model.job import Job, Plugin
+from renderer.plugins.model.context import Plugin, RenderContext
 from renderer.plugins.model.matching import ALL_HOSTS, Hosts, Paths
-from renderer.plugins.model.sites import Rule
+from renderer.plugins.model.proxied import HostPath
 from renderer.plugins.select.nodes import NEEDS_SNAPSHOT, published_addresses
 from renderer.plugins.select.objects import HOST_REGEX, OPT_OUT, Selection, selector_options, tidy_name
 from renderer.services.haproxy.routing.requests import as_sent
@@ -26,28 +26,30 @@ _ROUTE_CHOICE: dict[str, Shape] = {
 _Served = dict[Hosts, list[Gateway]]
 
 
-def _routes(selection: Selection, switch: str) -> Iterator[tuple[Route, _Served]]:
-    job = selection.job
-    if job.cluster.no_gateway_api:
-        Where(job.problems).error(
-            f"{selection.plugin} is on, but {job.cluster.no_gateway_api}, or turn the plugin off."
+def _routes(selection: Selection, switch: str) -> Iterator[tuple[GatewayRoute, _Served]]:
+    context = selection.context
+    if context.cluster.no_gateway_api:
+        Where(context.problems).error(
+            f"{selection.plugin} is on, but {context.cluster.no_gateway_api}, or turn the plugin off."
         )
-    elif not job.cluster.all(Gateway):
-        Where(job.problems).warn(f"{selection.plugin} is on, but the input has no Gateways. Are the CRDs installed?")
-    for route in selection.selected(job.cluster.all(Route), "route"):
+    elif not context.cluster.all(Gateway):
+        Where(context.problems).warn(
+            f"{selection.plugin} is on, but the input has no Gateways. Are the CRDs installed?"
+        )
+    for route in selection.selected(context.cluster.all(GatewayRoute), "route"):
         if not selection.is_enabled(route, switch):
             continue
         if not route.status:
-            job.at(route).warn(f"no Gateway has accepted it yet, so it is skipped. {NEEDS_SNAPSHOT}")
+            context.where(route).warn(f"no Gateway has accepted it yet, so it is skipped. {NEEDS_SNAPSHOT}")
         elif served := _served(route, selection):
             yield route, served
 
 
-def _served(route: Route, selection: Selection) -> _Served:
+def _served(route: GatewayRoute, selection: Selection) -> _Served:
     served: _Served = defaultdict(list)
     classes, reason = selection.options.get("gatewayClassNames"), "no Gateway that exists has accepted it"
     for parent in route.accepted_parents():
-        gateway = selection.job.cluster.find(Gateway, parent["namespace"], parent["name"])
+        gateway = selection.context.cluster.find(Gateway, parent["namespace"], parent["name"])
         if gateway and classes and gateway.spec.get("gatewayClassName") not in classes:
             reason = f"its Gateway's class is not {' or '.join(classes)}"
         elif gateway:
@@ -59,7 +61,7 @@ def _served(route: Route, selection: Selection) -> _Served:
     return served
 
 
-def _effective_hosts(route: Route, parent: Record, gateway: Gateway) -> Iterator[Hosts]:
+def _effective_hosts(route: GatewayRoute, parent: Record, gateway: Gateway) -> Iterator[Hosts]:
     """The route's host names, each narrowed to what a listener that it attaches to allows."""
     wanted = [Hosts.of(tidy_name(name), "any depth") for name in route.spec.get("hostnames", [])] or [ALL_HOSTS]
     for listener in gateway.spec.get("listeners", []):
@@ -77,8 +79,8 @@ def _effective_hosts(route: Route, parent: Record, gateway: Gateway) -> Iterator
 _LISTENER_KEYS = (("sectionName", "name"), ("port", "port"))
 
 
-def _dns(options: Record, job: Job) -> None:
-    selection = Selection(GATEWAY_DNS.name, options, job)
+def _dns(options: Record, context: RenderContext) -> None:
+    selection = Selection(GATEWAY_DNS.name, options, context)
     for route, served in _routes(selection, SWITCH):
         for hosts, gateways in served.items():
             publish(
@@ -90,18 +92,19 @@ def _addresses(gateways: list[Gateway], selection: Selection) -> list[str]:
     return [
         address
         for gateway in gateways
-        for address in selection.annotation(gateway, TARGET, ADDRESSES) or published_addresses(gateway, selection.job)
+        for address in selection.annotation(gateway, TARGET, ADDRESSES)
+        or published_addresses(gateway, selection.context)
     ]
 
 
-def _proxy(options: Record, job: Job) -> None:
-    selection = Selection(GATEWAY_PROXY.name, options, job)
+def _proxy(options: Record, context: RenderContext) -> None:
+    selection = Selection(GATEWAY_PROXY.name, options, context)
     for route, served in _routes(selection, f"{GATEWAY_PROXY.name}.pfsense.org/enabled"):
         paths = list(dict.fromkeys(route.paths()))
         for path in (path for path, _ in paths if not path.startswith("/")):
-            job.at(route).error(f"the path {quoted(path)} can match nothing. Start it with '/'.")
+            context.where(route).error(f"the path {quoted(path)} can match nothing. Start it with '/'.")
         rules = [
-            Rule(number, hosts, Paths.of(as_sent(path), exact=exact))
+            HostPath(number, hosts, Paths.of(as_sent(path), exact=exact))
             for number, hosts in enumerate(served)
             for path, exact in paths
         ]

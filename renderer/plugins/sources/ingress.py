@@ -8,9 +8,9 @@ from renderer.cluster.kinds.core import Ingress
 from renderer.errors import Where, quoted
 from renderer.plugins.build.dns import DNS_OPTIONS, SWITCH, publish
 from renderer.plugins.build.http.annotations import PROXY_OPTIONS, add_sites
-from renderer.plugins.model.job import Job, Plugin
+from renderer.plugins.model.context import Plugin, RenderContext
 from renderer.plugins.model.matching import Hosts, Paths
-from renderer.plugins.model.sites import Rule
+from renderer.plugins.model.proxied import HostPath
 from renderer.plugins.select.nodes import published_addresses
 from renderer.plugins.select.objects import INGRESS_CHOICE, Selection, tidy_name
 from renderer.services.haproxy.routing.requests import as_sent
@@ -20,13 +20,13 @@ _NAME = "haproxy-ingress-proxy"
 _CATCH_ALL = [{"path": "/", "pathType": "Prefix"}]
 
 
-def _proxy(options: Record, job: Job) -> None:
-    selection = Selection(_NAME, options, job)
+def _proxy(options: Record, context: RenderContext) -> None:
+    selection = Selection(_NAME, options, context)
     for ingress in selection.ingresses(f"{_NAME}.pfsense.org/enabled"):
-        add_sites(selection, ingress, list(_rules(ingress, job.at(ingress))))
+        add_sites(selection, ingress, list(_rules(ingress, context.where(ingress))))
 
 
-def _rules(ingress: Ingress, where: Where) -> Iterator[Rule]:
+def _rules(ingress: Ingress, where: Where) -> Iterator[HostPath]:
     for number, rule in enumerate(ingress.rules):
         hosts = Hosts.of(tidy_name(rule.get("host", "")), "one label")
         for row in rule.get("http", {}).get("paths") or _CATCH_ALL:
@@ -40,7 +40,7 @@ def _rules(ingress: Ingress, where: Where) -> Iterator[Rule]:
                 where.at("spec.rules").at(number).warn(
                     f"the path {quoted(path)} is matched as a plain prefix, not as a pattern. Add a Prefix rule for it."
                 )
-            yield Rule(number, hosts, Paths.of(as_sent(path), exact=row["pathType"] == "Exact"))
+            yield HostPath(number, hosts, Paths.of(as_sent(path), exact=row["pathType"] == "Exact"))
 
 
 INGRESS_PROXY = Plugin(
@@ -48,11 +48,11 @@ INGRESS_PROXY = Plugin(
 )
 
 
-def _dns(options: Record, job: Job) -> None:
-    selection = Selection(INGRESS_DNS.name, options, job)
+def _dns(options: Record, context: RenderContext) -> None:
+    selection = Selection(INGRESS_DNS.name, options, context)
     for ingress in selection.ingresses(SWITCH):
         hosts = (rule.get("host", "") for rule in ingress.rules)
-        publish(selection, ingress, hosts, partial(published_addresses, ingress, job))
+        publish(selection, ingress, hosts, partial(published_addresses, ingress, context))
 
 
 INGRESS_DNS = Plugin(

@@ -6,8 +6,8 @@ from typing import Any
 from renderer.cluster.kinds.core import Node
 from renderer.errors import Problems, Where
 from renderer.pfsense.fields import Ignored
-from renderer.pfsense.kinds import NEIGHBOURS, Kind
-from renderer.plugins.model.job import Job, Plugin
+from renderer.pfsense.kinds import NEIGHBORS, Kind
+from renderer.plugins.model.context import Plugin, RenderContext
 from renderer.plugins.select.nodes import NODE_CHOICE, of_one_family
 from renderer.plugins.select.objects import Selection, selector_options
 from renderer.shapes import Choice, Record, Shape, Struct
@@ -21,9 +21,9 @@ class _Implementation(Shape):
     address_field: str
 
     def _shape(self) -> Struct:
-        fields = {**self.kind.shape.fields, self.address_field: Ignored()}
+        fields = {**self.kind.fields.fields, self.address_field: Ignored()}
         return Struct(
-            {"template": replace(self.kind.shape, fields=fields, default={}, doc="Fields for every neighbour.")}
+            {"template": replace(self.kind.fields, fields=fields, default={}, doc="Fields for every neighbour.")}
         )
 
     def read(self, value: Any, where: Where) -> Any:
@@ -37,19 +37,25 @@ class _Implementation(Shape):
         return self._shape().schema()
 
 
-def _run(options: Record, job: Job) -> None:
-    kind, address_field = NEIGHBOURS[options["bgp-implementation"]]
+def _run(options: Record, context: RenderContext) -> None:
+    kind, address_field = NEIGHBORS[options["bgp-implementation"]]
     template, problems = options["options"][options["bgp-implementation"]]
-    job.problems += problems
+    context.problems += problems
     # Nodes that are excluded from load balancers peer too: kube-vip speaks BGP from the control plane.
-    nodes = list(Selection(METALLB.name, options, job).selected(job.cluster.all(Node), "node"))
+    nodes = list(Selection(METALLB.name, options, context).selected(context.cluster.all(Node), "node"))
     if not nodes:
-        Where(job.problems).warn("metallb: no Node is selected, so there are no BGP neighbours. Check its selectors.")
+        Where(context.problems).warn(
+            "metallb: no Node is selected, so there are no BGP neighbours. Check its selectors."
+        )
     for node in nodes:
         if addresses := of_one_family(node.addresses, options.get("ipFamily")):
-            job.offer(kind, {"descr": node.name} | template | {address_field: addresses[0]}, node, job.at(node))
+            context.claim(
+                kind, {"descr": node.name} | template | {address_field: addresses[0]}, node, context.where(node)
+            )
         else:
-            job.at(node).warn(f"has no {options.get('ipFamily', 'valid')} InternalIP, so it is no BGP neighbour.")
+            context.where(node).warn(
+                f"has no {options.get('ipFamily', 'valid')} InternalIP, so it is no BGP neighbour."
+            )
 
 
 METALLB = Plugin(
@@ -58,9 +64,9 @@ METALLB = Plugin(
         {
             **selector_options("node", "spec.unschedulable"),
             "ipFamily": NODE_CHOICE["ipFamily"],
-            "bgp-implementation": Choice(list(NEIGHBOURS), default="frr", doc="The firewall's BGP package."),
+            "bgp-implementation": Choice(list(NEIGHBORS), default="frr", doc="The firewall's BGP package."),
             "options": Struct(
-                {name: _Implementation(*each, default={}) for name, each in NEIGHBOURS.items()}, default={}
+                {name: _Implementation(*each, default={}) for name, each in NEIGHBORS.items()}, default={}
             ),
             "configMap": Ignored(doc="Obsolete, and ignored."),
         },

@@ -3,7 +3,7 @@
 from renderer.errors import Where, quoted
 from renderer.pfsense.addresses import is_host_name, sorted_ips
 from renderer.plugins.build.dns import ADDRESSES, DNS_OPTIONS, TARGET, is_publishable
-from renderer.plugins.model.job import Job, Name, Plugin
+from renderer.plugins.model.context import DnsClaim, Plugin, RenderContext
 from renderer.plugins.model.matching import ALL_HOSTS
 from renderer.plugins.select.objects import HOST_REGEX, Selection, tidy_name
 from renderer.shapes import MapOf, Parsed, Record, Struct
@@ -16,13 +16,13 @@ def _host_name(text: str) -> str:
     return name
 
 
-def _run(options: Record, job: Job) -> None:
-    selection = Selection(PROXIED_HOSTS.name, options, job)
-    if not {"haproxy-ingress-proxy", "haproxy-gateway-proxy"} & set(job.plugins):
-        Where(job.problems).warn(f"{PROXIED_HOSTS.name} has no hosts to publish. Enable haproxy-ingress-proxy too.")
+def _run(options: Record, context: RenderContext) -> None:
+    selection = Selection(PROXIED_HOSTS.name, options, context)
+    if not {"haproxy-ingress-proxy", "haproxy-gateway-proxy"} & set(context.plugins):
+        Where(context.problems).warn(f"{PROXIED_HOSTS.name} has no hosts to publish. Enable haproxy-ingress-proxy too.")
     own_names = {parent["hostname"] for parent in options["frontends"].values()}
-    for site in job.sites:
-        origin, where, parent = site.origin, job.at(site.origin), options["frontends"].get(site.parent)
+    for site in context.sites:
+        origin, where, parent = site.origin, context.where(site.origin), options["frontends"].get(site.parent)
         if parent is None:
             selection.skip(origin, f"its parent {site.parent} is not in `frontends`")
             continue
@@ -32,7 +32,7 @@ def _run(options: Record, job: Job) -> None:
             if name in own_names:
                 selection.skip(origin, f"{name} is a host override in `frontends` already")
             elif selection.allows(origin, name) and is_publishable(name, where):
-                job.names.append(Name(name, options["dnsBackends"], origin, where, addresses, alias_of))
+                context.names.append(DnsClaim(name, options["dnsBackends"], origin, where, addresses, alias_of))
 
 
 _FRONTENDS = MapOf(

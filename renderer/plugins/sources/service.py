@@ -8,7 +8,7 @@ from renderer.errors import quoted
 from renderer.plugins.build.dns import DNS_OPTIONS, SWITCH, TARGET, publish
 from renderer.plugins.build.servers import server, service_servers, with_servers
 from renderer.plugins.build.tcp import IDLE_TIMEOUT, LISTEN, claim_tcp_proxy
-from renderer.plugins.model.job import Job, Plugin
+from renderer.plugins.model.context import Plugin, RenderContext
 from renderer.plugins.select.nodes import NODE_CHOICE, balanced_nodes, published_addresses
 from renderer.plugins.select.objects import HOST_REGEX, Selection, selector_options
 from renderer.shapes import TRUTH, Parsed, Record, Struct
@@ -27,11 +27,11 @@ def _proxy_protocol(text: str) -> str:
     return _PROXY_PROTOCOLS[text.lower()]
 
 
-def _proxy(options: Record, job: Job) -> None:
-    selection = Selection(SERVICE_PROXY.name, options, job)
+def _proxy(options: Record, context: RenderContext) -> None:
+    selection = Selection(SERVICE_PROXY.name, options, context)
     annotated = (
         each
-        for each in job.cluster.all(Service)
+        for each in context.cluster.all(Service)
         if any(k.startswith(_PREFIX) and v for k, v in each.annotations.items())
     )
     for service in selection.selected(annotated, "service"):
@@ -42,36 +42,41 @@ def _proxy(options: Record, job: Job) -> None:
 
 
 def _proxy_service(service: Service, selection: Selection) -> None:
-    job, options = selection.job, selection.options
+    context, options = selection.context, selection.options
     bind = selection.annotation(service, _PREFIX + "listen", LISTEN, options.get("defaultListen"))
     proxy_protocol = selection.annotation(service, _PREFIX + "proxyProtocol", Parsed(_proxy_protocol))
     if not (bind or service.annotations.get(_PREFIX + "listen", "").strip()):
-        job.at(service).error(f"has no address to listen on. Annotate {_PREFIX}listen, or set defaultListen.")
+        context.where(service).error(f"has no address to listen on. Annotate {_PREFIX}listen, or set defaultListen.")
     for port in service.ports if bind else ():
         if port["protocol"] != "TCP":
             selection.skip(service, f"port {port['port']} is {port['protocol']}, and HAProxy proxies only TCP")
             continue
         # Dots keep the names of different Services apart, since neither a namespace nor a Service can hold one.
-        name = f"{service.namespace}.{service.name}.{port['port']}-{job.owner}"
+        name = f"{service.namespace}.{service.name}.{port['port']}-{context.owner}"
         backend = {"name": name} | _service_backend(service, port, proxy_protocol or "", selection)
         claim_tcp_proxy(
-            backend, bind | {"extaddr_port": str(port["port"])}, options["idleTimeout"], service, job.at(service), job
+            backend,
+            bind | {"extaddr_port": str(port["port"])},
+            options["idleTimeout"],
+            service,
+            context.where(service),
+            context,
         )
 
 
 def _service_backend(service: Service, port: Record, proxy_protocol: str, selection: Selection) -> Record:
-    job, where = selection.job, selection.job.at(service)
+    context, where = selection.context, selection.context.where(service)
     check_port = (
         service.spec.get("healthCheckNodePort") if service.spec.get("externalTrafficPolicy") == "Local" else None
     )
     if not (check_port and port.get("nodePort")):
         template = {"advanced": proxy_protocol} if proxy_protocol else {}
         return with_servers(
-            {}, service_servers(service, port, selection.options | {"definition": template}, where, job)
+            {}, service_servers(service, port, selection.options | {"definition": template}, where, context)
         )
     # Only the nodes that run one of the Service's pods pass this check. Its port is in the name as the other one is.
     template = {"advanced": f"port {check_port} {proxy_protocol}".strip()}
-    nodes = balanced_nodes(selection.options, job, where)
+    nodes = balanced_nodes(selection.options, context, where)
     servers = [server(template, f"{node.name}-{check_port}", address, port["nodePort"]) for node, address in nodes]
     return with_servers({"check_type": "HTTP", "httpcheck_method": "GET", "monitor_uri": "/healthz"}, servers)
 
@@ -91,10 +96,10 @@ SERVICE_PROXY = Plugin(
 )
 
 
-def _dns(options: Record, job: Job) -> None:
-    selection = Selection(SERVICE_DNS.name, options, job)
+def _dns(options: Record, context: RenderContext) -> None:
+    selection = Selection(SERVICE_DNS.name, options, context)
     for service in selection.selected(
-        (each for each in job.cluster.all(Service) if _HOSTNAME in each.annotations), "service"
+        (each for each in context.cluster.all(Service) if _HOSTNAME in each.annotations), "service"
     ):
         if service.type != "LoadBalancer" and not service.annotations.get(TARGET):
             selection.skip(service, f"it is not a LoadBalancer, and has no {TARGET}")
@@ -103,7 +108,7 @@ def _dns(options: Record, job: Job) -> None:
                 selection,
                 service,
                 service.annotations[_HOSTNAME].split(","),
-                partial(published_addresses, service, job),
+                partial(published_addresses, service, context),
             )
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from renderer.errors import PfgitopsError, UnknownStateError, counted
 from renderer.pusher.applying.probes import Probe, failures
-from renderer.pusher.model import LOOK, Applied, State, Target, Transaction
+from renderer.pusher.model import RECOVERY_HINT, Applied, FirewallState, Target, Transaction
 
 
 @dataclass(frozen=True)
@@ -29,13 +29,13 @@ def deliver(target: Target, transaction: Transaction, checks: Checks, stop: thre
             target.write(_reversed(transaction, applied))
         except PfgitopsError as error:
             message = f"{failure}.\n{details}\nPutting the previous entries back failed too. That attempt said: {error}"
-            raise UnknownStateError(message if LOOK in message else f"{message}\n{LOOK}") from None
+            raise UnknownStateError(message if RECOVERY_HINT in message else f"{message}\n{RECOVERY_HINT}") from None
         raise PfgitopsError(f"{failure}. The previous entries were put back.\n{details}")
     return _summary(applied, checks) if target.is_live else "the file was written; nothing was restarted"
 
 
 def _reversed(transaction: Transaction, applied: Applied) -> Transaction:
-    now = State(transaction.after, applied.digest, transaction.before.services)
+    now = FirewallState(transaction.after, applied.digest, transaction.before.services)
     description = f"{transaction.description} (rolled back)"
     return replace(transaction, before=now, after=transaction.before.config, description=description)
 

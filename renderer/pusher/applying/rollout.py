@@ -12,7 +12,7 @@ from queue import Empty, SimpleQueue
 
 from renderer.errors import GuardError, PfgitopsError, UnknownStateError
 from renderer.pusher.applying.firewall import Checks, deliver
-from renderer.pusher.model import LOOK, Target
+from renderer.pusher.model import RECOVERY_HINT, Target
 from renderer.pusher.planning.plan import Plan
 
 _FAILED = {
@@ -102,7 +102,7 @@ class Rollout:
         if event:
             return [event]
         if self._stop.is_set():
-            error = UnknownStateError(f"left without waiting, so the transaction's outcome is unknown. {LOOK}")
+            error = UnknownStateError(f"left without waiting, so the transaction's outcome is unknown. {RECOVERY_HINT}")
             return [_failed(firewall, error) for firewall in self._running]
         self._stop.set()
         log.warning("interrupted: waiting for the running transaction. Interrupt again to leave with exit 5.")
@@ -114,6 +114,6 @@ class Rollout:
         except PfgitopsError as error:
             result = _failed(target.name, error)
         except Exception as error:  # noqa: BLE001 - exit 1 would claim that nothing changed
-            message = f"pfgitops itself failed ({type(error).__name__}), so the outcome is unknown. {LOOK}"
+            message = f"pfgitops itself failed ({type(error).__name__}), so the outcome is unknown. {RECOVERY_HINT}"
             result = _failed(target.name, UnknownStateError(message))
         self._events.put(result)

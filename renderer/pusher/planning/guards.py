@@ -6,7 +6,7 @@ from renderer.errors import Where, counted, quoted
 from renderer.fragments.git import Commit
 from renderer.pfsense.changes import MOST_DELETED_PERCENT, MOST_DELETES, Change, is_mass_deletion
 from renderer.pfsense.kinds import BACKEND
-from renderer.pusher.ledger import Holding
+from renderer.pusher.ledger import OwnerLedger
 from renderer.pusher.model import moment
 from renderer.shapes import Record
 
@@ -37,7 +37,7 @@ def _has_server(backend: Record) -> bool:
     return any(server.get("status") != "inactive" for server in backend.get("ha_servers", []))
 
 
-def guard_older(commit: Commit, last: Holding, refusals: Where) -> None:
+def guard_older(commit: Commit, last: OwnerLedger, refusals: Where) -> None:
     """Refuse a commit from before the one last applied, such as that of a pipeline run that is started again."""
     if last.commit and commit.is_older_than(last.commit, last.time):
         refusals.error(

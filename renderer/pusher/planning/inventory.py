@@ -12,20 +12,20 @@ from renderer.shapes import Record
 
 
 @dataclass(frozen=True, slots=True)
-class Found:
-    """One row of a list in config.xml. `holder` is the section, or the parent entry, that the list is in."""
+class StoredRow:
+    """One row of a list in config.xml. `container` is the section, or the parent entry, that the list is in."""
 
     kind: Kind
     row: Record
-    holder: Record
+    container: Record
 
     @property
     def record(self) -> Record:
-        return self.row | {"parent": full_name(self.holder)} if self.kind.parent else self.row
+        return self.row | {"parent": full_name(self.container)} if self.kind.parent else self.row
 
     @property
-    def essence(self) -> Record:
-        return self.kind.shape.essence(self.record)
+    def normalized(self) -> Record:
+        return self.kind.fields.normalize(self.record)
 
 
 class Inventory:
@@ -37,32 +37,32 @@ class Inventory:
 
     def __init__(self, kind: Kind, config: Record, outer: "Inventory | None" = None) -> None:
         self.kind, self.config = kind, config
-        self.found: dict[str, list[Found]] = {}
+        self.found: dict[str, list[StoredRow]] = {}
         self.parents: dict[str, list[Record]] = defaultdict(list)
-        self._removed: list[Found] = []
-        leaving = outer.leaving() if outer else set()
-        for holder in tree.rows(config, *kind.parent.path) if kind.parent else [config]:
-            if id(holder) not in leaving:
-                self.parents[full_name(holder) if kind.parent else ""].append(holder)
-            for row in tree.rows(holder, *kind.path):
-                self.found.setdefault(kind.key(row), []).append(Found(kind, row, holder))
+        self._removed: list[StoredRow] = []
+        removed_ids = outer.removed_ids() if outer else set()
+        for container in tree.rows(config, *kind.parent.path) if kind.parent else [config]:
+            if id(container) not in removed_ids:
+                self.parents[full_name(container) if kind.parent else ""].append(container)
+            for row in tree.rows(container, *kind.path):
+                self.found.setdefault(kind.key(row), []).append(StoredRow(kind, row, container))
 
-    def holders(self, record: Record) -> list[Record]:
+    def containers(self, record: Record) -> list[Record]:
         """Where a record belongs. A nested one goes into every row of its parent: dnsmasq has one for each family."""
         return self.parents[record["parent"] if self.kind.parent else ""]
 
-    def is_in_place(self, record: Record, rows: list[Found]) -> bool:
+    def is_in_place(self, record: Record, rows: list[StoredRow]) -> bool:
         """Whether these rows lie in just the places where the record belongs, one in each."""
-        return sorted(id(found.holder) for found in rows) == sorted(map(id, self.holders(record)))
+        return sorted(id(found.container) for found in rows) == sorted(map(id, self.containers(record)))
 
-    def put(self, record: Record, old: list[Found]) -> None:
+    def put(self, record: Record, old: list[StoredRow]) -> None:
         """Store a record in place of the given rows, or last in its list if there are none."""
         row = {name: value for name, value in record.items() if not (self.kind.parent and name == "parent")}
         spare = list(old)
-        for holder in self.holders(record):
-            mine = next((found for found in spare if found.holder is holder), None)
+        for container in self.containers(record):
+            mine = next((found for found in spare if found.container is container), None)
             if mine is None:
-                tree.make_list(holder, *self.kind.path).append(dict(row))
+                tree.make_list(container, *self.kind.path).append(dict(row))
             else:
                 spare = [found for found in spare if found is not mine]
                 kept = _with_foreign_fields(self.kind, row, mine.row)
@@ -70,25 +70,25 @@ class Inventory:
                 mine.row.update(kept)
         self.remove(spare)
 
-    def remove(self, rows: list[Found]) -> None:
+    def remove(self, rows: list[StoredRow]) -> None:
         self._removed += rows
 
-    def leaving(self) -> set[int]:
+    def removed_ids(self) -> set[int]:
         """The identities of the removed rows."""
         return {id(found.row) for found in self._removed}
 
     def finish(self) -> None:
         """Take the removed rows out of their lists."""
-        gone = self.leaving()
-        for holder in {id(found.holder): found.holder for found in self._removed}.values():
-            rows = tree.make_list(holder, *self.kind.path)
+        gone = self.removed_ids()
+        for container in {id(found.container): found.container for found in self._removed}.values():
+            rows = tree.make_list(container, *self.kind.path)
             rows[:] = [row for row in rows if id(row) not in gone]
 
 
 def _with_foreign_fields(kind: Kind, new: Record, old: Record) -> Record:
     """The new row, with what is not ours in the old one: the GUI's ids, and nested entries."""
     result = dict(new)
-    for name, shape in kind.shape.fields.items():
+    for name, shape in kind.fields.fields.items():
         if isinstance(shape, Ignored) and name in old:
             result[name] = old[name]
         elif isinstance(shape, Rows) and "id" in shape.row.fields and name in new:

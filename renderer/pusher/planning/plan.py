@@ -9,13 +9,13 @@ from renderer.pfsense import tree
 from renderer.pfsense.changes import Change, Report
 from renderer.pfsense.kinds import BACKEND
 from renderer.pfsense.service import SERVICES
-from renderer.pusher.ledger import Holding, read_ledger, write_ledger
-from renderer.pusher.model import Restarts, State, Transaction
+from renderer.pusher.ledger import OwnerLedger, read_ledger, write_ledger
+from renderer.pusher.model import FirewallState, Restarts, Transaction, pending_message
 from renderer.pusher.planning import guards
 from renderer.pusher.planning.ha_sync import warn_of_ha_sync
 from renderer.pusher.planning.reconcile import Reconciler
 from renderer.pusher.planning.references import check_references
-from renderer.pusher.planning.request import Request
+from renderer.pusher.planning.request import PlanRequest
 
 
 @dataclass(frozen=True)
@@ -38,11 +38,11 @@ class Plan:
         return GuardError(*self.refusals) if self.refusals else None
 
 
-def make_plan(request: Request, state: State, firewall: str) -> Plan:
+def make_plan(request: PlanRequest, state: FirewallState, firewall: str) -> Plan:
     """Compare the request with the firewall."""
     problems, options, commit = Problems(), request.options, request.commit
     after, ledger = json.loads(json.dumps(state.config)), read_ledger(state.config)
-    last = ledger.get(request.fragments.owner, Holding())
+    last = ledger.get(request.fragments.owner, OwnerLedger())
     work = Reconciler(request, after, ledger, problems)
     work.run()
     changes, refusals = work.changes, Where(work.refusals)
@@ -54,9 +54,9 @@ def make_plan(request: Request, state: State, firewall: str) -> Plan:
         guards.guard_older(commit, last, refusals)
     for service in restarts:
         if state.services[service].pending and not options.allow_pending:
-            refusals.error(guards.pending_message(service))
+            refusals.error(pending_message(service))
     if changes:
-        ledger[work.owner] = Holding(commit.id if commit else "", commit.time if commit else 0, work.mine)
+        ledger[work.owner] = OwnerLedger(commit.id if commit else "", commit.time if commit else 0, work.owned)
         write_ledger(after, ledger)
     description = f"pfgitops: {work.owner} at commit {commit.id if commit else 'unknown'}"
     transaction = Transaction(state, after, description, checks, restarts, options.allow_pending)
@@ -67,12 +67,14 @@ def make_plan(request: Request, state: State, firewall: str) -> Plan:
     return Plan(report, transaction, problems, work.refusals)
 
 
-def _services(changes: list[Change], state: State, only: tuple[str, ...], where: Where) -> tuple[list[str], Restarts]:
+def _services(
+    changes: list[Change], state: FirewallState, only: tuple[str, ...], where: Where
+) -> tuple[list[str], Restarts]:
     """The services to check, and those to restart: the ones whose entries change, and any that is owed a restart."""
     checks, restarts = [], {}
     for name, service in SERVICES.items():
         altered = [change for change in changes if change.alters_service and change.kind.service == name]
-        owed = name in state.owed and name in (only or [name])
+        owed = name in state.pending_restarts and name in (only or [name])
         if not state.services[name].installed:
             if any(change.action != "remove" for change in altered):
                 where.error(f"the firewall does not have the {name} package. {service.install}")
@@ -83,7 +85,7 @@ def _services(changes: list[Change], state: State, only: tuple[str, ...], where:
         if owed and not off:
             where.warn(f"an earlier apply did not finish restarting {name}, so this one does.")
         if (altered or owed) and not off:
-            restarts[name] = sorted({*state.owed.get(name, []), *_altered_servers(altered)})
+            restarts[name] = sorted({*state.pending_restarts.get(name, []), *_altered_servers(altered)})
         if name in restarts or (altered and service.checked_when_off):
             checks.append(name)
     return checks, restarts
@@ -104,7 +106,7 @@ def _altered_servers(changes: list[Change]) -> list[str]:
     return altered
 
 
-def _digest(owner: str, state: State, changes: list[Change], restarts: list[str]) -> str:
+def _digest(owner: str, state: FirewallState, changes: list[Change], restarts: list[str]) -> str:
     """Names this plan on this firewall. It is made of what the plan shows, so no secret is in it."""
     firewall = [tree.text(state.config, "system", key) for key in ("hostname", "domain")]
     shown = [[change.action, change.name, change.note, list(map(repr, change.fields()))] for change in changes]

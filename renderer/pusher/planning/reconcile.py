@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, replace
 from renderer.errors import Problems, Where, suggestion
 from renderer.pfsense.changes import Action, Change
 from renderer.pfsense.kinds import KINDS, Entry, Kind
-from renderer.pusher.ledger import Holding, Ledger, Seal
+from renderer.pusher.ledger import EntryDigest, Ledger, OwnerLedger
 from renderer.pusher.planning import takeover as claims
-from renderer.pusher.planning.inventory import Found, Inventory
-from renderer.pusher.planning.request import Request
+from renderer.pusher.planning.inventory import Inventory, StoredRow
+from renderer.pusher.planning.request import PlanRequest
 from renderer.pusher.planning.resolve import Resolver, certificate_labels
 from renderer.shapes import Record
 
@@ -20,7 +20,7 @@ class Reconciler:
     What a guard objects to goes into `refusals`, and what can never work into `problems`.
     """
 
-    request: Request
+    request: PlanRequest
     config: Record
     ledger: Ledger
     problems: Problems
@@ -32,13 +32,13 @@ class Reconciler:
         self.resolver = Resolver(self.config, self.request.environment)
         self.labels = certificate_labels(self.config)
         self.claims = frozenset[str]() if self.owner in self.ledger else self.request.fragments.claims
-        self.claimed: dict[tuple[str, str], list[Found]] = {}
-        self.mine = self.ledger.setdefault(self.owner, Holding()).entries
+        self.claimed: dict[tuple[str, str], list[StoredRow]] = {}
+        self.owned = self.ledger.setdefault(self.owner, OwnerLedger()).entries
         self.origins: dict[tuple[str, str], str] = {}
         self.skips = {name.replace("\\", "/").removesuffix(".xml") for name in self.options.skip}
         for other in self.options.take_over:
             self._take_over(other)
-        self.held_before = list(self.mine)
+        self.held_before = list(self.owned)
 
     def _take_over(self, other: str) -> None:
         if other not in self.ledger or other == self.owner:
@@ -46,16 +46,20 @@ class Reconciler:
             Where(self.problems).warn(f"--take-over: no other owner named {other!r} is in the ledger.{hint}")
             return
         taken = self.ledger.pop(other).entries
-        self.mine |= taken
+        self.owned |= taken
         self.origins |= dict.fromkeys(taken, f"taken over from {other}")
 
     def _claim(self, inventory: Inventory) -> None:
         """Hold the controller's rows as they stand, unless an owner has them already."""
         for key, rows in claims.claimed_rows(inventory, self.claims).items():
-            slot = inventory.kind.folder, key
-            if not any(slot in holding.entries for holding in self.ledger.values()):
-                self.mine[slot], self.claimed[slot], self.origins[slot] = Seal.of(rows[0].essence), rows, claims.NOTE
-                self.held_before.append(slot)
+            ledger_key = inventory.kind.folder, key
+            if not any(ledger_key in owner_ledger.entries for owner_ledger in self.ledger.values()):
+                self.owned[ledger_key], self.claimed[ledger_key], self.origins[ledger_key] = (
+                    EntryDigest.of(rows[0].normalized),
+                    rows,
+                    claims.NOTE,
+                )
+                self.held_before.append(ledger_key)
 
     def run(self) -> None:
         wanted: dict[Kind, dict[str, Entry]] = {kind: {} for kind in KINDS.values()}
@@ -67,8 +71,8 @@ class Reconciler:
             outer = inventories[kind.parent] if kind.parent else None
             inventory = inventories[kind] = Inventory(kind, self.config, outer)
             self._claim(inventory)
-            for key in sorted({*entries, *(key for folder, key in self.mine if folder == kind.folder)}):
-                spellings = {kind.name(key), f"{kind.folder}/{key}"} if self.skips else set()
+            for key in sorted({*entries, *(key for folder, key in self.owned if folder == kind.folder)}):
+                spellings = {kind.entry_name(key), f"{kind.folder}/{key}"} if self.skips else set()
                 names |= spellings
                 if not spellings & self.skips and kind.service in (self.options.only or [kind.service]):
                     self._reconcile(inventory, key, entries.get(key))
@@ -82,31 +86,31 @@ class Reconciler:
             Where(self.problems).error(f"--skip: {name!r} is neither a fragment nor ours.{suggestion(name, names)}")
 
     def _reconcile(self, inventory: Inventory, key: str, entry: Entry | None) -> None:
-        kind, slot = inventory.kind, (inventory.kind.folder, key)
-        seal, found = self.mine.get(slot), inventory.found.get(key, [])
-        claimed = self.claimed.get(slot)
-        where = Where(self.problems, subject=kind.name(key))
-        record = self.resolver.resolved(kind.shape, entry.record, where) if entry else {}
-        if entry and not inventory.holders(record):
+        kind, ledger_key = inventory.kind, (inventory.kind.folder, key)
+        digest, found = self.owned.get(ledger_key), inventory.found.get(key, [])
+        claimed = self.claimed.get(ledger_key)
+        where = Where(self.problems, subject=kind.entry_name(key))
+        record = self.resolver.resolved(kind.fields, entry.record, where) if entry else {}
+        if entry and not inventory.containers(record):
             where.error(f"its parent {record['parent']!r} is not a {kind.service} host override. Add that first.")
             return
-        rows, before, intact = (claimed, claimed[0].essence, True) if claimed else _our_rows(found, seal)
+        rows, before, intact = (claimed, claimed[0].normalized, True) if claimed else _our_rows(found, digest)
         if not (intact or _is_one_entry(rows)):
             where.error(f"the firewall has {len(rows)} entries of this name. Leave only one there, or use --skip.")
             return
-        after = kind.shape.essence(record)
+        after = kind.fields.normalize(record)
         complete = inventory.is_in_place(record, rows) if entry else not rows
         action = _action(wanted=bool(entry), exists=bool(rows), same=before == after and complete)
-        if action == "own" and intact and slot not in self.origins:
+        if action == "own" and intact and ledger_key not in self.origins:
             return
-        note = self._guard(where, slot, seal, differs=before != after, exists=bool(rows), intact=intact)
+        note = self._guard(where, ledger_key, digest, differs=before != after, exists=bool(rows), intact=intact)
         sources = entry.sources if entry else ()
         self.changes.append(Change(action, kind, key, before, after, sources, note, self.labels))
         if entry is None:
             inventory.remove(rows)
-            del self.mine[slot]
+            del self.owned[ledger_key]
             return
-        self.mine[slot] = Seal.of(after)
+        self.owned[ledger_key] = EntryDigest.of(after)
         if action != "own":
             inventory.put(record, rows)
         elif kind.description:
@@ -114,12 +118,21 @@ class Reconciler:
                 each.row[kind.description[0]] = record.get(kind.description[0], "")
 
     def _guard(  # noqa: PLR0913 - the facts of the case
-        self, where: Where, slot: tuple[str, str], seal: Seal | None, *, differs: bool, exists: bool, intact: bool
+        self,
+        where: Where,
+        ledger_key: tuple[str, str],
+        digest: EntryDigest | None,
+        *,
+        differs: bool,
+        exists: bool,
+        intact: bool,
     ) -> str:
         """Refuse what the flags do not allow, and say how the entry stands."""
         refuse = replace(where, problems=self.refusals).error
-        if seal is None:
-            holder = next((owner for owner, holding in self.ledger.items() if slot in holding.entries), None)
+        if digest is None:
+            holder = next(
+                (owner for owner, owner_ledger in self.ledger.items() if ledger_key in owner_ledger.entries), None
+            )
             if holder:
                 refuse(
                     f"belongs to the owner {holder!r}. If that cluster is gone or renamed, use --take-over {holder}."
@@ -129,33 +142,39 @@ class Reconciler:
                 refuse("was made by hand. Use --adopt to manage it from now on, or --skip to leave it alone.")
             return "made by hand" if exists else ""
         if intact or not differs:
-            return self.origins.get(slot, "" if intact else "already so on the firewall")
+            return self.origins.get(ledger_key, "" if intact else "already so on the firewall")
         what = f"{'edited' if exists else 'deleted'} on the firewall"
         if not self.options.overwrite_drift:
             refuse(f"was {what}, perhaps as an emergency fix. Make the same change in git, or use --overwrite-drift.")
         return f"drift: {what}"
 
 
-def _our_rows(found: list[Found], seal: Seal | None) -> tuple[list[Found], Record, bool]:
+def _our_rows(found: list[StoredRow], digest: EntryDigest | None) -> tuple[list[StoredRow], Record, bool]:
     """The rows that are the entry, their essence, and whether they are as the ledger has them.
 
     When a row matches the ledger, others of the same name were added by hand, and are left alone. Only the controller's
     own duplicates, which an apply with `--only` or `--skip` took over without changing, are all ours.
     """
-    essences = [each.essence for each in found]
-    sealed = [index for index, essence in enumerate(essences) if seal and seal.fits(essence)]
-    if len(sealed) > 1 and claims.is_marked(found[sealed[0]]):
-        return [found[i] for i in sealed], essences[sealed[0]], True
-    if sealed:
-        return list({id(found[i].holder): found[i] for i in reversed(sealed)}.values()), essences[sealed[0]], True
-    return found, essences[0] if found else {}, False
+    normalized_records = [each.normalized for each in found]
+    matching = [index for index, normalized in enumerate(normalized_records) if digest and digest.matches(normalized)]
+    if len(matching) > 1 and claims.is_marked(found[matching[0]]):
+        return [found[i] for i in matching], normalized_records[matching[0]], True
+    if matching:
+        return (
+            list({id(found[i].container): found[i] for i in reversed(matching)}.values()),
+            normalized_records[matching[0]],
+            True,
+        )
+    return found, normalized_records[0] if found else {}, False
 
 
-def _is_one_entry(rows: list[Found]) -> bool:
+def _is_one_entry(rows: list[StoredRow]) -> bool:
     """Several rows are one entry only as copies in the several rows of its parent."""
     if len(rows) <= 1:
         return True
-    return len({id(each.holder) for each in rows}) == len(rows) and all(e.essence == rows[0].essence for e in rows)
+    return len({id(each.container) for each in rows}) == len(rows) and all(
+        e.normalized == rows[0].normalized for e in rows
+    )
 
 
 def _action(*, wanted: bool, exists: bool, same: bool) -> Action:

@@ -36,7 +36,7 @@ def check_references(
         faults = list(search(after, wanted))
         old = set(search(before, wanted)) if faults else set()
         for fault in faults:
-            name = fault.kind.name(fault.key)
+            name = fault.kind.entry_name(fault.key)
             where = Where(problems, subject=name, field=fault.field)
             if name in written or (fault not in old and name in wanted.entries):
                 where.error(f"{fault.problem} {fault.fix}")

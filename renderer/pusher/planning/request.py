@@ -23,7 +23,7 @@ class Options:
 
 
 @dataclass(frozen=True)
-class Request:
+class PlanRequest:
     """The fragments to bring a firewall to. `commit` is None for a folder that is not in git."""
 
     fragments: Fragments

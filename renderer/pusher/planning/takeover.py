@@ -4,15 +4,15 @@ from collections.abc import Set as AbstractSet
 
 from renderer.fragments.claims_file import claim_of
 from renderer.pfsense import tree
-from renderer.pfsense.kinds import NEIGHBOURS
-from renderer.pusher.planning.inventory import Found, Inventory
+from renderer.pfsense.kinds import NEIGHBORS
+from renderer.pusher.planning.inventory import Inventory, StoredRow
 
 NOTE = "taken over from the controller"
 _MARK = "created by kpc - do not edit"
-_PEER_FIELDS = dict(NEIGHBOURS.values())
+_PEER_FIELDS = dict(NEIGHBORS.values())
 
 
-def claimed_rows(inventory: Inventory, claims: AbstractSet[str]) -> dict[str, list[Found]]:
+def claimed_rows(inventory: Inventory, claims: AbstractSet[str]) -> dict[str, list[StoredRow]]:
     """The claimed rows, by key. Several rows of one key are duplicates that the controller made.
 
     A row needs the controller's mark, since its state does not say which DNS service has a name, nor whether someone
@@ -27,7 +27,7 @@ def claimed_rows(inventory: Inventory, claims: AbstractSet[str]) -> dict[str, li
     return claimed
 
 
-def is_marked(found: Found) -> bool:
+def is_marked(found: StoredRow) -> bool:
     """Whether a row's description is the controller's."""
     peer_field = _PEER_FIELDS.get(found.kind)
     mark = f"kpc-{tree.text(found.row, peer_field)}" if peer_field else _MARK

@@ -13,7 +13,7 @@ from renderer.files import as_utf8, encoding_of, read_bytes, replace_files
 from renderer.pfsense import configxml, tree
 from renderer.pfsense.configxml import ConfigXml, Element
 from renderer.pfsense.service import SERVICES
-from renderer.pusher.model import Applied, ServiceState, State, Transaction
+from renderer.pusher.model import Applied, FirewallState, ServiceState, Transaction
 from renderer.pusher.targets.edits import are_alike
 from renderer.pusher.targets.storable import unstorable_text
 from renderer.shapes import Record
@@ -38,11 +38,11 @@ class FileTarget:
     def read_ahead(self) -> None:
         """Parsing would only compete for the interpreter."""
 
-    def read(self) -> State:
+    def read(self) -> FirewallState:
         saved = read_bytes(self.path)
         document = self._parsed(saved)
         services = {name: ServiceState(service.is_listed(document.config)) for name, service in SERVICES.items()}
-        return State(document.config, _digest(saved), services)
+        return FirewallState(document.config, _digest(saved), services)
 
     def write(self, transaction: Transaction) -> Applied:
         document = self._parsed(self._unchanged(transaction))
@@ -51,7 +51,9 @@ class FileTarget:
         if problems := unstorable_text(transaction, document.dialect):
             raise PfgitopsError(*problems)
         data = patched(document, transaction.after)
-        if tree.settled(configxml.parse(data, self.path, document.dialect).config) != tree.settled(transaction.after):
+        if tree.as_reloaded(configxml.parse(data, self.path, document.dialect).config) != tree.as_reloaded(
+            transaction.after
+        ):
             raise fatal("would not read back as it was written, so it was left alone. Use plainer text.", self.path)
         if (encoding := encoding_of(self._unchanged(transaction))) != "utf-8":
             data = data.decode().encode(encoding)
@@ -131,5 +133,5 @@ class _Patcher:
         return start, element.end, b""
 
     def _text(self, tag: str, values: list[Any], depth: int) -> bytes:
-        lines = (line for value in values for line in self.dialect.element(tag, tree.settled(value), depth))
+        lines = (line for value in values for line in self.dialect.element(tag, tree.as_reloaded(value), depth))
         return "".join(self.newline + self.indent * line.index("<") + line.lstrip("\t") for line in lines).encode()

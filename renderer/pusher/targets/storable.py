@@ -18,5 +18,7 @@ def unstorable_text(transaction: Transaction, dialect: Dialect) -> list[Problem]
         old, new = (tree.rows(config, *kind.path) for config in (transaction.before.config, transaction.after))
         for row in (new[index] for _, run in tree.differing_runs(old, new) for index in run):
             tags = {tag for tag, text in tree.leaves(row) if dialect.unstorable(tag, text)}
-            problems += [Problem("error", message, subject=kind.name(kind.key(row)), field=tag) for tag in sorted(tags)]
+            problems += [
+                Problem("error", message, subject=kind.entry_name(kind.key(row)), field=tag) for tag in sorted(tags)
+            ]
     return problems

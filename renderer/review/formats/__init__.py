@@ -10,6 +10,6 @@ from renderer.review.model import Review
 _WRITERS = {"text": as_text, "markdown": as_markdown, "json": as_json}
 
 
-def written(reviews: Sequence[Review], form: str) -> str:
+def format_reviews(reviews: Sequence[Review], form: str) -> str:
     """One review, or one for each firewall, in this format."""
     return _WRITERS[form](reviews)

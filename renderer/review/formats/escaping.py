@@ -7,7 +7,7 @@ leaves code alone, so all outside text is set as code.
 import html
 import re
 
-from renderer.errors import harmless
+from renderer.errors import escape_for_log
 
 # Mermaid also acts on `direction TB` and on `www.` inside a quoted label.
 _MERMAID = re.compile(r"[^A-Za-z0-9 ./-]|(?<=direction) |(?<=www)\.|^[ .-]|(?<=[0-9])\.(?= |$)")
@@ -15,7 +15,7 @@ _MERMAID = re.compile(r"[^A-Za-z0-9 ./-]|(?<=direction) |(?<=www)\.|^[ .-]|(?<=[
 
 def clipped(text: str, longest: int) -> str:
     """One harmless line, of no more than this many characters."""
-    line = harmless(text)
+    line = escape_for_log(text)
     return line if len(line) <= longest else line[: longest - 3] + "..."
 
 

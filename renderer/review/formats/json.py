@@ -7,7 +7,7 @@ from typing import get_args
 
 from renderer.pfsense.changes import Change
 from renderer.pfsense.findings import Statement
-from renderer.review.model import Class, Review
+from renderer.review.model import Review, ReviewClass
 from renderer.shapes import Record
 
 VERSION = 1
@@ -17,8 +17,8 @@ def as_json(reviews: Sequence[Review]) -> str:
     """One document: the review itself, or for several firewalls the gravest class and a list of reviews."""
     document = _review(reviews[0])
     if len(reviews) > 1:
-        grade = max((each.grade for each in reviews), key=get_args(Class).index)
-        document = {"version": VERSION, "class": grade, "firewalls": [_review(each) for each in reviews]}
+        review_class = max((each.review_class for each in reviews), key=get_args(ReviewClass).index)
+        document = {"version": VERSION, "class": review_class, "firewalls": [_review(each) for each in reviews]}
     return json.dumps(document, indent=2).replace("##[", "#\\u0023[")  # a CI runner would read that as a command
 
 
@@ -27,11 +27,11 @@ def _review(review: Review) -> Record:
     plan = {"firewall": report.firewall, "digest": report.digest, "refusals": review.refusals, "errors": review.errors}
     return {
         "version": VERSION,
-        "class": review.grade,
+        "class": review.review_class,
         **(plan if report.digest else {}),
         "totals": review.counts,
         "restarts": report.restarts,
-        "attention": [_statement(each) for each in review.attention],
+        "attention": [_statement(each) for each in review.risks],
         "statements": [_statement(each) for each in review.statements],
         "entries": [_entry(change) for change in report.changes],
     }

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import TypeVar
 
-from renderer.errors import counted, some
+from renderer.errors import counted, first_few
 from renderer.pfsense.changes import Change
 from renderer.pfsense.findings import Statement
 from renderer.review.build import TOPICS
@@ -33,10 +33,10 @@ def as_markdown(reviews: Sequence[Review]) -> str:
 
 def _verdict(review: Review) -> str:
     report = review.report
-    heading = f"## {_HEADINGS[review.grade]}" + (f" on {code(report.firewall)}" if report.firewall else "")
-    if review.grade == "none":
+    heading = f"## {_HEADINGS[review.review_class]}" + (f" on {code(report.firewall)}" if report.firewall else "")
+    if review.review_class == "none":
         return heading
-    topics = Counter(each.topic for each in review.attention)
+    topics = Counter(each.topic for each in review.risks)
     stops = [
         counted(len(found), noun) for noun, found in (("refusal", review.refusals), ("error", review.errors)) if found
     ]
@@ -55,7 +55,7 @@ def _body(review: Review, room: int) -> Iterator[str]:
     stops = [*review.errors, *review.refusals]
     sections: list[tuple[int, Callable[[int], str]]] = [
         (5, lambda most: _section("What stops this plan", stops, lambda text: f"- {code(text, _LONGEST_STOP)}", most)),
-        (4, lambda most: _section("Deserves a look", review.attention, _statement, most)),
+        (4, lambda most: _section("Deserves a look", review.risks, _statement, most)),
         (2, lambda most: _section("What changes", review.statements, _statement, most)),
         (1, lambda _most: diagram(review)),
         (1, lambda most: _section("Field by field", review.report.changes, _details, most)),
@@ -81,7 +81,7 @@ def _section(title: str, items: Sequence[T], write: Callable[[T], str], room: in
 
 
 def _statement(statement: Statement) -> str:
-    sources = f" (from {some(statement.sources, quote=code)})" if statement.sources else ""
+    sources = f" (from {first_few(statement.sources, quote=code)})" if statement.sources else ""
     return f"- {statement.text(code)}{sources}"
 
 
@@ -90,7 +90,7 @@ def _details(change: Change) -> str:
     lines = [clipped(line, 240) for line in islice(marked, _MOST_LINES)]
     if more := sum(1 for _ in marked):
         lines.append(f"# and {counted(more, 'more line')}")
-    sources = f" from {some(change.sources, quote=html_code)}" if change.sources else ""
+    sources = f" from {first_few(change.sources, quote=html_code)}" if change.sources else ""
     summary = f"<summary>{SIGNS[change.action]} {html_code(change.name)}{sources}</summary>"
     return f"<details>{summary}\n\n{fenced('diff', lines or ['# no field differs'])}\n\n</details>\n"
 

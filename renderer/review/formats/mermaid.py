@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from renderer.errors import counted, some
+from renderer.errors import counted, first_few
 from renderer.pfsense.kinds import BACKEND, FRONTEND
 from renderer.review.formats.escaping import fenced, mermaid
 from renderer.review.model import Review
 from renderer.services.haproxy.describe import binds, servers
-from renderer.services.haproxy.routing.routes import Route, read_routes
+from renderer.services.haproxy.routing.routes import ProxyRoute, read_routes
 
 _MOST_ROUTES, _MOST_BACKENDS, _MOST_LINES, _MOST_USERS = 12, 6, 5, 2
 _STYLES = {
@@ -31,7 +31,7 @@ def diagram(review: Review) -> str:
         graph.users(name)
     for name in list(graph.moved_listeners())[:_MOST_BACKENDS]:
         graph.listener(name)
-        for route in islice(read_routes(review.surroundings.find(FRONTEND, name)), _MOST_USERS):
+        for route in islice(read_routes(review.lookup.find(FRONTEND, name)), _MOST_USERS):
             graph.route(route, "")
     if not graph.ids:
         return ""
@@ -45,7 +45,7 @@ def diagram(review: Review) -> str:
 
 class _Graph:
     def __init__(self, review: Review) -> None:
-        self.around = review.surroundings
+        self.around = review.lookup
         self.changes = {(change.kind, change.key): change for change in review.report.changes if change.alters_service}
         self.ids: dict[tuple[str, ...], str] = {}
         self.lines: dict[str, None] = {}
@@ -58,11 +58,11 @@ class _Graph:
                 lines += [f"  classDef {name} {style}", f"  class {','.join(nodes)} {name}"]
         return lines
 
-    def route(self, route: Route, sign: str, old: Route | None = None) -> None:
+    def route(self, route: ProxyRoute, sign: str, old: ProxyRoute | None = None) -> None:
         if ("rule", *route.identity) in self.ids:
             return
         listener = self.listener(route.parent)
-        label = [route.requests, *([f"except {some(route.exceptions, 2)}"] if route.exceptions else [])]
+        label = [route.requests, *([f"except {first_few(route.exceptions, 2)}"] if route.exceptions else [])]
         rule = self._node(("rule", *route.identity), "()", [*label, f"({_WORDS[sign]})"] if sign else label, sign)
         arrow = "-.->" if sign == "-" else "-->"
         self._edge(listener, arrow, rule)

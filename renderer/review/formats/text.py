@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import click
 
-from renderer.errors import harmless, some
+from renderer.errors import escape_for_log, first_few
 from renderer.pfsense.changes import Change
 from renderer.pfsense.findings import Statement
 from renderer.review.formats.fields import field_lines
@@ -22,15 +22,15 @@ def as_text(reviews: Sequence[Review]) -> str:
 
 def _review(review: Review) -> Iterator[str]:
     report = review.report
-    if not (report.changes or report.restarts or review.attention):
+    if not (report.changes or report.restarts or review.risks):
         yield "No changes."
         return
     yield _bold(f"{'Plan' if report.digest else 'Changes'}: {review.totals}.")
     yield f"Restarts: {', '.join(report.restarts) or 'none'}."
-    yield f"Class: {review.grade}."
+    yield f"Class: {review.review_class}."
     if report.digest:
         yield f"Digest: {report.digest}"
-    yield from _section("Deserves a look:", "!", review.attention)
+    yield from _section("Deserves a look:", "!", review.risks)
     yield from _section("What changes:", "*", review.statements)
     for change in report.changes:
         yield from ("", *_change(change))
@@ -40,19 +40,19 @@ def _section(title: str, sign: str, statements: list[Statement]) -> Iterator[str
     if statements:
         yield from ("", _bold(title))
     for each in statements:
-        yield _line("  ", sign, each.text() + (f"  ({some(each.sources)})" if each.sources else ""))
+        yield _line("  ", sign, each.text() + (f"  ({first_few(each.sources)})" if each.sources else ""))
 
 
 def _change(change: Change) -> Iterator[str]:
-    remarks = [remark for remark in (change.sources and f"from {some(change.sources)}", change.note) if remark]
+    remarks = [remark for remark in (change.sources and f"from {first_few(change.sources)}", change.note) if remark]
     yield _line("", SIGNS[change.action], change.name + (f"  ({'; '.join(remarks)})" if remarks else ""))
     for depth, sign, text in field_lines(change):
         yield _line("    " * (depth + 1), sign, text)
 
 
 def _bold(text: str) -> str:
-    return click.style(harmless(text), bold=True)
+    return click.style(escape_for_log(text), bold=True)
 
 
 def _line(indent: str, sign: str, text: str) -> str:
-    return click.style(harmless(f"{indent}{sign} {text}"), fg=_COLOURS.get(sign))
+    return click.style(escape_for_log(f"{indent}{sign} {text}"), fg=_COLOURS.get(sign))

@@ -8,7 +8,7 @@ from renderer.errors import Where, quoted
 from renderer.pfsense import tree
 from renderer.pfsense.addresses import is_ip, parse_ip
 from renderer.pfsense.fields import Description, Field, Flag, Number, Secret, Select, Word
-from renderer.pfsense.records import Definition, Rows, each
+from renderer.pfsense.records import Definition, Rows, same_shape
 from renderer.shapes import Record, Shape
 
 _HIGHEST_AS = 2**32 - 1
@@ -20,7 +20,7 @@ class _Peer(Field):
         text = super().read(value, where)
         return text if text is None or is_ip(text) else where.error(f"{quoted(text)} is not an IP address. Use one.")
 
-    def essence(self, value: Any) -> Any:
+    def normalize(self, value: Any) -> Any:
         return str(parse_ip(str(value)) or value)
 
 
@@ -31,7 +31,9 @@ class _Switch(Select):
     def read(self, value: Any, where: Where) -> Any:
         spellings = {"true": ("yes", "enabled"), "false": ("no", "disabled")}
         word = {"yes": "true", "on": "true", "no": "false", "off": "false"}.get(str(value).lower(), str(value).lower())
-        return super().read(next((each for each in spellings.get(word, ()) if each in self.values), value), where)
+        return super().read(
+            next((same_shape for same_shape in spellings.get(word, ()) if same_shape in self.values), value), where
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,7 +74,7 @@ FRR_LISTS = {
     **dict.fromkeys(("distribute_in", "distribute_out"), "frrglobalacls"),
     **dict.fromkeys(("aspathfilter_in", "aspathfilter_out"), "frrbgpaspaths"),
 }
-FRR_NEIGHBOUR = Definition(
+FRR_NEIGHBOR_FIELDS = Definition(
     {
         "peer": _Peer(required=True),
         "descr": Description(max_bytes=80),
@@ -91,14 +93,14 @@ FRR_NEIGHBOUR = Definition(
         "allowasin": _drop_down("disabled", "enabled", "origin", *map(str, range(1, 11))),
         "capability_orf": _drop_down("disabled", "send", "receive", "both"),
         **dict.fromkeys(FRR_LISTS, Word(usual="none")),
-        **each(
+        **same_shape(
             Number(),
             """timers_keepalive timers_holdtime timers_connect weight advertisementinterval ebgpmultihop ttlsecurityhops
             localas_num maximumprefix_num maximumprefix_threshold maximumprefix_restart maximumprefixout_num
             shutdownautortt shutdownautokeepalive""",
         ),
         "shutdownmessage": Field(),
-        **each(
+        **same_shape(
             Flag(on="on", any_text=True),
             """bfdenable bfd_check_control_plane_failure shutdown bothaf passive softreconfigurationinbound
             addpathtxallpaths addpathtxbestpathperas asoverride attributeunchanged attributeunchanged_aspath
@@ -110,18 +112,18 @@ FRR_NEIGHBOUR = Definition(
     }
 )
 _STATEMENT = Field(pattern="[^{}#\"'\\\\]+", expected="text without braces, quotes, backslash or '#'")
-OPENBGPD_NEIGHBOUR = Definition(
+OPENBGPD_NEIGHBOR_FIELDS = Definition(
     {
         "descr": _ShortDescription(),
         "neighbor": _Peer(required=True),
-        **each(Secret(), "md5sigkey md5sigpass"),
+        **same_shape(Secret(), "md5sigkey md5sigpass"),
         "groupname": _STATEMENT,
-        "row": Rows(_Parameter(each(_STATEMENT, "parameters parmvalue")), wrapped=False),
+        "row": Rows(_Parameter(same_shape(_STATEMENT, "parameters parmvalue")), wrapped=False),
     }
 )
 
 
-def check_frr_neighbour(neighbour: Record, where: Where) -> None:
+def check_frr_neighbor(neighbour: Record, where: Where) -> None:
     """Report what the FRR package would silently ignore."""
     if "password" in neighbour and neighbour.get("password_type", "none") == "none":
         where.at("password").warn("has no effect without a password_type. Add `password_type: both`, or another type.")

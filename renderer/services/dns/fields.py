@@ -15,8 +15,8 @@ from renderer.shapes import Record
 class _Named(Definition):
     """Where a name is split into `host` and `domain`, and its case, make no difference to DNS."""
 
-    def essence(self, record: Record) -> Record:
-        rest = super().essence({key: value for key, value in record.items() if key not in ("host", "domain")})
+    def normalize(self, record: Record) -> Record:
+        rest = super().normalize({key: value for key, value in record.items() if key not in ("host", "domain")})
         return ({"name": name} if (name := full_name(record)) else {}) | rest
 
 
@@ -30,14 +30,14 @@ class _Addresses(Field):
             return where.error(f"{quoted(text)} is not valid. Use IP addresses, joined by commas with no spaces.")
         return text
 
-    def essence(self, value: Any) -> Any:
+    def normalize(self, value: Any) -> Any:
         parts = [part.strip() for part in str(value).split(",")]
         return ",".join(sorted_ips(parts)) if all(map(is_ip, parts)) else value
 
 
 _NAME = {"host": Field(pattern="[^.]+", expected="one label, with no dots"), "domain": Field(required=True)}
-HOST = _Named({**_NAME, "ip": _Addresses(required=True), "descr": Description(), "aliases": Ignored()})
-ALIAS = _Named({**_NAME, "description": Description(), "parent": Field(required=True)})
+HOST_FIELDS = _Named({**_NAME, "ip": _Addresses(required=True), "descr": Description(), "aliases": Ignored()})
+ALIAS_FIELDS = _Named({**_NAME, "description": Description(), "parent": Field(required=True)})
 
 
 def split_name(name: str) -> Record:

@@ -19,7 +19,7 @@ def faults(config: Record, wanted: Fragments) -> Iterator[Fault]:
         for host in tree.rows(config, *host_kind.path):
             name = full_name(host)
             for kind, key in ((host_kind, host_kind.key(host)), (alias_kind, name)) if name in aliases else ():
-                if kind.name(key) in wanted.entries:
+                if kind.entry_name(key) in wanted.entries:
                     problem = f"{name} would be both a host override and an alias of {aliases[name]}."
                     yield Fault(kind, key, "", problem, "Remove the other one on the firewall, or use --skip.")
 
@@ -31,7 +31,7 @@ def refuse_lost_aliases(before: Record, after: Record, changes: list[Change], pr
         if any(change.kind is host_kind and change.action != "add" for change in changes):
             remaining = _aliases(after, service)
             for name, parent in _aliases(before, service).items():
-                if name not in remaining and HOST_ALIASES[service].name(name) not in ours:
+                if name not in remaining and HOST_ALIASES[service].entry_name(name) not in ours:
                     message = f"removing {parent} would also remove its alias {name}, which is not ours to remove."
                     Where(problems, subject=host_kind.folder).error(
                         f"{message} Move it on the firewall, or use --skip."

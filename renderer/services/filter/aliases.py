@@ -65,18 +65,18 @@ class _Members(Field):
         except ValueError as error:
             return where.error(str(error))
 
-    def essence(self, value: Any) -> Any:
+    def normalize(self, value: Any) -> Any:
         """One member a line. The GUI adds /32 or /128 to the addresses in a network alias."""
         return "\n".join(each.removesuffix("/128" if ":" in each else "/32") for each in str(value).split())
 
 
 @dataclass(frozen=True, kw_only=True)
 class _Details(Field):
-    def essence(self, _value: Any, /) -> Any:
+    def normalize(self, _value: Any, /) -> Any:
         """The members' notes do not count, since a GUI save fills in the empty ones."""
 
 
-FIREWALL_ALIAS = Definition(
+FIREWALL_ALIAS_FIELDS = Definition(
     {
         "name": AliasName(required=True),
         "type": Select(["host", "network"], required=True),

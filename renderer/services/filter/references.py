@@ -33,7 +33,7 @@ def faults(config: Record, wanted: Fragments) -> Iterator[Fault]:
     groups = tree.rows(config, "ifgroups", "ifgroupentry")
     taken |= {tree.text(row, "ifname").lower(): "an interface group" for row in groups}
     for name in (FIREWALL_ALIAS.key(row) for row in tree.rows(config, *FIREWALL_ALIAS.path)):
-        if name.lower() in taken and FIREWALL_ALIAS.name(name) in wanted.entries:
+        if name.lower() in taken and FIREWALL_ALIAS.entry_name(name) in wanted.entries:
             yield Fault(
                 FIREWALL_ALIAS, name, "name", f"{name!r} is the name of {taken[name.lower()]}.", "Choose another."
             )

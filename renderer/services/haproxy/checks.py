@@ -49,7 +49,7 @@ def _check_primary(frontend: Record, where: Where) -> None:
         where.at("httpclose").error(f"HAProxy refuses {frontend['httpclose']!r}. Use httpclose or http-server-close.")
     if "forwardfor" in frontend and kind != "http":
         where.at("forwardfor").warn(f"has no effect on a frontend of type {kind}. Use `type: http`, or remove it.")
-    for field, problem in misfits(frontend, kind):
+    for field, problem in rules_invalid_for_type(frontend, kind):
         where.at(field).error(problem)
 
 
@@ -74,7 +74,7 @@ def _check_bind(bind: Record, where: Where) -> None:
         where.at("extaddr_port").error(f"{port!r} would give no bind. Use ports from 1 to 65535, or a port alias.")
 
 
-def misfits(frontend: Record, kind: str) -> Iterator[tuple[str, str]]:
+def rules_invalid_for_type(frontend: Record, kind: str) -> Iterator[tuple[str, str]]:
     """The rules that cannot work in a frontend of this type, as fields with their problems."""
     for index, acl in enumerate(tree.rows(frontend, "ha_acls", "item")):
         expression = tree.text(acl, "expression")

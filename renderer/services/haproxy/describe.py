@@ -2,17 +2,27 @@
 
 from collections.abc import Callable, Iterator
 
-from renderer.errors import some
-from renderer.pfsense import kinds, tree
+from renderer.errors import first_few
+from renderer.pfsense import tree
 from renderer.pfsense.changes import Change
 from renderer.pfsense.findings import Statement
+from renderer.pfsense.kinds import (
+    BACKEND,
+    FIREWALL_ALIAS,
+    FRONTEND,
+    FRR_NEIGHBOR,
+    HOST_ALIASES,
+    HOSTS,
+    OPENBGPD_NEIGHBOR,
+    Kind,
+)
 from renderer.services.haproxy.reach import listeners
 from renderer.services.haproxy.routing.conditions import (
     action_text,
+    describe_condition,
     is_compact,
     read_acls,
     read_actions,
-    spelt,
     used_names,
 )
 from renderer.services.haproxy.routing.routes import is_active, read_routes
@@ -33,7 +43,7 @@ def entry_statements(change: Change) -> Iterator[Statement]:
     said = list(tell(change) if change.alters_service else _entry(change))
     rest = [name for name in change.differing() if name not in understood]
     if change.action == "change" and rest:
-        said.append(("entry", change.kind.noun + " {} changes in {}", change.key, some(rest, 6)))
+        said.append(("entry", change.kind.noun + " {} changes in {}", change.key, first_few(rest, 6)))
     return (Statement(topic, words, tuple(values), change.name, change.sources) for topic, words, *values in said)
 
 
@@ -61,7 +71,7 @@ def _entry(change: Change) -> _Words:
 def _backend(change: Change) -> _Words:
     old, new = servers(change.before), servers(change.after)
     if change.action == "add":
-        yield "server", "backend {} is added, with {}", change.key, some(list(new.values())) or "no server"
+        yield "server", "backend {} is added, with {}", change.key, first_few(list(new.values())) or "no server"
     elif change.action == "change":
         yield from _servers(change, old, new)
     else:
@@ -77,7 +87,7 @@ def _servers(change: Change, old: dict[str, str], new: dict[str, str]) -> _Words
         elif old[name] != new[name]:
             yield "server", "backend {} has its server {} at {}, not {}", change.key, name, new[name], old[name]
     if settings := _server_settings(change):
-        yield "server", "backend {} changes its servers in {}", change.key, some(settings, 6)
+        yield "server", "backend {} changes its servers in {}", change.key, first_few(settings, 6)
 
 
 def _server_settings(change: Change) -> list[str]:
@@ -99,7 +109,7 @@ def _frontend(change: Change) -> _Words:
     if not said and set(read_routes(change.before)) == set(read_routes(change.after)):
         yield from _entry(change)
         if change.action == "change" and (fields := [name for name in change.differing() if name in _RULE_FIELDS]):
-            yield "entry", "frontend {} changes in {}", change.key, some(fields, 6)
+            yield "entry", "frontend {} changes in {}", change.key, first_few(fields, 6)
 
 
 def _listeners(change: Change) -> _Words:
@@ -119,7 +129,7 @@ def _actions(change: Change) -> _Words:
     if change.action == "change" and _is_reordered(change):
         yield "route", "frontend {} tries its rules in another order", change.key
     if change.action == "change" and (names := _spare_acls(change)):
-        yield "action", "frontend {} changes the ACL {}, which other frontends may use", change.key, some(names)
+        yield "action", "frontend {} changes the ACL {}, which other frontends may use", change.key, first_few(names)
 
 
 def _spare_acls(change: Change) -> list[str]:
@@ -132,7 +142,7 @@ def _spare_acls(change: Change) -> list[str]:
 def _other_actions(frontend: Record) -> dict[str, None]:
     actions = read_actions(frontend, read_acls([frontend])) if is_active(frontend) else []
     return dict.fromkeys(
-        action_text(action) + (f" when {spelt(condition)}" if any(condition) else "")
+        action_text(action) + (f" when {describe_condition(condition)}" if any(condition) else "")
         for action, condition in actions
         if action.get("action") != "use_backend" and not is_compact(action)
     )
@@ -166,15 +176,15 @@ def _firewall_alias(change: Change) -> _Words:
     yield from _entry(change)
     for verb, members in (("gains", [m for m in new if m not in old]), ("loses", [m for m in old if m not in new])):
         if members and change.after:
-            yield "member", f"firewall alias {{}} {verb} {{}}", change.key, some(members, 10)
+            yield "member", f"firewall alias {{}} {verb} {{}}", change.key, first_few(members, 10)
 
 
 # For each kind: what tells its changes, and the fields that this covers.
-_TELLERS: dict[kinds.Kind, tuple[Callable[[Change], _Words], tuple[str, ...]]] = {
-    kinds.BACKEND: (_backend, ("ha_servers",)),
-    kinds.FRONTEND: (_frontend, _RULE_FIELDS),
-    kinds.FIREWALL_ALIAS: (_firewall_alias, ("address",)),
-    **dict.fromkeys(kinds.HOSTS.values(), (_name, ("ip",))),
-    **dict.fromkeys(kinds.HOST_ALIASES.values(), (_name, ("parent",))),
-    **dict.fromkeys((kinds.FRR_NEIGHBOUR, kinds.OPENBGPD_NEIGHBOUR), (_neighbour, ())),
+_TELLERS: dict[Kind, tuple[Callable[[Change], _Words], tuple[str, ...]]] = {
+    BACKEND: (_backend, ("ha_servers",)),
+    FRONTEND: (_frontend, _RULE_FIELDS),
+    FIREWALL_ALIAS: (_firewall_alias, ("address",)),
+    **dict.fromkeys(HOSTS.values(), (_name, ("ip",))),
+    **dict.fromkeys(HOST_ALIASES.values(), (_name, ("parent",))),
+    **dict.fromkeys((FRR_NEIGHBOR, OPENBGPD_NEIGHBOR), (_neighbour, ())),
 }

@@ -7,7 +7,7 @@ from typing import Any
 from renderer.errors import Where, quoted
 from renderer.pfsense import tree
 from renderer.pfsense.fields import Base64, Certificate, Description, Field, Flag, Ignored, Number, Secret, Select, Word
-from renderer.pfsense.records import Definition, Rows, each
+from renderer.pfsense.records import Definition, Rows, same_shape
 from renderer.shapes import Record, Shape
 
 NAME_PATTERN = r"[A-Za-z0-9._-]+"
@@ -139,7 +139,7 @@ _ACLS = _rows(
         "name": _name(required=True),
         "expression": Select(list(ACL_TYPES), required=True),
         "value": Arguments(),
-        **each(Flag(), "casesensitive not"),
+        **same_shape(Flag(), "casesensitive not"),
         "url_parameterparameter": Word(),
         "backendservercountbackend": _name(when=_is("expression", "backendservercount")),
     }
@@ -157,7 +157,7 @@ _BIND = {
     "extaddr_ssl": Flag(),
     "extaddr_advanced": Arguments(),
 }
-FRONTEND = Definition(
+FRONTEND_FIELDS = Definition(
     {
         "name": _name(required=True),
         "descr": Description(),
@@ -170,7 +170,7 @@ FRONTEND = Definition(
         "ha_acls": _ACLS,
         "a_actionitems": _actions("use_server", "tcp-response_content_lua"),
         "a_errorfiles": _ERROR_FILES,
-        **each(Number(), "max_connections client_timeout"),
+        **same_shape(Number(), "max_connections client_timeout"),
         "forwardfor": Flag(any_text=True),
         "httpclose": Select(
             ["http-keep-alive", "httpclose", "http-server-close", "http-tunnel", "forceclose"],
@@ -182,48 +182,48 @@ FRONTEND = Definition(
         "ssloffload": Flag(),
         "ssloffloadcert": Certificate(when=offloads_tls),
         "ha_certificates": _rows({"ssl_certificate": Certificate()}),
-        **each(
+        **same_shape(
             Flag(when=offloads_tls), "ssloffloadacl ssloffloadacl_an ssloffloadacladditional ssloffloadacladditional_an"
         ),
-        **each(Flag(), "sslocsp sslclientcert-none"),
+        **same_shape(Flag(), "sslocsp sslclientcert-none"),
         "sslclientcert-invalid": Flag(any_text=True),
-        **each(Arguments(), "sslsnifilter ssl_crtlist_advanced dcertadv"),
+        **same_shape(Arguments(), "sslsnifilter ssl_crtlist_advanced dcertadv"),
         "clientcert_ca": _rows({"cert_ca": Certificate("ca")}),
         "clientcert_crl": _rows({"cert_crl": Certificate("crl")}),
-        **each(Flag(), "socket-stats dontlognull dontlog-normal log-separate-errors log-detailed"),
-        **each(Word(), "extaddr port"),
+        **same_shape(Flag(), "socket-stats dontlognull dontlog-normal log-separate-errors log-detailed"),
+        **same_shape(Word(), "extaddr port"),
     },
     renamed={"desc": "descr"},
 )
-SERVER = Definition(
+SERVER_FIELDS = Definition(
     {
         "name": _name(),
         "status": Select(["active", "backup", "disabled", "inactive"], usual="active"),
         "address": Field(pattern=r"[A-Za-z0-9._:-]+|\[[0-9A-Fa-f:.]+\]", expected="an IP address or a host name"),
         "port": Number(low=1, high=65535, strict=True),
         "forwardto": _name(),
-        **each(Flag(), "ssl checkssl sslserververify"),
+        **same_shape(Flag(), "ssl checkssl sslserververify"),
         "verifyhost": Word(),
         "ssl-server-ca": Certificate("ca"),
         "ssl-server-crl": Certificate("crl"),
         "ssl-server-clientcert": Certificate(),
         "weight": Number(high=256),
-        **each(Number(), "maxconn istemplate"),
+        **same_shape(Number(), "maxconn istemplate"),
         "cookie": Word(),
         "advanced": Arguments(),
-        **each(Ignored(), "id _index"),
+        **same_shape(Ignored(), "id _index"),
     }
 )
 _CHECKS = ("none", "Basic", "HTTP", "Agent", "LDAP", "MySQL", "PostgreSQL", "Redis", "SMTP", "ESMTP", "SSL")
 _STICKY = ("sslsessionid", "sourceipv4", "sourceipv6", "cookie_value", "rdp_cookie")
 _COOKIE_MODES = "passive passive-silent reset set set-silent insert-only insert-only-silent session-prefix"
-BACKEND = Definition(
+BACKEND_FIELDS = Definition(
     {
         "name": _name(required=True),
         "id": Ignored(),
         "balance": Select(["roundrobin", "static-rr", "leastconn", "source", "uri"]),
-        **each(Number(), "balance_urilen balance_uridepth"),
-        **each(Flag(), "balance_uriwhole transparent_clientip"),
+        **same_shape(Number(), "balance_urilen balance_uridepth"),
+        **same_shape(Flag(), "balance_uriwhole transparent_clientip"),
         "transparent_interface": Word(when=_is("transparent_clientip", "yes")),
         # Written out because the GUI would show, and then save, `none` for a backend that lacks it.
         "check_type": Select(_CHECKS, usual="Basic", default="Basic"),
@@ -232,26 +232,30 @@ BACKEND = Definition(
         "httpcheck_method": Select(
             ["OPTIONS", "HEAD", "GET", "POST", "PUT", "DELETE", "TRACE"], when=_is("check_type", "HTTP")
         ),
-        **each(Arguments(), "monitor_uri monitor_httpversion"),
-        **each(Word(), "monitor_username monitor_domain"),
+        **same_shape(Arguments(), "monitor_uri monitor_httpversion"),
+        **same_shape(Word(), "monitor_username monitor_domain"),
         "monitor_agentport": Arguments(when=_is("check_type", "Agent")),
         "agent_check": Flag(any_text=True),
-        **each(Number(), "agent_port agent_inter connection_timeout server_timeout retries"),
-        **each(Flag(), "stats_enabled stats_admin"),
-        **each(Field(pattern="[^\"']+", expected="text without quotes"), "stats_username stats_realm stats_desc"),
+        **same_shape(Number(), "agent_port agent_inter connection_timeout server_timeout retries"),
+        **same_shape(Flag(), "stats_enabled stats_admin"),
+        **same_shape(Field(pattern="[^\"']+", expected="text without quotes"), "stats_username stats_realm stats_desc"),
         "stats_password": Secret(pattern="[^\\x00-\\x1f\\x7f\"']+", expected="one line without quotes"),
-        **each(Word(), "stats_uri stats_refresh"),
+        **same_shape(Word(), "stats_uri stats_refresh"),
         "stats_scope": Arguments(),
         "stats_node": Field(pattern=r"[A-Za-z0-9_-]+", expected="letters, digits, '_' and '-'"),
         "persist_sticky_type": Select(["none", *(f"stick_{key}" for key in _STICKY)], usual="none"),
-        **each(Word(), "persist_stick_expire persist_stick_tablesize persist_stick_length persist_stick_cookiename"),
+        **same_shape(
+            Word(), "persist_stick_expire persist_stick_tablesize persist_stick_length persist_stick_cookiename"
+        ),
         "persist_cookie_enabled": Flag(),
         "persist_cookie_name": Word(),
         "persist_cookie_mode": Select(
             [*_COOKIE_MODES.split(), "passive-session-prefix"], when=_is("persist_cookie_enabled", "yes")
         ),
-        **each(Flag(), "persist_cookie_cachable persist_cookie_postonly persist_cookie_httponly persist_cookie_secure"),
-        **each(Word(), "haproxy_cookie_maxidle haproxy_cookie_maxlife"),
+        **same_shape(
+            Flag(), "persist_cookie_cachable persist_cookie_postonly persist_cookie_httponly persist_cookie_secure"
+        ),
+        **same_shape(Word(), "haproxy_cookie_maxidle haproxy_cookie_maxlife"),
         "haproxy_cookie_domains": Arguments(),
         "haproxy_cookie_dynamic_cookie_key": Secret(),
         "strict_transport_security": Number(),
@@ -263,6 +267,6 @@ BACKEND = Definition(
         "a_acl": _ACLS,
         "a_actionitems": _actions("use_backend"),
         "errorfiles": _ERROR_FILES,
-        "ha_servers": Rows(SERVER),
+        "ha_servers": Rows(SERVER_FIELDS),
     }
 )

@@ -40,7 +40,9 @@ def listeners(frontend: Record, addresses: Mapping[str, str] | None = None) -> I
         yield Listener(str(parse_ip(address.removesuffix("_ipv4")) or address), tree.text(bind, "extaddr_port"))
 
 
-def clashes(frontends: list[Record], addresses: Mapping[str, str] | None = None) -> Iterator[tuple[int, int, Listener]]:
+def listener_conflicts(
+    frontends: list[Record], addresses: Mapping[str, str] | None = None
+) -> Iterator[tuple[int, int, Listener]]:
     """Each frontend that listens where an earlier one, or itself, already does: both positions, and the listener.
 
     HAProxy accepts that, and then hands each connection to either of them.

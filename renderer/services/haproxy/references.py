@@ -8,9 +8,9 @@ from renderer.pfsense import tree
 from renderer.pfsense.addresses import is_ip, port_numbers
 from renderer.pfsense.findings import Fault
 from renderer.pfsense.kinds import BACKEND, FRONTEND, Kind
-from renderer.services.haproxy.checks import misfits
+from renderer.services.haproxy.checks import rules_invalid_for_type
 from renderer.services.haproxy.fields import backends_used, is_primary, offloads_tls
-from renderer.services.haproxy.reach import clashes
+from renderer.services.haproxy.reach import listener_conflicts
 from renderer.shapes import Record
 
 
@@ -30,7 +30,7 @@ def faults(config: Record, wanted: Fragments) -> Iterator[Fault]:
         if name in primaries:
             yield from _binds(name, frontend, keys, aliases)
         else:
-            entry = wanted.entries.get(FRONTEND.name(name))
+            entry = wanted.entries.get(FRONTEND.entry_name(name))
             yield from _parent(name, frontend, primaries, entry.notes.get("parent-type") if entry else None)
         yield from _error_files(FRONTEND, name, tree.rows(frontend, "a_errorfiles", "item"), files)
     yield from _shared_listeners(primaries, keys, wanted)
@@ -44,9 +44,9 @@ def faults(config: Record, wanted: Fragments) -> Iterator[Fault]:
 
 def _shared_listeners(primaries: dict[str, Record], keys: dict[str, str], wanted: Fragments) -> Iterator[Fault]:
     names = list(primaries)
-    for newer, older, listener in clashes(list(primaries.values()), keys):
+    for newer, older, listener in listener_conflicts(list(primaries.values()), keys):
         for one, other in ((names[newer], names[older]), (names[older], names[newer])):
-            if FRONTEND.name(one) in wanted.entries:
+            if FRONTEND.entry_name(one) in wanted.entries:
                 problem = f"the frontend {other!r} listens on {listener} too, and they would share its connections."
                 yield Fault(FRONTEND, one, "a_extaddr", problem, "Use another address or port.")
 
@@ -67,7 +67,9 @@ def _parent(name: str, frontend: Record, primaries: dict[str, Record], assumed: 
         fix = f"Set `externalFrontends: {{{parent}: {{type: {actual}}}}}` in the settings, and render again."
         yield Fault(FRONTEND, name, "", f"its parent {parent!r} is of type {actual}, not {assumed}.", fix)
     else:
-        yield from (Fault(FRONTEND, name, field, problem, "") for field, problem in misfits(frontend, actual))
+        yield from (
+            Fault(FRONTEND, name, field, problem, "") for field, problem in rules_invalid_for_type(frontend, actual)
+        )
 
 
 def _error_files(kind: Kind, name: str, rows: list[Record], files: list[str]) -> Iterator[Fault]:

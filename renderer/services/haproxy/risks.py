@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from renderer.errors import some
+from renderer.errors import first_few
 from renderer.pfsense import tree
 from renderer.pfsense.changes import Change
 from renderer.pfsense.findings import Statement
@@ -42,10 +42,12 @@ def _haproxy(change: Change) -> Iterator[tuple[str, ...]]:
     if has_server(before) and not has_server(after):
         yield "deletion", "loses its last server"
     if fields := sorted({field for field, _ in _raw_texts(before) ^ _raw_texts(after)}):
-        yield "raw", "changes raw HAProxy text in {}", some(fields, 6)
+        yield "raw", "changes raw HAProxy text in {}", first_few(fields, 6)
     old, new = _certificates(before), _certificates(after)
     if old != new:
-        shown = (some(sorted(change.labels.get(value, value) for _, value in side)) or "none" for side in (new, old))
+        shown = (
+            first_few(sorted(change.labels.get(value, value) for _, value in side)) or "none" for side in (new, old)
+        )
         yield "certificate", "changes its certificates to {}, from {}", *shown
 
 

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from renderer.pfsense.kinds import OPENBGPD_NEIGHBOUR
+from renderer.pfsense.kinds import OPENBGPD_NEIGHBOR
 from tests.pusher.samples import (
     LIVED_IN,
     alias,
@@ -64,7 +64,7 @@ def everything(number):
         for each in (host("lb", address, service), alias(f"a{number}", "lb", service), alias("b", "nas", service))
     ]
     peers = [neighbour(address, password={"secret": "BGP"}, password_type="frr")]
-    return [web(number), www(), *names, *peers, entry(OPENBGPD_NEIGHBOUR, neighbor=address, groupname="metallb")]
+    return [web(number), www(), *names, *peers, entry(OPENBGPD_NEIGHBOR, neighbor=address, groupname="metallb")]
 
 
 def test_both_targets_give_the_same_config(repo, make_file, make_firewall, flavour):

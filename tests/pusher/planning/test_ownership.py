@@ -1,8 +1,8 @@
 """The ledger: what is ours is kept in step, and nothing else is touched."""
 
-from renderer.pfsense.fields import Hidden
+from renderer.pfsense.fields import SecretText
 from renderer.pfsense.kinds import BACKEND
-from renderer.pusher.ledger import Seal, read_ledger
+from renderer.pusher.ledger import EntryDigest, read_ledger
 from tests.objects import declared, frontend
 from tests.pusher.samples import (
     HAND_MADE,
@@ -119,7 +119,7 @@ def test_the_digests_in_stored_ledgers_stay_valid():
     """If these change, every entry on every firewall turns into drift."""
     server = {"name": "s1", "address": "192.0.2.10", "port": "8080", "status": "active", "id": "101", "_index": ""}
     row = {"name": "web", "check_type": "Basic", "advanced_backend": "cmV0cmllcyAy", "ha_servers": {"item": [server]}}
-    essence = BACKEND.shape.essence(row)
-    assert Seal.of(essence) == Seal("59dc4c04a7217d54b810")
-    seal = Seal.of(essence | {"stats_password": Hidden("hunter2")}, "00ff")
+    essence = BACKEND.fields.normalize(row)
+    assert EntryDigest.of(essence) == EntryDigest("59dc4c04a7217d54b810")
+    seal = EntryDigest.of(essence | {"stats_password": SecretText("hunter2")}, "00ff")
     assert (seal.digest, seal.secret) == ("c3d7ff84ca0520db9c13", "00ff:475636f04499cf50aae213bc717b5534")

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from renderer.pfsense.changes import Change
-from renderer.pfsense.fields import Hidden
+from renderer.pfsense.fields import SecretText
 from renderer.pfsense.kinds import BACKEND
 from tests.objects import backend, declared, frontend
 from tests.pusher.samples import HAND_MADE, config_with, edit, hand_frontend, pool, refused, site
@@ -23,7 +23,7 @@ def test_a_plan_reads_field_by_field(repo, make_either, file_regression):
 
 def test_a_secret_is_hidden_at_any_depth():
     """A list inside a row is shown value by value too."""
-    change = Change("add", BACKEND, "web", {}, {"rows": [{"inner": [{"password": Hidden("hunter2")}]}]})
+    change = Change("add", BACKEND, "web", {}, {"rows": [{"inner": [{"password": SecretText("hunter2")}]}]})
     assert [field.after for field in change.fields()] == ["inner=[password=(secret)]"]
 
 

@@ -4,7 +4,7 @@ import base64
 import re
 import xmlrpc.client
 
-from renderer.pfsense.kinds import OPENBGPD_NEIGHBOUR
+from renderer.pfsense.kinds import OPENBGPD_NEIGHBOR
 from tests.objects import declared, frontend
 from tests.pusher.samples import (
     backends,
@@ -73,7 +73,7 @@ def test_no_secret_is_written_anywhere_whatever_fails(repo, firewall):
     rows = [{"parameters": "tcp md5sig password", "parmvalue": NAMED}]
     peers = [
         neighbour("192.0.2.11", password=NAMED, password_type="frr"),
-        entry(OPENBGPD_NEIGHBOUR, neighbor="192.0.2.11", md5sigpass=NAMED, row=rows),
+        entry(OPENBGPD_NEIGHBOR, neighbor="192.0.2.11", md5sigpass=NAMED, row=rows),
     ]
     stats = {"stats_enabled": "yes", "stats_uri": "/s", "stats_username": "u", "stats_password": NAMED}
     commit_entries(repo, web(8080, **stats), www(), *peers)

@@ -26,7 +26,10 @@ def walk(described, definition, path):
             yield from walk(facts["item_fields"], shape.row, f"{path}.{name}")
 
 
-FIELDS = [*walk(SOURCE["frontend"], haproxy.FRONTEND, "frontend"), *walk(SOURCE["backend"], haproxy.BACKEND, "backend")]
+FIELDS = [
+    *walk(SOURCE["frontend"], haproxy.FRONTEND_FIELDS, "frontend"),
+    *walk(SOURCE["backend"], haproxy.BACKEND_FIELDS, "backend"),
+]
 
 
 def of_kind(*kinds):
@@ -58,7 +61,11 @@ def test_every_field_is_known_and_of_its_kind():
 
 def test_no_field_is_invented():
     """Frontends, backends and servers have no field that the package lacks."""
-    for name, definition in (("frontend", haproxy.FRONTEND), ("backend", haproxy.BACKEND), ("server", haproxy.SERVER)):
+    for name, definition in (
+        ("frontend", haproxy.FRONTEND_FIELDS),
+        ("backend", haproxy.BACKEND_FIELDS),
+        ("server", haproxy.SERVER_FIELDS),
+    ):
         assert set(definition.fields) <= set(SOURCE[name])
 
 
@@ -73,7 +80,7 @@ def test_flags_are_spelt_as_each_needs():
     for path, facts, shape in of_kind("flag"):
         assert {read(shape, on) for on in ("yes", "True", "ON", "1", True)} == {(facts["values"][0], "")}, path
         assert {read(shape, off) for off in ("no", "False", "OFF", "0", False)} == {(None, "")}, path
-        assert bool(shape.essence("no")) == (facts["test"] == "non_empty"), path
+        assert bool(shape.normalize("no")) == (facts["test"] == "non_empty"), path
 
 
 def test_actions_and_acl_modes_agree():
@@ -83,9 +90,9 @@ def test_actions_and_acl_modes_agree():
     assert {name: tuple(facts["modes"]) for name, facts in SOURCE["acl_expressions"].items()} == haproxy.ACL_TYPES
     for action, facts in SOURCE["actions"].items():
         record = {"a_actionitems": {"item": [{"action": action}]}}
-        assert [mode for mode in haproxy.FRONTEND_TYPES if not list(haproxy_traps.misfits(record, mode))] == facts[
-            "modes"
-        ]
+        assert [
+            mode for mode in haproxy.FRONTEND_TYPES if not list(haproxy_traps.rules_invalid_for_type(record, mode))
+        ] == facts["modes"]
 
 
 @pytest.mark.parametrize("line_break", ["\n", "\r", "\x0b", "\x85", "\u2028", "\x00"])
@@ -128,13 +135,17 @@ def test_base64_takes_plain_or_encoded_text(typed, stored):
         (haproxy.Arguments(), "a #b", "warning: field: HAProxy ignores the rest"),
         (haproxy.Arguments(), "it's", "has an unclosed '"),
         (haproxy.Arguments(), "a " * 61, "has over 60 words"),
-        (haproxy.BACKEND, {"name": "../x"}, "error: field.name: '../x' is not valid"),
-        (haproxy.BACKEND, {"balance": "uri"}, "error: field: 'name' is missing"),
-        (haproxy.BACKEND, {"name": "a", "x><y": "1"}, "unknown field that config.xml cannot hold"),
-        (haproxy.BACKEND, {"name": "a", "item": "1"}, "unknown field that config.xml cannot hold"),
-        (haproxy.BACKEND, {"name": "a", "stats_pasword": "x"}, "may hold a password. Did you mean 'stats_password'?"),
-        (haproxy.SERVER, {"port": "65536"}, "error: field.port: '65536' is not valid"),
-        (haproxy.SERVER, {"port": "http"}, "error: field.port: 'http' is not valid"),
+        (haproxy.BACKEND_FIELDS, {"name": "../x"}, "error: field.name: '../x' is not valid"),
+        (haproxy.BACKEND_FIELDS, {"balance": "uri"}, "error: field: 'name' is missing"),
+        (haproxy.BACKEND_FIELDS, {"name": "a", "x><y": "1"}, "unknown field that config.xml cannot hold"),
+        (haproxy.BACKEND_FIELDS, {"name": "a", "item": "1"}, "unknown field that config.xml cannot hold"),
+        (
+            haproxy.BACKEND_FIELDS,
+            {"name": "a", "stats_pasword": "x"},
+            "may hold a password. Did you mean 'stats_password'?",
+        ),
+        (haproxy.SERVER_FIELDS, {"port": "65536"}, "error: field.port: '65536' is not valid"),
+        (haproxy.SERVER_FIELDS, {"port": "http"}, "error: field.port: 'http' is not valid"),
     ],
 )
 def test_bad_values_are_named(shape, value, expected):
@@ -163,7 +174,11 @@ def test_what_the_gui_adds_is_not_part_of_the_essence():
     """Ids, defaults, unused drop-downs and CRLF in raw text do not make two backends differ."""
     saved = {"name": "a", "id": "100", "check_type": "Basic", "httpcheck_method": "GET", "retries": ""}
     saved |= {"advanced_backend": "YQ0KYg==", "ha_servers": {"item": [{"name": "s", "status": "active", "_index": ""}]}}
-    assert haproxy.BACKEND.essence(saved) == {"name": "a", "advanced_backend": "a\nb", "ha_servers": [{"name": "s"}]}
+    assert haproxy.BACKEND_FIELDS.normalize(saved) == {
+        "name": "a",
+        "advanced_backend": "a\nb",
+        "ha_servers": [{"name": "s"}],
+    }
 
 
 def test_the_schemas_accept_what_rendering_accepts():

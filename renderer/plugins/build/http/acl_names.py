@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from renderer.errors import Problems
 from renderer.pfsense import tree
-from renderer.plugins.model.sites import Site
+from renderer.plugins.model.proxied import ProxiedObject
 from renderer.shapes import Record
 
 _NAMING_FIELDS = ("acl", "customcustomaction")
@@ -26,7 +26,7 @@ class AclNames:
         known = {name: self._known.setdefault(name, (frontend, tests)) for name, tests in by_name.items()}
         return {name: owner for name, (owner, tests) in known.items() if owner != frontend and tests != by_name[name]}
 
-    def own_template(self, site: Site, frontend: str, problems: Problems) -> Record:
+    def own_template(self, site: ProxiedObject, frontend: str, problems: Problems) -> Record:
         """A site's template, with names of its own for the ACLs that others define differently."""
         rows, actions = (tree.rows(site.template, field, "item") for field in ("ha_acls", "a_actionitems"))
         taken = self.define(frontend, rows)

@@ -7,7 +7,7 @@ are used, since those bring the `set-var` and `inspect-delay` lines that they ne
 import re
 from collections import Counter
 
-from renderer.plugins.build.http.precedence import Condition
+from renderer.plugins.build.http.precedence import Match
 from renderer.plugins.model.matching import ALL_HOSTS, ALL_PATHS, Hosts, Paths
 from renderer.shapes import Record
 
@@ -15,7 +15,7 @@ _Test = tuple[str, str]  # an expression and its value
 _WILDCARDS = {"exact": "", "one label": r"[^.]+\.", "any depth": r".+\."}
 
 
-class Rules:
+class AclBuilder:
     """Gathers the rows and actions of the frontend `name`."""
 
     def __init__(self, name: str, parent_type: str) -> None:
@@ -26,7 +26,7 @@ class Rules:
         self._routes: set[tuple[str, str]] = set()
         self._used: Counter[str] = Counter()
 
-    def route(self, number: int, condition: Condition, backend: str) -> None:
+    def route(self, number: int, condition: Match, backend: str) -> None:
         """Send the requests that meet a condition, made for the rule `number`, to a backend."""
         hosts, paths = condition.hosts, condition.paths
         terms = [

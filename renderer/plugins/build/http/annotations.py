@@ -10,12 +10,12 @@ from renderer.pfsense.addresses import is_host_name
 from renderer.pfsense.fields import Field
 from renderer.pfsense.kinds import FRONTEND
 from renderer.plugins.model.matching import ALL_HOSTS, ALL_PATHS, Hosts
-from renderer.plugins.model.sites import Rule, Site
+from renderer.plugins.model.proxied import HostPath, ProxiedObject
 from renderer.plugins.select.objects import Selection
-from renderer.services.haproxy import fields as haproxy
+from renderer.services.haproxy.fields import FRONTEND_FIELDS, NAME_PATTERN, NAME_RULE
 from renderer.shapes import Boolean, ListOf, Shape, Text
 
-_NAME = Text(haproxy.NAME_PATTERN, haproxy.NAME_RULE)
+_NAME = Text(NAME_PATTERN, NAME_RULE)
 _NAMES = ListOf(_NAME, commas=True)
 PROXY_OPTIONS: dict[str, Shape] = {
     "defaultFrontend": ListOf(_NAME, commas=True, doc="The parent frontends, for objects that name none."),
@@ -36,49 +36,55 @@ class _Template(Text):
         if not isinstance(given, dict):
             return where.error('must be a JSON object, such as {"ha_acls": […]}.')
         ours = {"name": "template", "descr": None, "desc": None, "status": "active", "secondary": "yes"}
-        frontend = haproxy.FRONTEND.read(given | ours | {"primary_frontend": "parent"}, where)
+        frontend = FRONTEND_FIELDS.read(given | ours | {"primary_frontend": "parent"}, where)
         FRONTEND.check(frontend, where)
         return frontend
 
 
-def add_sites(selection: Selection, origin: KubeObject, rules: list[Rule], *, passthrough_only: bool = False) -> None:
+def add_sites(
+    selection: Selection, origin: KubeObject, rules: list[HostPath], *, passthrough_only: bool = False
+) -> None:
     """Route an object's rules under each of its parents. `passthrough_only` is for TLS that must not be ended."""
-    job, options, prefix = selection.job, selection.options, f"{selection.plugin}.pfsense.org/"
-    known = len(job.problems)
+    context, options, prefix = selection.context, selection.options, f"{selection.plugin}.pfsense.org/"
+    known = len(context.problems)
     parents = selection.annotation(origin, prefix + "frontend", _NAMES, options.get("defaultFrontend"))
     backend = selection.annotation(origin, prefix + "backend", _NAME, options.get("defaultBackend"))
     template = selection.annotation(origin, prefix + "frontendDefinitionTemplate", _Template(), {})
     certificate = selection.annotation(origin, prefix + "certificate", Field(), "")
-    if any(problem.severity == "error" for problem in job.problems[known:]):
+    if any(problem.severity == "error" for problem in context.problems[known:]):
         return
     for what, value in (("frontend", parents), ("backend", backend)):
         if not value:
-            job.at(origin).warn(
+            context.where(origin).warn(
                 f"has no {what}, so it is skipped. Set default{what.title()}, or annotate {prefix}{what}."
             )
             return
     rules = [rule for rule in rules if _is_routable(rule.hosts, selection, origin)]
     for parent in dict.fromkeys(parents):
-        parent_type = job.known_type(parent) or "http"
+        parent_type = context.known_type(parent) or "http"
         if passthrough_only and parent_type == "http":
-            job.at(origin).warn(f"is skipped under {parent}, which is of type http. TLS passthrough needs type https.")
-        elif usable := _rules_under(parent, parent_type, rules, job.at(origin)):
-            offloaded = certificate if parent_type == "http" else ""  # with passthrough, the cluster shows its own
-            job.sites.append(
-                Site(origin, parent, parent_type, backend, usable, template, offloaded, options["compact"])
+            context.where(origin).warn(
+                f"is skipped under {parent}, which is of type http. TLS passthrough needs type https."
             )
-    if certificate and all(job.known_type(parent) not in (None, "http") for parent in parents):
-        job.at(origin).warn(f"{prefix}certificate has no effect, since no parent ends TLS. Use one of type http.")
+        elif usable := _rules_under(parent, parent_type, rules, context.where(origin)):
+            offloaded = certificate if parent_type == "http" else ""  # with passthrough, the cluster shows its own
+            context.sites.append(
+                ProxiedObject(origin, parent, parent_type, backend, usable, template, offloaded, options["compact"])
+            )
+    if certificate and all(context.known_type(parent) not in (None, "http") for parent in parents):
+        context.where(origin).warn(
+            f"{prefix}certificate has no effect, since no parent ends TLS. Use one of type http."
+        )
 
 
 def _is_routable(hosts: Hosts, selection: Selection, origin: KubeObject) -> bool:
     if hosts != ALL_HOSTS and not is_host_name(hosts.name):
-        selection.job.at(origin).warn(f"{quoted(hosts)} is not a valid host name, so its rule is skipped.")
+        selection.context.where(origin).warn(f"{quoted(hosts)} is not a valid host name, so its rule is skipped.")
         return False
     return selection.allows(origin, "" if hosts == ALL_HOSTS else str(hosts))
 
 
-def _rules_under(parent: str, parent_type: str, rules: list[Rule], where: Where) -> list[Rule]:
+def _rules_under(parent: str, parent_type: str, rules: list[HostPath], where: Where) -> list[HostPath]:
     if parent_type == "tcp":
         where.warn(f"{parent} is of type tcp, which sees no host names, so it is skipped. Use an http or https parent.")
         return []
@@ -86,4 +92,4 @@ def _rules_under(parent: str, parent_type: str, rules: list[Rule], where: Where)
         return rules
     if any(rule.hosts == ALL_HOSTS for rule in rules):
         where.warn(f"a rule with no host is skipped under {parent}, which routes by SNI. Give it a host.")
-    return [Rule(rule.number, rule.hosts, ALL_PATHS) for rule in rules if rule.hosts != ALL_HOSTS]
+    return [HostPath(rule.number, rule.hosts, ALL_PATHS) for rule in rules if rule.hosts != ALL_HOSTS]

@@ -6,16 +6,16 @@ HAProxy tests rules one by one, but looks up the names within a row in a tree.
 import hashlib
 from collections.abc import Iterator
 
-from renderer.plugins.build.http.acls import Rules
-from renderer.plugins.build.http.precedence import Table
+from renderer.plugins.build.http.acls import AclBuilder
+from renderer.plugins.build.http.precedence import RouteTable
 from renderer.plugins.model.matching import ALL_PATHS, Hosts
-from renderer.plugins.model.sites import Site
+from renderer.plugins.model.proxied import ProxiedObject
 from renderer.services.haproxy.routing.conditions import HOST_IS, SET_HOST
 
 NAMES_TO_A_ROW = 50  # a line of haproxy.cfg holds 64 words
 
 
-def foldable(table: Table) -> dict[Hosts, Site]:
+def foldable(table: RouteTable) -> dict[Hosts, ProxiedObject]:
     """The exact hosts all of whose requests go to one backend, each with the site that routes its root."""
     return {
         hosts: sites[ALL_PATHS]
@@ -26,9 +26,9 @@ def foldable(table: Table) -> dict[Hosts, Site]:
     }
 
 
-def folded_rules(name: str, parent_type: str, backend: str, hosts: list[Hosts]) -> Rules:
+def folded_rules(name: str, parent_type: str, backend: str, hosts: list[Hosts]) -> AclBuilder:
     """The rows and actions that send all these hosts to a backend."""
-    rules, acl = Rules(name, parent_type), f"{name}-hosts"
+    rules, acl = AclBuilder(name, parent_type), f"{name}-hosts"
     for names in _rows({each.name: hashlib.sha256(each.name.encode()).digest() for each in hosts}, 0):
         expression, words = ("ssl_sni_matches", names) if rules.by_sni else ("custom", [HOST_IS, *names])
         rules.acls.append({"name": acl, "expression": expression, "value": " ".join(words)})

@@ -9,49 +9,49 @@ from renderer.pfsense import tree
 from renderer.pfsense.fields import Reference
 from renderer.pfsense.kinds import FRONTEND, Entry
 from renderer.plugins.build.http.acl_names import AclNames
-from renderer.plugins.build.http.acls import Rules
+from renderer.plugins.build.http.acls import AclBuilder
 from renderer.plugins.build.http.compact import foldable, folded_rules
-from renderer.plugins.build.http.precedence import Table
-from renderer.plugins.model.job import Job, Offer
+from renderer.plugins.build.http.precedence import RouteTable
+from renderer.plugins.model.context import EntryClaim, RenderContext
 from renderer.plugins.model.matching import ALL_HOSTS, Hosts
-from renderer.plugins.model.sites import Site
+from renderer.plugins.model.proxied import ProxiedObject
 from renderer.shapes import Record
 
 _MOST_FILTERS = 50  # words on one line of a crt-list
 
 
-def offer_frontends(job: Job) -> None:
+def claim_frontends(context: RenderContext) -> None:
     """Offer a frontend for each site that has a request left to route, and one for each backend with folded hosts."""
-    sites = sorted(job.sites, key=lambda each: each.origin.seniority)
-    by_parent: dict[str, list[Site]] = defaultdict(list)
+    sites = sorted(context.sites, key=lambda each: each.origin.conflict_order)
+    by_parent: dict[str, list[ProxiedObject]] = defaultdict(list)
     for site in sites:
         by_parent[site.parent].append(site)
-    taken = {offer.entry.key for offer in job.offers if offer.entry.kind is FRONTEND}
-    names = {site: _name(taken, site.parent, site.origin.namespace, site.origin.name, job.owner) for site in sites}
+    taken = {claim.entry.key for claim in context.claims if claim.entry.kind is FRONTEND}
+    names = {site: _name(taken, site.parent, site.origin.namespace, site.origin.name, context.owner) for site in sites}
     for parent, group in by_parent.items():
-        table = Table(group, job.problems)
+        table = RouteTable(group, context.problems)
         folded = foldable(table)
         routed = {site: rules for site in group if (rules := _rules(site, names[site], table, folded)).actions}
-        _offer_folded(job, table, folded, taken)
-        acl_names = _acl_names(job, parent, routed.values() if any(site.template for site in group) else ())
+        _claim_folded(context, table, folded, taken)
+        acl_names = _acl_names(context, parent, routed.values() if any(site.template for site in group) else ())
         for site, rules in routed.items():
-            template = acl_names.own_template(site, rules.name, job.problems)
+            template = acl_names.own_template(site, rules.name, context.problems)
             record = template | _certificate(site) | _frontend(parent, site.origin.subject, rules, template)
-            _offer(job, site, Entry(FRONTEND, record, (site.origin.subject,)))
+            _claim(context, site, Entry(FRONTEND, record, (site.origin.subject,)))
 
 
-def _rules(site: Site, name: str, table: Table, folded: dict[Hosts, Site]) -> Rules:
-    rules = Rules(name, site.parent_type)
+def _rules(site: ProxiedObject, name: str, table: RouteTable, folded: dict[Hosts, ProxiedObject]) -> AclBuilder:
+    rules = AclBuilder(name, site.parent_type)
     for rule in (rule for rule in site.rules if not (site.may_fold and rule.hosts in folded)):
         for condition in table.conditions(rule, site.backend):
             rules.route(rule.number, condition, site.backend)
     return rules
 
 
-def _acl_names(job: Job, parent: str, routed: Iterable[Rules]) -> AclNames:
+def _acl_names(context: RenderContext, parent: str, routed: Iterable[AclBuilder]) -> AclNames:
     """The names that no template may give another meaning: those of declared frontends, and our own."""
     names = AclNames()
-    for entry in (offer.entry for offer in job.offers if offer.entry.kind is FRONTEND):
+    for entry in (claim.entry for claim in context.claims if claim.entry.kind is FRONTEND):
         if parent in (entry.key, entry.record.get("primary_frontend")):
             names.define(entry.key, tree.rows(entry.record, "ha_acls", "item"))
     for rules in routed:
@@ -59,23 +59,25 @@ def _acl_names(job: Job, parent: str, routed: Iterable[Rules]) -> AclNames:
     return names
 
 
-def _offer_folded(job: Job, table: Table, folded: dict[Hosts, Site], taken: set[str]) -> None:
-    by_backend: dict[str, dict[Hosts, Site]] = defaultdict(dict)
+def _claim_folded(
+    context: RenderContext, table: RouteTable, folded: dict[Hosts, ProxiedObject], taken: set[str]
+) -> None:
+    by_backend: dict[str, dict[Hosts, ProxiedObject]] = defaultdict(dict)
     for hosts, site in folded.items():
         by_backend[site.backend][hosts] = site
     for backend, members in sorted(by_backend.items()):
         site = next(iter(members.values()))
-        name = _name(taken, site.parent, backend, "compact", job.owner)
+        name = _name(taken, site.parent, backend, "compact", context.owner)
         rules = folded_rules(name, site.parent_type, backend, list(members))
         record = _frontend(site.parent, f"Hosts of {backend}", rules, {})
         sources = tuple(sorted({each.origin.subject for hosts in members for each in table.winners[hosts].values()}))
         notes = {"hosts": ",\n\t".join(f"{hosts} {each.origin.subject}" for hosts, each in members.items())}
-        _offer(job, site, Entry(FRONTEND, record, sources, notes))
+        _claim(context, site, Entry(FRONTEND, record, sources, notes))
 
 
-def _offer(job: Job, site: Site, entry: Entry) -> None:
+def _claim(context: RenderContext, site: ProxiedObject, entry: Entry) -> None:
     entry = replace(entry, notes={"parent-type": site.parent_type, **entry.notes})
-    job.add(Offer(entry, site.origin, job.at(site.origin)))
+    context.add(EntryClaim(entry, site.origin, context.where(site.origin)))
 
 
 def _name(taken: set[str], *parts: str) -> str:
@@ -87,7 +89,7 @@ def _name(taken: set[str], *parts: str) -> str:
     return name
 
 
-def _frontend(parent: str, description: str, rules: Rules, template: Record) -> Record:
+def _frontend(parent: str, description: str, rules: AclBuilder, template: Record) -> Record:
     return {
         "name": rules.name,
         "descr": description,
@@ -99,7 +101,7 @@ def _frontend(parent: str, description: str, rules: Rules, template: Record) -> 
     }
 
 
-def _certificate(site: Site) -> Record:
+def _certificate(site: ProxiedObject) -> Record:
     """The filter makes the choice hold even where another certificate has the same names."""
     if not site.certificate:
         return {}

@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 from renderer.errors import Problems
 from renderer.plugins.model.matching import Hosts, Paths
-from renderer.plugins.model.sites import Rule, Site
+from renderer.plugins.model.proxied import HostPath, ProxiedObject
 
 
-class Condition(NamedTuple):
+class Match(NamedTuple):
     """Requests for these hosts and paths, other than those for any of the excepted ones."""
 
     hosts: Hosts
@@ -23,12 +23,12 @@ class Condition(NamedTuple):
     other_paths: list[Paths]
 
 
-class Table:
+class RouteTable:
     """All rules under one parent frontend."""
 
-    def __init__(self, sites: Iterable[Site], problems: Problems) -> None:
-        self.winners: dict[Hosts, dict[Paths, Site]] = defaultdict(dict)
-        for site in sorted(sites, key=lambda each: each.origin.seniority):
+    def __init__(self, sites: Iterable[ProxiedObject], problems: Problems) -> None:
+        self.winners: dict[Hosts, dict[Paths, ProxiedObject]] = defaultdict(dict)
+        for site in sorted(sites, key=lambda each: each.origin.conflict_order):
             for rule in site.rules:
                 winner = self.winners[rule.hosts].setdefault(rule.paths, site)
                 if winner.backend != site.backend:
@@ -45,25 +45,25 @@ class Table:
         self._backends = {hosts: {site.backend for site in paths.values()} for hosts, paths in self.winners.items()}
         for hosts, by_path in self.winners.items():
             for paths in by_path:
-                for holder in paths.holders():
+                for holder in paths.covering():
                     self._held[hosts, holder].append(paths)
 
-    def conditions(self, rule: Rule, backend: str) -> Iterator[Condition]:
+    def conditions(self, rule: HostPath, backend: str) -> Iterator[Match]:
         """Conditions that together match the rule's requests, less those that a better rule sends elsewhere."""
         if self.winners[rule.hosts][rule.paths].backend != backend:
             return
         beside = self._rivals(rule.hosts, backend, self._held[rule.hosts, rule.paths])
-        contested, holders = {}, list(rule.paths.holders())
+        contested, holders = {}, list(rule.paths.covering())
         for hosts in self._narrower.get(rule.hosts, ()):
             if taken := self._rivals(hosts, backend, holders, self._held.get((hosts, rule.paths), ())):
                 contested[hosts] = taken
-        yield Condition(rule.hosts, rule.paths, list(contested), beside)
+        yield Match(rule.hosts, rule.paths, list(contested), beside)
         # Where a narrower host's rules take only some paths, the others still fall to this rule.
         for hosts in contested:
             taken = [*beside, *(paths for each in (hosts, *hosts.wider()) for paths in contested.get(each, ()))]
-            if not any(paths.holds(rule.paths) for paths in taken):
+            if not any(paths.covers(rule.paths) for paths in taken):
                 inner = [each for each in self._narrower.get(hosts, ()) if each in contested]
-                yield Condition(hosts, rule.paths, inner, sorted(set(taken)))
+                yield Match(hosts, rule.paths, inner, sorted(set(taken)))
 
     def _rivals(self, hosts: Hosts, backend: str, *candidates: Iterable[Paths]) -> list[Paths]:
         """Those of the candidates that these hosts send to another backend."""

@@ -2,7 +2,7 @@
 
 from renderer.errors import GuardError, PfgitopsError, UnknownStateError
 from renderer.pfsense.dialect import LEGACY
-from renderer.pusher.model import LOOK, Applied, Transaction, pending_message
+from renderer.pusher.model import RECOVERY_HINT, Applied, Transaction, pending_message
 from renderer.pusher.targets.live.redact import Redactor
 from renderer.pusher.targets.storable import unstorable_text
 from renderer.shapes import Record
@@ -18,7 +18,7 @@ _FAILURES = {
 }
 
 
-def judge(run: Record, transaction: Transaction, hidden: Redactor) -> Applied:
+def result_or_raise(run: Record, transaction: Transaction, redactor: Redactor) -> Applied:
     """The result of a transaction that succeeded; otherwise raise."""
     outcome, stage = run["outcome"], run.get("stage", "lost")
     if outcome == "applied":
@@ -28,11 +28,11 @@ def judge(run: Record, transaction: Transaction, hidden: Redactor) -> Applied:
     if stage == "rehearse" and (problems := unstorable_text(transaction, LEGACY)):
         raise PfgitopsError(*problems)
     failure = _FAILURES.get(stage, _FAILURES["reload"]).format(service=run.get("service", "a service"))
-    reason = "" if stage == "compare" else f"\n{hidden.redacted(run.get('message', ''))}"
+    reason = "" if stage == "compare" else f"\n{redactor.redacted(run.get('message', ''))}"
     if outcome == "unchanged":
         raise PfgitopsError(f"{failure}. Nothing was changed.{reason}")
     if outcome == "rolled-back":
         raise PfgitopsError(f"{failure}. The previous entries were put back.{reason}")
     lost_save = f" Someone else's save was overwritten; it is in {run['overwrote']}." if "overwrote" in run else ""
-    rollback = hidden.redacted(run.get("rollback", ""))
-    raise UnknownStateError(f"{failure}.{reason}\nThe rollback failed too: {rollback}.{lost_save}\n{LOOK}")
+    rollback = redactor.redacted(run.get("rollback", ""))
+    raise UnknownStateError(f"{failure}.{reason}\nThe rollback failed too: {rollback}.{lost_save}\n{RECOVERY_HINT}")

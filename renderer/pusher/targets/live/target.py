@@ -14,10 +14,10 @@ from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_expo
 
 from renderer.errors import PfgitopsError, UnknownStateError
 from renderer.pfsense import tree
-from renderer.pusher.model import LOOK, Applied, ServiceState, State, Transaction
+from renderer.pusher.model import RECOVERY_HINT, Applied, FirewallState, ServiceState, Transaction
 from renderer.pusher.targets.edits import edits
 from renderer.pusher.targets.live.login import Login
-from renderer.pusher.targets.live.outcome import judge
+from renderer.pusher.targets.live.outcome import result_or_raise
 from renderer.pusher.targets.live.projection import projection
 from renderer.pusher.targets.live.redact import Redactor
 from renderer.pusher.targets.live.xmlrpc import CallError, exec_php
@@ -42,7 +42,7 @@ class LiveTarget:
 
     def __init__(self, login: Login, name: str | None = None) -> None:
         self.login, self.name = login, name or login.address
-        self._ahead: Future[State] | None = None
+        self._ahead: Future[FirewallState] | None = None
 
     def connection(self) -> list[tuple[str, str]]:
         return [
@@ -52,7 +52,7 @@ class LiveTarget:
         ]
 
     def read_ahead(self) -> None:
-        def work(result: Future[State]) -> None:
+        def work(result: Future[FirewallState]) -> None:
             try:
                 result.set_result(self._read({})[0])
             except Exception as error:  # noqa: BLE001 - `read` raises it
@@ -62,7 +62,7 @@ class LiveTarget:
         # A daemon, since an error elsewhere must not wait for it.
         threading.Thread(target=work, args=(self._ahead,), daemon=True).start()
 
-    def read(self) -> State:
+    def read(self) -> FirewallState:
         ahead, self._ahead = self._ahead, None
         return ahead.result() if ahead else self._read({})[0]
 
@@ -79,23 +79,23 @@ class LiveTarget:
             "restarts": transaction.restarts,
             "allow_pending": transaction.allow_pending,
         }
-        hidden = Redactor(self.login.password, before.config, after)
+        redactor = Redactor(self.login.password, before.config, after)
         try:
-            run = self._call("transact", request, hidden)
+            run = self._call("transact", request, redactor)
             if "outcome" not in run:
                 raise CallError(f"{self.login.address} gave no outcome.", may_have_run=True)  # noqa: TRY301 - as lost
         except CallError as error:
             if not error.may_have_run:
                 raise
             run = self._find_out(identity, transaction, error)
-        return judge(run, transaction, hidden)
+        return result_or_raise(run, transaction, redactor)
 
     def _find_out(self, identity: str, transaction: Transaction, lost: CallError) -> Record:
         log.warning("%s Reading the firewall again to learn what happened.", lost)
         try:
             state, journal = self._read({"lost": identity})
         except PfgitopsError as error:
-            message = f"the transaction's reply was lost, and so its outcome is unknown: {error} {LOOK}"
+            message = f"the transaction's reply was lost, and so its outcome is unknown: {error} {RECOVERY_HINT}"
             raise UnknownStateError(message) from None
         if journal.get("outcome", "unknown") != "unknown":
             return journal
@@ -103,16 +103,16 @@ class LiveTarget:
             return {"outcome": "unchanged", "stage": "lost", "message": str(lost)}
         holds = {"new": transaction.after, "previous": transaction.before.config}
         found = next(
-            (name for name, config in holds.items() if tree.settled(config) == tree.settled(state.config)), None
+            (name for name, config in holds.items() if tree.as_reloaded(config) == tree.as_reloaded(state.config)), None
         )
         saved = f"config.xml holds the {found} entries" if found else "config.xml has changed"
         raise UnknownStateError(
-            f"the script on the firewall died midway. {saved}, but the services may not match. {LOOK}"
+            f"the script on the firewall died midway. {saved}, but the services may not match. {RECOVERY_HINT}"
         )
 
-    def _read(self, request: Record) -> tuple[State, Record]:
+    def _read(self, request: Record) -> tuple[FirewallState, Record]:
         retrying = Retrying(
-            retry=retry_if_exception(lambda error: isinstance(error, CallError) and error.passing),
+            retry=retry_if_exception(lambda error: isinstance(error, CallError) and error.retryable),
             stop=stop_after_attempt(READ_ATTEMPTS),
             wait=BACKOFF,
             reraise=True,
@@ -120,14 +120,16 @@ class LiveTarget:
         reply = retrying(self._call, "read", request, Redactor(self.login.password))
         try:
             services = {name: ServiceState(**facts) for name, facts in reply["services"].items()}
-            state = State(reply["config"] or {}, reply["digest"], services, reply["version"], reply["owed"] or {})
+            state = FirewallState(
+                reply["config"] or {}, reply["digest"], services, reply["version"], reply["owed"] or {}
+            )
             return state, reply["journal"] or {}
         except (LookupError, TypeError, AttributeError):
             raise CallError(
                 f"{self.login.address} answered with something other than its state. Is it pfSense?"
             ) from None
 
-    def _call(self, call: str, request: Record, hidden: Redactor) -> Record:
+    def _call(self, call: str, request: Record, redactor: Redactor) -> Record:
         data = base64.b64encode(json.dumps(request | {"projection": projection()}, separators=(",", ":")).encode())
         code = f"{_script(call)}\n$toreturn = pfgitops_answer('pfgitops_{call}', '{data.decode()}');"
         try:
@@ -136,8 +138,8 @@ class LiveTarget:
                 detail = str(reply["error"]) if isinstance(reply, dict) else ""
                 raise CallError(f"the script failed on {self.login.address}.", may_have_run=True, detail=detail)  # noqa: TRY301
         except CallError as error:
-            said = f" It said: {hidden.redacted(error.detail)}" if error.detail.strip() else ""
-            raise CallError(f"{error}{said}", may_have_run=error.may_have_run, passing=error.passing) from None
+            said = f" It said: {redactor.redacted(error.detail)}" if error.detail.strip() else ""
+            raise CallError(f"{error}{said}", may_have_run=error.may_have_run, retryable=error.retryable) from None
         return reply
 
 

@@ -26,11 +26,11 @@ log = logging.getLogger(__name__)
 
 
 class CallError(PfgitopsError):
-    """A call that failed. `may_have_run`: the script may have started. `passing`: trying again may help."""
+    """A call that failed. `may_have_run`: the script may have started. `retryable`: trying again may help."""
 
-    def __init__(self, message: str, *, may_have_run: bool = False, passing: bool = False, detail: str = "") -> None:
+    def __init__(self, message: str, *, may_have_run: bool = False, retryable: bool = False, detail: str = "") -> None:
         super().__init__(message)
-        self.may_have_run, self.passing = may_have_run, passing
+        self.may_have_run, self.retryable = may_have_run, retryable
         self.detail = detail  # the firewall's own words, which may hold secrets
 
 
@@ -55,7 +55,7 @@ def exec_php(login: Login, code: str) -> str:
                 if isinstance(error, TimeoutError)
                 else "dropped the connection"
             )
-            raise CallError(f"{login.address} {what}.", may_have_run=True, passing=True) from None
+            raise CallError(f"{login.address} {what}.", may_have_run=True, retryable=True) from None
     log.debug("POST %s%s: sent %d bytes; HTTP %d, %d bytes", login.address, path, len(body), response.status, len(data))
     if response.status != HTTPStatus.OK:
         raise _http_error(login, response)
@@ -83,7 +83,9 @@ def _connect(login: Login) -> http.client.HTTPConnection:
         raise CallError(f"TLS to {login.address} failed: {error.reason}. Check the scheme and the port.") from None
     except OSError as error:
         fix = f"Check {login.prefix}URL, and that the firewall's rules let this host in."
-        raise CallError(f"{login.address} cannot be reached: {error.strerror or error}. {fix}", passing=True) from None
+        raise CallError(
+            f"{login.address} cannot be reached: {error.strerror or error}. {fix}", retryable=True
+        ) from None
     if login.fingerprint and isinstance(connection.sock, ssl.SSLSocket):
         actual = hashlib.sha256(connection.sock.getpeercert(binary_form=True) or b"").hexdigest()
         if not hmac.compare_digest(actual, login.fingerprint):
@@ -103,7 +105,7 @@ def _http_error(login: Login, response: http.client.HTTPResponse) -> CallError:
         fix = f"Redirects are not followed; set {login.prefix}URL to the firewall's own address."
         return CallError(f"{login.address} redirects to {target!r}. {fix}")
     if status >= HTTPStatus.INTERNAL_SERVER_ERROR:
-        return CallError(f"{login.address} answered HTTP {status}.", may_have_run=True, passing=True)
+        return CallError(f"{login.address} answered HTTP {status}.", may_have_run=True, retryable=True)
     return CallError(
         f"{login.address} answered HTTP {status}. Check that {login.prefix}URL names the firewall's web interface."
     )

@@ -3,21 +3,21 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from renderer.errors import some
+from renderer.errors import first_few
 from renderer.pfsense.changes import Change
-from renderer.pfsense.findings import Sign, Statement, Surroundings
+from renderer.pfsense.findings import EntryLookup, Sign, Statement
 from renderer.pfsense.kinds import FRONTEND
-from renderer.services.haproxy.routing.routes import Route, read_routes
+from renderer.services.haproxy.routing.routes import ProxyRoute, read_routes
 
 
 class RouteChange(NamedTuple):
     """A route that is in only one side. `old` is the one that it replaces, if any."""
 
     sign: Sign
-    route: Route
+    route: ProxyRoute
     entry: str
     sources: tuple[str, ...]
-    old: Route | None = None
+    old: ProxyRoute | None = None
 
 
 _Side = dict[tuple[str, str, str], RouteChange]
@@ -45,18 +45,18 @@ class Rerouting:
                 yield new._replace(sign="~", old=old.route)
         yield from (old for old in gone if old.route.identity not in replaced)
 
-    def _is_covered(self, route: Route) -> bool:
+    def _is_covered(self, route: ProxyRoute) -> bool:
         """Whether all of the route's host goes to its backend, both before and after. Folding drops such paths."""
         whole = route._replace(path="").identity
         covers = [side.get(whole) for side in (self.before, self.after)]
         return bool(route.host) and all(each and not each.route.exceptions for each in covers)
 
-    def hosts(self, surroundings: Surroundings) -> Iterator[Statement]:
+    def hosts(self, lookup: EntryLookup) -> Iterator[Statement]:
         """The hosts that get their first rule under a parent, or lose their last from a frontend that stays."""
         before, after = _by_host(self.before), _by_host(self.after)
         moved = {key: each for key, each in (before | after).items() if (key in before) != (key in after)}
         names = {host.strip("*.") for _, host in moved}
-        others = surroundings.frontends(names, set(self.actions)) if moved else ()
+        others = lookup.frontends(names, set(self.actions)) if moved else ()
         staying = {(route.parent, route.host) for frontend in others for route in read_routes(frontend)}
         for (parent, host), each in moved.items():
             if (parent, host) in staying:
@@ -98,13 +98,13 @@ def route_statements(change: RouteChange) -> Iterator[Statement]:
     if change.sign == "-":
         yield say("{} on {} loses its rule to backend {}")
     elif old is None and route.exceptions:
-        yield say("{} on {} now goes to backend {}, except {}", some(route.exceptions))
+        yield say("{} on {} now goes to backend {}, except {}", first_few(route.exceptions))
     elif old is None:
         yield say("{} on {} now goes to backend {}")
     else:
         if old.backend != route.backend:
             yield say("{} on {} now goes to backend {}, not {}", old.backend)
         if added := sorted(set(route.exceptions) - set(old.exceptions)):
-            yield say("the rule for {} on {} to backend {} now leaves out {}", some(added))
+            yield say("the rule for {} on {} to backend {} now leaves out {}", first_few(added))
         if dropped := sorted(set(old.exceptions) - set(route.exceptions)):
-            yield say("the rule for {} on {} to backend {} no longer leaves out {}", some(dropped))
+            yield say("the rule for {} on {} to backend {} no longer leaves out {}", first_few(dropped))

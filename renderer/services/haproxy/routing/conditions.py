@@ -41,7 +41,7 @@ class Term(NamedTuple):
 
 
 Acls = Mapping[str, tuple[Check, ...]]
-Condition = list[list[Term]]  # any of the lists, each with all of its terms
+AclCondition = list[list[Term]]  # any of the lists, each with all of its terms
 
 
 def read_check(row: Record) -> Check:
@@ -71,7 +71,7 @@ def read_acls(frontends: Iterable[Record]) -> Acls:
     return {name: tuple(checks) for name, checks in found.items()}
 
 
-def read_actions(frontend: Record, acls: Acls) -> list[tuple[Record, Condition]]:
+def read_actions(frontend: Record, acls: Acls) -> list[tuple[Record, AclCondition]]:
     """A frontend's actions, each with its condition. One `not` row negates its name in all of that frontend."""
     negated = {tree.text(row, "name") for row in tree.rows(frontend, "ha_acls") if "not" in row}
     actions = tree.rows(frontend, "a_actionitems")
@@ -84,13 +84,13 @@ def used_names(frontend: Record) -> set[str]:
     return {word.lstrip("! ") for text in conditions for word in _TERM.findall(text)}
 
 
-def spelt(condition: Condition) -> str:
+def describe_condition(condition: AclCondition) -> str:
     """A condition in words."""
     return ", or ".join(" and ".join(map(str, terms)) for terms in condition)
 
 
-def _condition(text: str, acls: Acls, negated: set[str]) -> Condition:
-    condition: Condition = [[]]
+def _condition(text: str, acls: Acls, negated: set[str]) -> AclCondition:
+    condition: AclCondition = [[]]
     for word in _TERM.findall(text):
         name = word.lstrip("! ")
         if word in ("||", "or"):

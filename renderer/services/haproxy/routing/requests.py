@@ -14,7 +14,7 @@ _VISIBLE = "".join(map(chr, range(0x21, 0x7F)))
 _PORTS = {"http": 80, "https": 443}
 
 
-class Request(NamedTuple):
+class HttpRequest(NamedTuple):
     """What HAProxy sees of a URL. With no scheme, it is put to every frontend."""
 
     scheme: str
@@ -32,25 +32,25 @@ class Request(NamedTuple):
         return f"{self.scheme}://" * bool(self.scheme) + self.header + self.path
 
 
-def read_request(text: str) -> Request:
+def parse_url(text: str) -> HttpRequest:
     """A URL, whose scheme may be left out."""
     try:
         url = urlsplit(text if "://" in text else f"//{text}")
         port, host = url.port or _PORTS.get(url.scheme), (url.hostname or "").removesuffix(".")
         if host and url.scheme in ("", *_PORTS):
-            return Request(url.scheme, host.encode("idna").decode(), port, as_sent(url.path or "/"))
+            return HttpRequest(url.scheme, host.encode("idna").decode(), port, as_sent(url.path or "/"))
     except ValueError:
         pass
     shown = re.sub(r"[^/]*@", "", text)  # a login
     raise PfgitopsError(f"{quoted(shown)} is not a valid URL. Write it like https://shop.example.com:8443/api.")
 
 
-def meets(request: Request, terms: list[Term]) -> bool | None:
+def meets(request: HttpRequest, terms: list[Term]) -> bool | None:
     """Whether the request meets all of the terms."""
-    return _settled((holds(request, term) for term in terms), by=False)
+    return _settled((term_is_true(request, term) for term in terms), by=False)
 
 
-def holds(request: Request, term: Term) -> bool | None:
+def term_is_true(request: HttpRequest, term: Term) -> bool | None:
     """Whether one term is true of the request."""
     found = _settled((_passes(request, check) for check in term.checks), by=True)
     return None if found is None else found != term.negated
@@ -61,7 +61,7 @@ def _settled(answers: Iterable[bool | None], *, by: bool) -> bool | None:
     return by if by in found else None if None in found else not by
 
 
-def _passes(request: Request, check: Check) -> bool | None:
+def _passes(request: HttpRequest, check: Check) -> bool | None:
     if not check.part:
         return None
     text = {"host": request.header, "path": request.path}.get(check.part, request.host)

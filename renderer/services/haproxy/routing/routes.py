@@ -16,7 +16,7 @@ _WILDCARDS = {None: "", r"[^.]+\.": "*.", r".+\.": "**."}
 _STARS = {"matches": "{}", "starts_with": "{}**", "ends_with": "**{}", "contains": "**{}**"}
 
 
-class Route(NamedTuple):
+class ProxyRoute(NamedTuple):
     """Requests under a parent frontend, and their backend. An empty host or path is any; `when` is the other tests."""
 
     parent: str
@@ -54,7 +54,7 @@ def is_active(frontend: Record) -> bool:
     return frontend.get("status") == "active"
 
 
-def read_routes(frontend: Record) -> Iterator[Route]:
+def read_routes(frontend: Record) -> Iterator[ProxyRoute]:
     """The routes of a frontend's essence, in the order in which they are tried."""
     if not is_active(frontend):
         return
@@ -67,7 +67,7 @@ def read_routes(frontend: Record) -> Iterator[Route]:
         yield from routes_of(parent, [], default)
 
 
-def routes_of(parent: str, terms: list[Term], backend: str) -> Iterator[Route]:
+def routes_of(parent: str, terms: list[Term], backend: str) -> Iterator[ProxyRoute]:
     """One route for each host and path that these terms name."""
     hosts: list[str] = []
     paths: list[str] = []
@@ -84,7 +84,7 @@ def routes_of(parent: str, terms: list[Term], backend: str) -> Iterator[Route]:
             others.append(str(term))
     when, left_out = " and ".join(others), tuple(exceptions)
     for host, path in product(hosts or [""], paths or [""]):
-        yield Route(parent, host, path, when, backend, left_out, is_default=not terms)
+        yield ProxyRoute(parent, host, path, when, backend, left_out, is_default=not terms)
 
 
 def host_sources(notes: Mapping[str, str]) -> dict[str, tuple[str, ...]]:

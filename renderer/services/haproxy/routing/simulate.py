@@ -9,12 +9,12 @@ from renderer.services.haproxy.routing.conditions import (
     Check,
     Term,
     action_text,
+    describe_condition,
     is_compact,
     read_acls,
     read_actions,
-    spelt,
 )
-from renderer.services.haproxy.routing.requests import Request, holds, meets
+from renderer.services.haproxy.routing.requests import HttpRequest, meets, term_is_true
 from renderer.shapes import Record
 
 _ANSWERS = ("_deny", "_tarpit", "_auth", "_redirect", "_reject", "_use-service")
@@ -22,12 +22,12 @@ _BY_CERTIFICATE = ("ssloffloadacl", "ssloffloadacl_an", "ssloffloadacladditional
 
 
 class Step(NamedTuple):
-    """An action that applies to the request, or with a `doubt` one that does if that is true."""
+    """An action that applies to the request, or with a `unknown_condition` one that does if that is true."""
 
     entry: str
     action: Record
     terms: list[Term]
-    doubt: str = ""
+    unknown_condition: str = ""
 
     @property
     def name(self) -> str:
@@ -61,7 +61,7 @@ class Journey(NamedTuple):
     rivals: list[Step]
 
 
-def follow(request: Request, members: dict[str, Record]) -> Journey:
+def follow(request: HttpRequest, members: dict[str, Record]) -> Journey:
     """Put a request to the active frontends of one parent, given by their entries' names."""
     matching = sorted(_matching(request, members), key=lambda step: step.stage)
     defaults = [step for step in matching if step.backend and not step.terms]
@@ -71,15 +71,15 @@ def follow(request: Request, members: dict[str, Record]) -> Journey:
         if step.stage in passed:
             continue
         steps.append(step)
-        if not step.doubt and (step.backend or step.answers):
+        if not step.unknown_condition and (step.backend or step.answers):
             peers = (each for each in matching if each.stage == step.stage and each.entry != step.entry)
             return Journey(steps, [each for each in peers if each.backend != step.backend])
-        if not step.doubt and step.name.endswith(("_allow", "_accept")):
+        if not step.unknown_condition and step.name.endswith(("_allow", "_accept")):
             passed.add(step.stage)
     return Journey(steps, [])
 
 
-def _matching(request: Request, members: dict[str, Record]) -> Iterator[Step]:
+def _matching(request: HttpRequest, members: dict[str, Record]) -> Iterator[Step]:
     acls = read_acls(members.values())
     for name, frontend in members.items():
         actions = read_actions(frontend, acls)
@@ -92,15 +92,17 @@ def _matching(request: Request, members: dict[str, Record]) -> Iterator[Step]:
                 yield from _step(request, Step(name, action, []), condition, frontend)
 
 
-def _step(request: Request, step: Step, condition: list[list[Term]], frontend: Record) -> Iterator[Step]:
+def _step(request: HttpRequest, step: Step, condition: list[list[Term]], frontend: Record) -> Iterator[Step]:
     also = _certificate_term(frontend)
     condition = [*condition[:-1], condition[-1] + also]
     met = [(meets(request, terms), terms) for terms in condition]
     if sure := [terms for answer, terms in met if answer]:
         yield step._replace(terms=sure[0])
     elif unsure := [terms for answer, terms in met if answer is None]:
-        doubt = spelt([[term for term in terms if holds(request, term) is None] for terms in unsure])
-        yield step._replace(terms=unsure[0], doubt=doubt)
+        unknown_condition = describe_condition(
+            [[term for term in terms if term_is_true(request, term) is None] for terms in unsure]
+        )
+        yield step._replace(terms=unsure[0], unknown_condition=unknown_condition)
 
 
 def _certificate_term(frontend: Record) -> list[Term]:

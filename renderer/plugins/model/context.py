@@ -7,13 +7,13 @@ from renderer.cluster.cluster import Cluster
 from renderer.cluster.kinds.base import KubeObject
 from renderer.errors import Problems, Where
 from renderer.pfsense.kinds import FRONTEND, Entry, Kind
-from renderer.plugins.model.sites import Site
+from renderer.plugins.model.proxied import ProxiedObject
 from renderer.services.haproxy.fields import is_primary
 from renderer.shapes import Record, Struct
 
 
 @dataclass(frozen=True)
-class Offer:
+class EntryClaim:
     """An entry that an object asks for. Of several with one name, the oldest object's is rendered."""
 
     entry: Entry
@@ -22,11 +22,11 @@ class Offer:
 
 
 @dataclass(frozen=True)
-class Name:
+class DnsClaim:
     """A DNS name that an object claims: for addresses, or as an alias of a host override."""
 
     name: str
-    services: Sequence[str]
+    resolvers: Sequence[str]
     origin: KubeObject
     where: Where
     addresses: tuple[str, ...] = ()
@@ -39,10 +39,10 @@ class Name:
 
 
 @dataclass
-class Job:
+class RenderContext:
     """One rendering. `plugins` holds the options of those that are enabled.
 
-    Sites and names become offers only after all plugins have run, since each depends on the others of its sort.
+    Sites and names become claims only after all plugins have run, since each depends on the others of its sort.
     """
 
     cluster: Cluster
@@ -51,23 +51,23 @@ class Job:
     external_frontends: Mapping[str, Record]
     problems: Problems
     policy: Record | None = None
-    offers: list[Offer] = field(default_factory=list)
-    sites: list[Site] = field(default_factory=list)
-    names: list[Name] = field(default_factory=list)
-    _primaries: dict[str, Offer] = field(default_factory=dict)
+    claims: list[EntryClaim] = field(default_factory=list)
+    sites: list[ProxiedObject] = field(default_factory=list)
+    names: list[DnsClaim] = field(default_factory=list)
+    _primaries: dict[str, EntryClaim] = field(default_factory=dict)
 
-    def at(self, origin: KubeObject) -> Where:
+    def where(self, origin: KubeObject) -> Where:
         return origin.where(self.problems)
 
-    def offer(self, kind: Kind, record: Record, origin: KubeObject, where: Where, also: tuple[str, ...] = ()) -> None:
+    def claim(self, kind: Kind, record: Record, origin: KubeObject, where: Where, also: tuple[str, ...] = ()) -> None:
         """Ask for an entry on an object's behalf. `also` names the other objects that went into it."""
-        self.add(Offer(Entry(kind, record, tuple(dict.fromkeys((origin.subject, *also)))), origin, where))
+        self.add(EntryClaim(Entry(kind, record, tuple(dict.fromkeys((origin.subject, *also)))), origin, where))
 
-    def add(self, offer: Offer) -> None:
-        self.offers.append(offer)
-        if offer.entry.kind is FRONTEND and is_primary(offer.entry.record):
-            rival = self._primaries.setdefault(offer.entry.key, offer)
-            self._primaries[offer.entry.key] = min(rival, offer, key=lambda each: each.origin.seniority)
+    def add(self, claim: EntryClaim) -> None:
+        self.claims.append(claim)
+        if claim.entry.kind is FRONTEND and is_primary(claim.entry.record):
+            rival = self._primaries.setdefault(claim.entry.key, claim)
+            self._primaries[claim.entry.key] = min(rival, claim, key=lambda each: each.origin.conflict_order)
 
     def known_type(self, frontend: str) -> str | None:
         """The type of a parent frontend, if it is rendered here or described in the settings."""
@@ -82,7 +82,7 @@ class Plugin:
 
     name: str
     options: Struct
-    run: Callable[[Record, Job], None]
+    run: Callable[[Record, RenderContext], None]
 
 
 @dataclass(frozen=True)
@@ -90,4 +90,4 @@ class ResourceType:
     """A `type` in a declarative ConfigMap. `run` gets the resource as its shape read it, and the ConfigMap."""
 
     shape: Struct
-    run: Callable[[Record, KubeObject, Job], None]
+    run: Callable[[Record, KubeObject, RenderContext], None]

@@ -8,7 +8,7 @@ from renderer.plugins.model.matching import Hosts, Paths
 from renderer.shapes import Record
 
 
-class Rule(NamedTuple):
+class HostPath(NamedTuple):
     """What one rule matches. `number` is its place in the object, which names its ACL."""
 
     number: int
@@ -17,14 +17,14 @@ class Rule(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Site:
+class ProxiedObject:
     """Becomes one shared frontend. `template` is what that starts from; its own ACLs and actions come first."""
 
     origin: KubeObject
     parent: str
     parent_type: str
     backend: str
-    rules: list[Rule]
+    rules: list[HostPath]
     template: Record = field(default_factory=dict)
     certificate: str = ""
     compact: bool = False
