@@ -7,12 +7,17 @@ from difflib import get_close_matches
 from typing import Any, Literal
 
 Severity = Literal["error", "warning", "skipped"]
+# What a problem is about, for the code that looks for one. No code reads a message, so that any can be reworded.
+Code = Literal["conflict", "acme-solver"]
 _LONGEST_QUOTE = 80
 
 
 @dataclass(frozen=True, slots=True)
 class Problem:
-    """One thing that the user must be told. The message gives the bad value and the fix."""
+    """One thing that the user must be told. The message gives the bad value and the fix.
+
+    `part` names a document that is embedded in the file, such as `data.config`; `line` then counts within that.
+    """
 
     severity: Severity
     message: str
@@ -20,9 +25,12 @@ class Problem:
     line: int = 0
     subject: str = ""
     field: str = ""
+    part: str = ""
+    code: Code | None = None
 
     def __str__(self) -> str:
-        position = f"{self.file}:{self.line}" if self.file and self.line else self.file
+        document = f"{self.file} ({self.part})".strip() if self.part else self.file
+        position = f"{document}:{self.line}" if document and self.line else document
         return ": ".join(part for part in (position, self.subject, self.field, self.message) if part)
 
 
@@ -71,28 +79,31 @@ class Where:
     line: int = 0
     subject: str = ""
     field: str = ""
+    part: str = ""
 
     def at(self, key: str | int, container: object = None) -> "Where":
         """The place of one child, with its own line if `container` came from a YAML file."""
         lines = getattr(container, "lines", None)
         line = lines.get(key, self.line) if lines else self.line
         field = f"{self.field}[{key}]" if isinstance(key, int) else f"{self.field}.{key}" if self.field else key
-        return Where(self.problems, self.file, line, self.subject, field)
+        return Where(self.problems, self.file, line, self.subject, field, self.part)
 
     def error(self, message: str) -> Any:
         """Report something that can never work."""
         self._report("error", message)
 
-    def warn(self, message: str) -> Any:
+    def warn(self, message: str, code: Code | None = None) -> Any:
         """Report something that probably does not do what was meant."""
-        self._report("warning", message)
+        self._report("warning", message, code)
 
-    def skip(self, reason: str) -> Any:
+    def skip(self, reason: str, code: Code | None = None) -> Any:
         """Report that an object was left out on purpose."""
-        self._report("skipped", reason)
+        self._report("skipped", reason, code)
 
-    def _report(self, severity: Severity, message: str) -> None:
-        self.problems.append(Problem(severity, message, self.file, self.line, self.subject, self.field))
+    def _report(self, severity: Severity, message: str, code: Code | None = None) -> None:
+        self.problems.append(
+            Problem(severity, message, self.file, self.line, self.subject, self.field, self.part, code)
+        )
 
 
 def fatal(message: str, file: object = "", line: int = 0) -> PfgitopsError:

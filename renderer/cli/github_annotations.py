@@ -23,8 +23,7 @@ def _escaped(text: str, escapes: dict[str, str]) -> str:
 
 def _in_workspace(place: str) -> str:
     """The path from the repository's root. A problem's place may also be a firewall, a commit or standard input."""
-    name = place.partition(" (data.")[0]
-    if not os.path.isfile(name):  # noqa: PTH113 - unlike Path, it takes a name that is too long
+    if not os.path.isfile(place):  # noqa: PTH113 - unlike Path, it takes a name that is too long
         return ""
-    path, root = Path(name).resolve(), Path(os.environ.get("GITHUB_WORKSPACE", "")).resolve()
+    path, root = Path(place).resolve(), Path(os.environ.get("GITHUB_WORKSPACE", "")).resolve()
     return path.relative_to(root).as_posix() if path.is_relative_to(root) else ""

@@ -57,7 +57,7 @@ class Overrides:
         """What is wrong with a fragment that these templates wrote."""
         found = Problems()
         where = Where(found, subject=entry.name)
-        written = read_fragment(entry.kind, text, where)
+        written = read_fragment(entry.kind, text, where, "Correct the template.")
         if written and (written.name != entry.name or "<pfsense sources=" not in text):
             where.error("must keep the entry's name, and `sources` first on <pfsense>. Extend the built-in template.")
         placed = [self._placed(problem, entry, text) for problem in found]
@@ -76,5 +76,4 @@ class Overrides:
             (name, number) for tag in tags for name, number, line in lines if re.search(f"<{re.escape(tag)}[ />]", line)
         )
         name, number = next(hits, (names[0], 0))
-        message = problem.message.replace("Run `pfgitops render` again.", "Correct the template.")
-        return replace(problem, message=message, file=str(self.folder / name), line=number)
+        return replace(problem, file=str(self.folder / name), line=number)

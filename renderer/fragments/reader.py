@@ -16,6 +16,7 @@ from renderer.pfsense.dialect import LIST_TAGS, PORTABLE
 from renderer.pfsense.kinds import KINDS, Entry, Kind
 from renderer.shapes import Record
 
+_RENDER_AGAIN = "Run `pfgitops render` again."
 _PROLOG = re.compile(r"\s*(<\?xml[^>]*\?>)?\s*(<!--([^-]|-[^-])*+-->\s*)*+<(?![!?])")
 _MAX_DEPTH = 20
 MAX_TAGS = 500_000
@@ -55,18 +56,18 @@ def _read_file(path: str, data: bytes, where: Where) -> Entry | None:
         return None
     entry = read_fragment(kind, layout.text_of(data, where.file), where)
     if entry and f"{entry.name}.xml" != path:
-        where.error(f"holds {entry.key!r}, which belongs in {entry.name}.xml. Run `pfgitops render` again.")
+        where.error(f"holds {entry.key!r}, which belongs in {entry.name}.xml. {_RENDER_AGAIN}")
     return entry
 
 
-def read_fragment(kind: Kind, text: str, where: Where) -> Entry | None:
+def read_fragment(kind: Kind, text: str, where: Where, fix: str = _RENDER_AGAIN) -> Entry | None:
     """The entry in one fragment; None if it is at fault."""
     known = len(where.problems)
-    root = _parse(text, where)
+    root = _parse(text, where, fix)
     raw = None if root is None else _descend(kind, _plain("pfsense", root, 0))
     if root is not None and raw is None:
         place = "/".join((*(kind.parent.path if kind.parent else ()), *kind.path))
-        where.error(f"must hold one {kind.noun} at {place}, and nothing else. Run `pfgitops render` again.")
+        where.error(f"must hold one {kind.noun} at {place}, and nothing else. {fix}")
     record = None if raw is None else kind.fields.read(raw, where)
     if root is None or record is None or any(problem.severity == "error" for problem in where.problems[known:]):
         return None
@@ -76,9 +77,9 @@ def read_fragment(kind: Kind, text: str, where: Where) -> Entry | None:
     return Entry(kind, record, sources, notes)
 
 
-def _parse(text: str, where: Where) -> Record | None:
+def _parse(text: str, where: Where, fix: str) -> Record | None:
     if not _PROLOG.match(text):
-        where.error("must start with <pfsense>, and have no DOCTYPE. Run `pfgitops render` again.")
+        where.error(f"must start with <pfsense>, and have no DOCTYPE. {fix}")
         return None
     if text.count("<") > MAX_TAGS:
         where.error(f"holds more than the limit of {MAX_TAGS:,} tags. Split its entry.")
@@ -87,10 +88,10 @@ def _parse(text: str, where: Where) -> Record | None:
         root = xmltodict.parse(text, force_list=LIST_TAGS).get("pfsense")
     except expat.ExpatError as error:
         where.line = error.lineno
-        where.error(f"is not well-formed XML: {expat.ErrorString(error.code)}. Run `pfgitops render` again.")
+        where.error(f"is not well-formed XML: {expat.ErrorString(error.code)}. {fix}")
         return None
     if not isinstance(root, dict):
-        where.error("holds no entry under a <pfsense> root. Run `pfgitops render` again.")
+        where.error(f"holds no entry under a <pfsense> root. {fix}")
         return None
     return root
 

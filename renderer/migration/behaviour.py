@@ -27,12 +27,12 @@ def find_behaviour(context: RenderContext, entries: list[Entry], findings: Findi
     )
     findings.differs(
         "Where two objects claim the same thing, the older now wins. The controller went by their names.",
-        (f"{each.subject}: {each.message}" for each in context.problems if "is also claimed by" in each.message),
+        (f"{problem.subject}: {problem.message}" for problem in context.problems if problem.code == "conflict"),
     )
     findings.differs(
         "cert-manager's solver Ingresses are now ignored. For HTTP-01 challenges, keep a standing route for "
         "/.well-known/acme-challenge/, or set `ignoreAcmeSolvers: false`.",
-        (each.subject for each in context.problems if "cert-manager solver" in each.message),
+        (problem.subject for problem in context.problems if problem.code == "acme-solver"),
     )
 
 

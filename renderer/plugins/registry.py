@@ -62,7 +62,9 @@ def _winners(claims: list[EntryClaim]) -> list[EntryClaim]:
         if winner.origin is claim.origin:
             claim.where.error(f"{what} is defined twice. Rename or remove one.")
         else:
-            claim.where.warn(f"{what} is also claimed by {winner.origin.subject}, which comes first and wins.")
+            claim.where.warn(
+                f"{what} is also claimed by {winner.origin.subject}, which comes first and wins.", "conflict"
+            )
     return [winners[name] for name in sorted(winners)]
 
 

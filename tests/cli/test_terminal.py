@@ -1,6 +1,7 @@
 """Annotations, colour, completion and progress."""
 
 import io
+import json
 import logging
 import os
 import subprocess
@@ -75,11 +76,20 @@ def test_problems_become_annotations_under_github_actions(repo, monkeypatch):
 def test_an_annotation_is_one_command_whatever_its_text(repo, monkeypatch):
     """Separators are escaped, and a place that is no file in the workspace is left out."""
     monkeypatch.chdir(repo.write("a,b:c.yaml", "x").parent)
-    assert annotation(Problem("error", "5%\n::stop-commands::x\r", "a,b:c.yaml (data.data)")) == (
+    assert annotation(Problem("error", "5%\n::stop-commands::x\r", "a,b:c.yaml", part="data.data")) == (
         "::error title=pfgitops,file=a%2Cb%3Ac.yaml::a,b:c.yaml (data.data): 5%25%0A: :stop-commands::x\\r"
     )
     for place in ("edge-a", __file__):
         assert annotation(Problem("warning", "m", place, 3)).startswith("::warning title=pfgitops::")
+
+
+@pytest.mark.parametrize("name", ["in.json", "in (data.old).json"])
+@pytest.mark.parametrize("data", ["resources:\n- type: bakend", "resources:\n- }"])
+def test_a_fault_in_an_embedded_document_is_annotated_on_its_file(repo, name, data):
+    """The message names the part and the line within it, whatever the file is called."""
+    repo.write(name, json.dumps(declared() | {"data": {"data": data}}))
+    errors = repo.run("render", "-f", name, env={"GITHUB_ACTIONS": "true"}, code=1).err
+    assert f"::error title=pfgitops,file={name},line=2::{name} (data.data):2: ConfigMap " in errors
 
 
 @pytest.mark.parametrize(("value", "coloured"), [("", True), ("1", False)])

@@ -52,7 +52,7 @@ def test_the_server_block_and_the_shared_base_can_be_replaced(repo):
         ("{{ 1 / 0 }}", "division by zero"),
         ("<balance>fastest</balance>", "'fastest' is not known"),
         ("<stats_password>hunter2</stats_password>", "a password must not be written here"),
-        ("<retries>5</retry>", "is not well-formed XML"),
+        ("<retries>5</retry>", "is not well-formed XML: mismatched tag. Correct the template."),
         ("<name>again</name>", "name: expected"),
     ],
 )

@@ -129,6 +129,22 @@ def test_ingresses(repo):
     assert under(found, "empty annotations") == [f"Ingress apps/site: {PREFIX}enabled"]
 
 
+def test_conflicts_over_entries_and_names(repo):
+    """The loser of a backend or a DNS name is listed too, and an object whose message only sounds alike is not."""
+    host = {"type": "dns-host", "hostname": "nas.example.com", "dnsBackends": {"unbound": {"enabled": True}}}
+    objects = [
+        declared(backend("web"), host | {"addresses": ["192.0.2.7"]}, name="apps/a"),
+        declared(backend("web"), name="apps/b"),
+        declared(host | {"addresses": ["192.0.2.8"]}, name="apps/c"),
+        declared(backend("api", balance="is also claimed by"), name="apps/d"),
+    ]
+
+    found = points(repo, configuration(DECLARATIVE), store(), *objects)
+
+    losers = sorted(item.partition(":")[0] for item in under(found, "older now wins"))
+    assert losers == ["ConfigMap apps/b", "ConfigMap apps/c"]
+
+
 def test_errors_are_edits(repo):
     """A literal password and broken YAML in ConfigMaps are edits to make, and the password is not shown."""
     broken = config_map("broken", {"data": "resources: ["})

@@ -72,7 +72,9 @@ def claim_names(context: RenderContext) -> None:
         agreeing = [each.origin for each in others if each.answer == winner.answer]
         for loser in (each for each in others if each.answer != winner.answer):
             who = "itself" if loser.origin is winner.origin else f"{winner.origin.subject}, which comes first"
-            loser.where.warn(f"{name} is also claimed by {who}; it points to {winner.answer}, not {loser.answer}.")
+            loser.where.warn(
+                f"{name} is also claimed by {who}; it points to {winner.answer}, not {loser.answer}.", "conflict"
+            )
         _claim(context, service, winner, agreeing)
 
 

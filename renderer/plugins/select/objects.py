@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from renderer.cluster.kinds.base import KubeObject
 from renderer.cluster.kinds.core import Ingress
 from renderer.cluster.selectors import field_selector, label_selector
+from renderer.errors import Code
 from renderer.plugins.model.context import RenderContext
 from renderer.plugins.select.host_regex import php_pattern
 from renderer.shapes import Boolean, ListOf, Parsed, Record, Shape, Text
@@ -46,8 +47,8 @@ class Selection:
     options: Record
     context: RenderContext
 
-    def skip(self, origin: KubeObject, reason: str) -> None:
-        self.context.where(origin).skip(f"not for {self.plugin}: {reason}")
+    def skip(self, origin: KubeObject, reason: str, code: Code | None = None) -> None:
+        self.context.where(origin).skip(f"not for {self.plugin}: {reason}", code)
 
     def annotation(self, origin: KubeObject, key: str, shape: Shape, default: Any = None) -> Any:
         """An annotation's value, or None if it is at fault. Charts emit empty ones, which count as absent."""
@@ -78,7 +79,7 @@ class Selection:
         for each in self.selected(self.context.cluster.all(Ingress), "ingress"):
             name = each.spec.get("ingressClassName") or each.annotations.get("kubernetes.io/ingress.class")
             if each.labels.get(_SOLVER_LABEL) == "true" and self.options["ignoreAcmeSolvers"]:
-                self.skip(each, "it is a cert-manager solver")
+                self.skip(each, "it is a cert-manager solver", "acme-solver")
             elif classes and name not in classes:
                 self.skip(each, f"its class is not {' or '.join(classes)}")
             elif not each.rules:

@@ -34,11 +34,11 @@ def embedded(config_map: ConfigMap, key: str, problems: Problems) -> tuple[Any, 
     if isinstance(text, yaml_reader.Block):
         where.line = text.line
     else:
-        where = Where(problems, f"{config_map.file} (data.{key})".strip(), 0, config_map.subject)
+        where = Where(problems, config_map.file, subject=config_map.subject, part=f"data.{key}")
     try:
         found = yaml_reader.parse(text, where.file, where.line)
     except PfgitopsError as error:
-        problems += (replace(problem, subject=where.subject) for problem in error.problems)
+        problems += (replace(problem, subject=where.subject, part=where.part) for problem in error.problems)
         return None, where
     if len(found) != 1:
         config_map.where(problems).at(f"data.{key}").error(

@@ -29,7 +29,8 @@ def deliver(target: Target, transaction: Transaction, checks: Checks, stop: thre
             target.write(_reversed(transaction, applied))
         except PfgitopsError as error:
             message = f"{failure}.\n{details}\nPutting the previous entries back failed too. That attempt said: {error}"
-            raise UnknownStateError(message if RECOVERY_HINT in message else f"{message}\n{RECOVERY_HINT}") from None
+            has_hint = isinstance(error, UnknownStateError)
+            raise UnknownStateError(message if has_hint else f"{message}\n{RECOVERY_HINT}") from None
         raise PfgitopsError(f"{failure}. The previous entries were put back.\n{details}")
     return _summary(applied, checks) if target.is_live else "the file was written; nothing was restarted"
 

@@ -12,6 +12,7 @@ import pytest
 
 from renderer.errors import Problems
 from renderer.pusher.applying import probes
+from renderer.pusher.model import RECOVERY_HINT
 from tests.lab import tls
 from tests.lab.loopback import Listener
 from tests.pusher.samples import LIVED_IN, WAN, alias, commit_entries, entries, host, port_of, web, www
@@ -135,6 +136,7 @@ def test_a_failed_way_back_is_exit_5(repo, served, closed):
     firewall.inject("before-write", "fail", skip=1)
     result = repo.run("apply", f"--probe=tcp://{closed}", "--probe-timeout=1", code=5)
     assert ("state unknown" in result.out, "back failed too" in result.err, port_of(firewall)) == (True, True, 9090)
+    assert result.err.count(RECOVERY_HINT) == 1
 
 
 def test_a_signal_rolls_back_what_is_not_yet_probed(repo, served, closed):

@@ -34,7 +34,8 @@ class RouteTable:
                 if winner.backend != site.backend:
                     site.origin.where(problems).warn(
                         f"{rule.hosts}{rule.paths} on {site.parent} is also claimed by {winner.origin.subject}, "
-                        f"which comes first and sends it to {winner.backend}."
+                        f"which comes first and sends it to {winner.backend}.",
+                        "conflict",
                     )
         self._narrower: dict[Hosts, list[Hosts]] = defaultdict(list)
         for hosts in sorted(self.winners):
