@@ -1,7 +1,7 @@
 """The main job, from a real Kubernetes API to requests through a real HAProxy."""
 
 from renderer.pfsense import tree
-from renderer.pfsense.kinds import BACKEND, FRONTEND
+from renderer.services.haproxy.kinds import BACKEND, FRONTEND
 from tests.support import EMPTY_FIREWALL, FIXTURES, ROOT
 
 NODES = ("192.0.2.11", "192.0.2.12", "192.0.2.13")

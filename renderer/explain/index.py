@@ -5,8 +5,9 @@ from dataclasses import replace
 from typing import Self
 
 from renderer.errors import PfgitopsError, Problem, Problems, first_few
-from renderer.pfsense.kinds import FRONTEND, Entry
+from renderer.pfsense.kinds import Entry
 from renderer.project.rendering import Rendering, RenderInputs
+from renderer.services.haproxy.kinds import FRONTEND
 from renderer.services.haproxy.routing.routes import host_sources, is_active, parent_of
 from renderer.shapes import Record
 

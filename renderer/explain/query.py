@@ -9,8 +9,10 @@ from renderer.explain.trace import backend_lines, trace
 from renderer.pfsense import tree
 from renderer.pfsense.addresses import full_name, parse_ip
 from renderer.pfsense.changes import Change
-from renderer.pfsense.kinds import BACKEND, FRONTEND, HOST_ALIASES, HOSTS, Entry
+from renderer.pfsense.kinds import Entry
+from renderer.services.dns.kinds import HOST_ALIASES, HOSTS
 from renderer.services.haproxy.describe import binds, servers
+from renderer.services.haproxy.kinds import BACKEND, FRONTEND
 from renderer.services.haproxy.routing.requests import parse_url
 from renderer.services.haproxy.routing.routes import ProxyRoute, read_routes
 

@@ -6,9 +6,9 @@ from renderer.errors import first_few
 from renderer.explain.index import Rendered
 from renderer.pfsense import tree
 from renderer.pfsense.addresses import port_numbers
-from renderer.pfsense.kinds import BACKEND, FRONTEND
 from renderer.plugins.model.matching import Hosts, Paths
 from renderer.services.haproxy.describe import binds, servers
+from renderer.services.haproxy.kinds import BACKEND, FRONTEND
 from renderer.services.haproxy.routing.requests import HttpRequest
 from renderer.services.haproxy.routing.routes import routes_of
 from renderer.services.haproxy.routing.simulate import Step, follow

@@ -5,18 +5,16 @@ from collections.abc import Iterable
 
 from renderer.errors import Where, quoted
 from renderer.fragments import layout
-from renderer.pfsense.addresses import full_name
-from renderer.pfsense.kinds import HOSTS, KINDS, Kind
+from renderer.pfsense.kinds import Kind
+from renderer.services.registry import KINDS
 from renderer.shapes import Record
 
 _CLAIM = re.compile(f"({'|'.join(KINDS)})/.*", re.DOTALL)
 
 
 def claim_of(kind: Kind, record: Record) -> str:
-    """How a record is listed: `folder/key`. A host has no address family there, and an alias comes after its host."""
-    if kind.parent:
-        return f"{kind.folder}/{record['parent']}/{kind.key(record)}"
-    return f"{kind.folder}/{full_name(record) if kind in HOSTS.values() else kind.key(record)}"
+    """How the file lists a record."""
+    return f"{kind.folder}/{(kind.claim or kind.key)(record)}"
 
 
 def claims_file(owner: str, claims: Iterable[str]) -> bytes:

@@ -9,7 +9,7 @@ from pathlib import Path
 from renderer.errors import Problems, Where, fatal
 from renderer.files import read_bytes, replace_files
 from renderer.fragments import layout
-from renderer.pfsense.kinds import KINDS
+from renderer.services.registry import KINDS
 
 
 def read_folder(folder: Path) -> dict[str, bytes]:

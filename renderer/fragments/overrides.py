@@ -11,7 +11,8 @@ from renderer.errors import Problem, Problems, Where, fatal, suggestion
 from renderer.files import decode
 from renderer.fragments.folder import read_folder
 from renderer.fragments.reader import read_fragment
-from renderer.pfsense.kinds import KINDS, Entry
+from renderer.pfsense.kinds import Entry
+from renderer.services.registry import KINDS
 
 
 @dataclass(frozen=True)

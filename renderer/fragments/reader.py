@@ -13,7 +13,8 @@ from renderer.fragments import layout
 from renderer.fragments.claims_file import read_claims
 from renderer.pfsense.addresses import full_name
 from renderer.pfsense.dialect import LIST_TAGS, PORTABLE
-from renderer.pfsense.kinds import KINDS, Entry, Kind
+from renderer.pfsense.kinds import Entry, Kind
+from renderer.services.registry import KINDS
 from renderer.shapes import Record
 
 _RENDER_AGAIN = "Run `pfgitops render` again."

@@ -9,9 +9,11 @@ from dataclasses import dataclass, field
 from renderer.importer.definitions import DefinitionBuilder
 from renderer.pfsense import tree
 from renderer.pfsense.addresses import full_name
-from renderer.pfsense.kinds import BACKEND, FRONTEND, HOSTS, Kind
+from renderer.pfsense.kinds import Kind
 from renderer.pusher.ledger import read_ledger
+from renderer.services.dns.kinds import HOSTS
 from renderer.services.haproxy.fields import is_primary
+from renderer.services.haproxy.kinds import BACKEND, FRONTEND
 from renderer.shapes import Record
 
 _MAX_SLUG = 45  # with a prefix and a digest, within the 63 characters that any Kubernetes name may have

@@ -7,11 +7,12 @@ from renderer.migration.report import Findings
 from renderer.migration.scalars import resources, rows
 from renderer.pfsense import tree
 from renderer.pfsense.addresses import sorted_ips
-from renderer.pfsense.kinds import FRONTEND, Entry
+from renderer.pfsense.kinds import Entry
 from renderer.plugins.build.dns import SWITCH
 from renderer.plugins.model.context import RenderContext
 from renderer.plugins.model.matching import ALL_HOSTS, ALL_PATHS
 from renderer.plugins.select.nodes import of_one_family
+from renderer.services.haproxy.kinds import FRONTEND
 
 _PROXY = "haproxy-ingress-proxy"
 

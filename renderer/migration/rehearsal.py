@@ -9,12 +9,13 @@ from renderer.migration.report import Findings
 from renderer.migration.state import ControllerState
 from renderer.pfsense import tree
 from renderer.pfsense.fields import Reference
-from renderer.pfsense.kinds import FRONTEND, Entry, Kind
+from renderer.pfsense.kinds import Entry, Kind
 from renderer.plugins.model.context import RenderContext
 from renderer.pusher.model import FirewallState
 from renderer.pusher.planning.plan import make_plan
 from renderer.pusher.planning.request import PlanRequest
 from renderer.pusher.planning.resolve import SECRET_PREFIX
+from renderer.services.haproxy.kinds import FRONTEND
 from renderer.shapes import Record
 
 

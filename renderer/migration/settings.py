@@ -11,10 +11,10 @@ from renderer.migration.report import Findings
 from renderer.migration.state import ControllerState
 from renderer.pfsense import tree
 from renderer.pfsense.fields import SECRET_FIELDS
-from renderer.pfsense.kinds import FRONTEND
 from renderer.plugins.registry import PLUGINS
 from renderer.services.bgp.fields import FRR_NEIGHBOR_FIELDS, OPENBGPD_NEIGHBOR_FIELDS, sets_md5_key
 from renderer.services.haproxy.fields import is_primary
+from renderer.services.haproxy.kinds import FRONTEND
 from renderer.shapes import TRUTH, Record
 
 _HEADER = "# Written by `pfgitops migrate` from the configuration of kubernetes-pfsense-controller.\n"

@@ -10,7 +10,10 @@ from renderer.errors import PfgitopsError
 from renderer.migration.inputs import ControllerDocument
 from renderer.pfsense import tree
 from renderer.pfsense.addresses import full_name
-from renderer.pfsense.kinds import BACKEND, FRONTEND, HOST_ALIASES, HOSTS, NEIGHBORS, Kind
+from renderer.pfsense.kinds import Kind
+from renderer.services.bgp.kinds import NEIGHBORS
+from renderer.services.dns.kinds import HOST_ALIASES, HOSTS
+from renderer.services.haproxy.kinds import BACKEND, FRONTEND
 from renderer.shapes import Record
 
 

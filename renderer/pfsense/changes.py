@@ -29,7 +29,7 @@ class FieldChange:
 class Change:
     """What happens to one entry. `before` and `after` are essences; `labels` give refids their descriptions.
 
-    `hosts` gives each host's objects, for a frontend whose fragment says so.
+    `remark` is the pusher's, such as that of drift. `notes` are those of the entry's fragments, the older first.
     """
 
     action: Action
@@ -38,9 +38,9 @@ class Change:
     before: Record
     after: Record
     sources: tuple[str, ...] = ()
-    note: str = ""
+    remark: str = ""
     labels: Mapping[str, str] = field(default_factory=dict)
-    hosts: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    notes: tuple[Mapping[str, str], ...] = ()
 
     @property
     def name(self) -> str:

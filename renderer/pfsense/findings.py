@@ -1,11 +1,27 @@
-"""What a service tells the plan and the review of its entries."""
+"""What a service tells the plan and the review about its entries."""
 
 import dataclasses
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator, Sequence
 from typing import Literal, NamedTuple, Protocol
 
+from renderer.pfsense.changes import Change
 from renderer.pfsense.kinds import Kind
 from renderer.shapes import Record
+
+Sign = Literal["+", "~", "-"]
+# A topic, our words, and the outside text for each `{}` in them.
+Sentence = tuple[str, ...]
+# The topics that a risk can have, the gravest first, each with its noun for the totals.
+RISK_TOPICS = {
+    "owner": "ownership change",
+    "listener": "new listener",
+    "raw": "raw text change",
+    "certificate": "certificate change",
+    "remark": "marked entry",
+    "deletion": "deletion",
+    "host": "new host",
+}
+_VERBS = {"add": "is added", "remove": "is deleted", "own": "is recorded as ours", "forget": "is no longer recorded"}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -17,9 +33,6 @@ class Fault:
     field: str
     problem: str
     fix: str = dataclasses.field(compare=False)
-
-
-Sign = Literal["+", "~", "-"]
 
 
 class Statement(NamedTuple):
@@ -35,14 +48,63 @@ class Statement(NamedTuple):
         return self.words.format(*map(quote, self.values))
 
 
+class Box(NamedTuple):
+    """A box of a diagram. `sign` says whether what it stands for comes, changes or goes; it is empty otherwise."""
+
+    lines: tuple[str, ...]
+    sign: str
+    rounded: bool = False
+
+
+class Arrow(NamedTuple):
+    """An arrow between two boxes, which are numbered from 0 in the order in which they are drawn."""
+
+    start: int
+    end: int
+    dotted: bool = False
+    label: str = ""
+
+
+class Diagram(NamedTuple):
+    """Boxes and arrows in the order of drawing. `omitted` says what there was no room for."""
+
+    title: str
+    parts: Sequence[Box | Arrow]
+    omitted: str = ""
+
+
+class Overview(NamedTuple):
+    """What a service says of its changes taken together. The diagram is drawn only for a format that shows it."""
+
+    risks: Sequence[Statement] = ()
+    statements: Sequence[Statement] = ()
+    draw: Callable[[], Diagram | None] = lambda: None
+
+
 class EntryLookup(Protocol):
-    """The entries as they stand after the change, as essences. They are read only when asked for."""
+    """The entries as they stand after the change, normalized. They are read only when asked for."""
 
     def find(self, kind: Kind, key: str) -> Record:
         """One entry; empty if it is not known."""
 
-    def each(self, kind: Kind, naming: str = "") -> Iterator[Record]:
-        """The entries of a kind. Those with no field whose value is `naming` may be left out."""
+    def owned(self, kind: Kind) -> Iterator[Record]:
+        """Our entries of a kind."""
 
-    def frontends(self, hosts: set[str], but: set[str]) -> Iterator[Record]:
-        """The frontends that mention one of these hosts, except the entries named in `but`."""
+    def search(self, kind: Kind, test: Callable[[str], object], but: Container[str] = ()) -> Iterator[Record]:
+        """The entries of a kind, ours or not, whose unparsed text passes a test, except those named in `but`."""
+
+
+def describe_entry(change: Change, topic: str = "entry") -> Iterator[Sentence]:
+    """Say that an entry comes or goes, with no detail."""
+    if change.action != "change":
+        yield topic, f"{change.kind.noun} {{}} {_VERBS[change.action]}", change.key
+
+
+def only_deletion(_change: Change, /) -> Sequence[Sentence]:
+    """The risks of a kind in which only a deletion deserves a look. The review reports that for every kind."""
+    return ()
+
+
+def settings_of(record: Record, but: Container[str]) -> str:
+    """A normalized record without some fields, as text that can be compared."""
+    return repr([(name, record[name]) for name in sorted(record) if name not in but])

@@ -1,27 +1,51 @@
-"""The services behind the entries, and what config.xml says about them."""
+"""A pfSense service: all that the plan, the transaction and the review need to know of it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from importlib.resources.abc import Traversable
+from typing import Any
 
+from renderer.errors import Problems
 from renderer.pfsense import tree
-from renderer.services.bgp.fields import FRR_LISTS
+from renderer.pfsense.changes import Change
+from renderer.pfsense.findings import EntryLookup, Fault, Overview
+from renderer.pfsense.kinds import Entry, Kind
 from renderer.shapes import Record
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class FirewallService:
-    """A daemon that reads entries. Its check and restart are in the pusher's `services.php`.
-
-    `off` gives the reason why its entries have no effect, if there is one. `settings` is what `off` reads, in the form
-    of the pusher's projection.
-    """
+    """A daemon, and the kinds of entry that it reads."""
 
     name: str
-    off: Callable[[Record], str | None]
-    settings: Record
+    kinds: tuple[Kind, ...]
+    script: Traversable
+    """Its PHP, which defines `pfgitops_service_<name>()`. The pusher's services.php says what that returns."""
+    restart_order: int
+    """Services restart from the lowest number up."""
+    reads: tuple[Record, ...] = ()
+    """The parts of config.xml that its hooks read, besides its entries. Make each with `projection`."""
+
     packages: tuple[str, ...] = ()
+    """The names that its package goes by; none if it is part of pfSense."""
     install: str = ""
+    """What to tell a user whose firewall lacks the package."""
+    off: Callable[[Record], str | None] = lambda _config: None
+    """The reason why its entries have no effect, if there is one."""
     checked_when_off: bool = False
+    synced: Callable[[Record], bool] = lambda _config: False
+    """Whether HA sync, if it is on, copies its entries to the peer."""
+
+    references: Callable[[Record, Mapping[str, Entry]], Iterable[Fault]]
+    """The broken references in a config, given the wanted entries by name."""
+    check_plan: Callable[[Record, Record, list[Change], Problems], None] = lambda *_: None
+    """Reports what a plan would break, given the config before and after, and the changes of all services."""
+    guards: Callable[[Change], Iterable[str]] = lambda _change: ()
+    """What a change would do that needs --allow-deletes."""
+    restart_details: Callable[[Change], Iterable[str]] = lambda _change: ()
+    """What its PHP must be told of a change when it restarts."""
+    overview: Callable[[list[Change], EntryLookup], Overview] = lambda _changes, _lookup: Overview()
+    """What the review says of its changes taken together."""
 
     def is_listed(self, config: Record) -> bool:
         """Whether a config.xml shows this service as installed. On a live firewall its files decide."""
@@ -33,57 +57,17 @@ class FirewallService:
         return not self.packages or tree.get(config, "installedpackages", self.packages[0]) is not None
 
 
-def _without_enable(*path: str) -> Callable[[Record], str | None]:
+def off_unless_enabled(*path: str) -> Callable[[Record], str | None]:
+    """`off` for a service whose section has an `enable` flag."""
     return lambda config: "it is switched off" if tree.get(config, *path, "enable") is None else None
 
 
-def _frr_off(config: Record) -> str | None:
-    packages = tree.get(config, "installedpackages")
-    if any(tree.text(packages, section, "config", "enable") in ("", "0") for section in ("frr", "frrbgp")):
-        return "FRR or its BGP is switched off"
-    if any(tree.text(packages, "frrglobalraw", "config", daemon) for daemon in ("frr", "bgpd")):
-        return "FRR runs on a raw configuration"
-    return None if tree.text(packages, "frrbgp", "config", "asnum") else "BGP has no local AS number"
+def projection(path: str, fields: str, *, values: bool = True) -> Record:
+    """The part of config.xml that is these fields at this path, in which `*` is every key.
 
-
-SERVICES = {
-    service.name: service
-    for service in (
-        FirewallService(
-            "haproxy",
-            off=_without_enable("installedpackages", "haproxy"),
-            settings={"installedpackages": {"haproxy": {"enable": True, "carpdev": True}}},
-            packages=("haproxy", "haproxy-devel"),
-            install="Install haproxy under System > Package Manager.",
-            checked_when_off=True,  # an invalid configuration would stay hidden until it is switched on
-        ),
-        *(FirewallService(name, _without_enable(name), {name: {"enable": True}}) for name in ("unbound", "dnsmasq")),
-        FirewallService(
-            "frr",
-            off=_frr_off,
-            settings={
-                "installedpackages": {
-                    "frr": {"config": {"enable": True, "carpstatusvid": True}},
-                    "frrbgp": {"config": {"enable": True, "asnum": True}},
-                    "frrglobalraw": {"config": {"frr": False, "bgpd": False}},
-                    **{section: {"config": {"name": True}} for section in FRR_LISTS.values()},
-                }
-            },
-            packages=("frr",),
-            install="Install frr under System > Package Manager.",
-        ),
-        FirewallService(
-            "openbgpd",
-            off=lambda _config: None,
-            settings={"installedpackages": {"openbgpdgroups": {"config": {"name": True}}}},
-            packages=("openbgpd",),
-            install="pfSense 2.5 dropped it. Install frr, and set `bgp-implementation: frr`.",
-        ),
-        FirewallService(
-            "filter",
-            off=lambda config: None if tree.get(config, "system", "disablefilter") is None else "filtering is disabled",
-            settings={"system": {"disablefilter": True}},
-            checked_when_off=True,
-        ),
-    )
-}
+    Without `values`, a read tells only whether each field is set, which suits one that may hold a key.
+    """
+    wanted: Any = dict.fromkeys(fields.split(), values)
+    for key in reversed(path.split("/") if path else []):
+        wanted = {key: wanted}
+    return dict(wanted)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from renderer.pfsense.kinds import FRONTEND, Entry
+from renderer.pfsense.kinds import Entry
 from renderer.plugins.build.dns import claim_names
 from renderer.plugins.build.http.frontends import claim_frontends
 from renderer.plugins.model.context import EntryClaim, RenderContext
@@ -15,6 +15,7 @@ from renderer.plugins.sources.proxied_hosts import PROXIED_HOSTS
 from renderer.plugins.sources.service import SERVICE_DNS, SERVICE_PROXY
 from renderer.services.haproxy.checks import rules_invalid_for_type
 from renderer.services.haproxy.fields import is_primary
+from renderer.services.haproxy.kinds import FRONTEND
 from renderer.services.haproxy.reach import listener_conflicts
 
 PLUGINS = {

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 from renderer.errors import counted
 from renderer.pfsense import tree
-from renderer.pfsense.service import SERVICES, FirewallService
+from renderer.pfsense.service import FirewallService
 from renderer.pusher.ledger import read_ledger
 from renderer.pusher.model import FirewallState, moment
 from renderer.pusher.planning.ha_sync import ha_sync
+from renderer.services.registry import SERVICES
 
 
 def status_rows(state: FirewallState) -> Iterator[tuple[str, str]]:

@@ -1,45 +1,70 @@
-"""From a report to its review."""
+"""From a report to its review. The kinds and their services supply the words."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 
-from renderer.pfsense.changes import Report
-from renderer.pfsense.findings import EntryLookup, Statement
+from renderer.errors import first_few
+from renderer.pfsense.changes import Change, Report
+from renderer.pfsense.findings import RISK_TOPICS, EntryLookup, Sentence, Statement, describe_entry
+from renderer.pfsense.kinds import Kind
 from renderer.review.model import Review, ReviewClass
-from renderer.review.routine import is_routine
-from renderer.services.haproxy.describe import entry_statements
-from renderer.services.haproxy.risks import entry_attention
-from renderer.services.haproxy.routing.changes import Rerouting, route_statements
-
-# The topics that deserve a look, the gravest first, each with its noun for the totals.
-TOPICS = {
-    "owner": "ownership change",
-    "listener": "new listener",
-    "raw": "raw text change",
-    "certificate": "certificate change",
-    "remark": "marked entry",
-    "deletion": "deletion",
-    "host": "new host",
-}
+from renderer.services.registry import SERVICES
 
 
 def build_review(report: Report, lookup: EntryLookup, notices: Sequence[Statement] = ()) -> Review:
     """Review a report. `notices` are changes outside the entries, which always need a person."""
-    changes, rerouting = report.changes, Rerouting(report.changes)
-    routes = list(rerouting.changes())
+    changes = report.changes
+    overviews = [
+        service.overview([change for change in changes if change.kind.service == name], lookup)
+        for name, service in SERVICES.items()
+    ]
     risks = [
         *notices,
-        *(each for change in changes for each in entry_attention(change)),
-        *rerouting.hosts(lookup),
+        *(_statement(change, sentence) for change in changes for sentence in _risks(change)),
+        *(risk for overview in overviews for risk in overview.risks),
     ]
     statements = [
-        *(each for route in routes for each in route_statements(route)),
-        *(each for change in changes for each in entry_statements(change)),
+        *(statement for overview in overviews for statement in overview.statements),
+        *(_statement(change, sentence) for change in changes for sentence in _describe(change)),
     ]
-    risks.sort(key=lambda each: list(TOPICS).index(each.topic))
-    return Review(report, _review_class(report, lookup, notices), risks, statements, routes, lookup)
+    risks.sort(key=lambda risk: list(RISK_TOPICS).index(risk.topic))
+    return Review(report, _review_class(report, lookup, notices), risks, statements, overviews)
+
+
+def _statement(change: Change, sentence: Sentence) -> Statement:
+    topic, words, *values = sentence
+    return Statement(topic, words, tuple(values), change.name, change.sources)
+
+
+def _risks(change: Change) -> Iterator[Sentence]:
+    """What deserves a look in one entry: the pusher's remark, a deletion, and its kind's own risks."""
+    risks: list[Sentence] = [("remark", "is marked {}", change.remark)] if change.remark else []
+    if change.action == "remove":
+        risks.append(("deletion", "is deleted"))
+    elif change.alters_service:
+        risks += change.kind.risks(change)
+    return ((topic, f"{change.kind.noun} {{}} {words}", change.key, *values) for topic, words, *values in risks)
+
+
+def _describe(change: Change) -> Iterator[Sentence]:
+    """What the kind says of a change, then the names of the other fields that differ."""
+    yield from change.kind.describe(change) if change.alters_service else describe_entry(change)
+    rest = [name for name in change.differing() if name not in change.kind.described_fields]
+    if change.action == "change" and rest:
+        yield "entry", change.kind.noun + " {} changes in {}", change.key, first_few(rest, 6)
 
 
 def _review_class(report: Report, lookup: EntryLookup, notices: Sequence[Statement]) -> ReviewClass:
     if not (report.changes or report.restarts or notices):
         return "none"
-    return "routine" if report.changes and not notices and is_routine(report.changes, lookup) else "review"
+    return "routine" if report.changes and not notices and _is_routine(report.changes, lookup) else "review"
+
+
+def _is_routine(changes: list[Change], lookup: EntryLookup) -> bool:
+    """Whether these changes may be merged without a person. Each of their kinds must say so."""
+    by_kind: dict[Kind, list[Change]] = defaultdict(list)
+    for change in changes:
+        if change.remark or not change.alters_service:
+            return False
+        by_kind[change.kind].append(change)
+    return all(kind.is_routine(group, lookup) for kind, group in by_kind.items())

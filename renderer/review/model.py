@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from renderer.pfsense.changes import Action, Report
-from renderer.pfsense.findings import EntryLookup, Statement
-from renderer.services.haproxy.routing.changes import RouteChange
+from renderer.pfsense.findings import Diagram, Overview, Statement
 
 ReviewClass = Literal["none", "routine", "review"]
 SIGNS: dict[Action, str] = {"add": "+", "change": "~", "remove": "-", "own": "=", "forget": "="}
@@ -28,10 +27,13 @@ class Review:
     review_class: ReviewClass
     risks: list[Statement]
     statements: list[Statement]
-    routes: list[RouteChange]
-    lookup: EntryLookup
+    overviews: Sequence[Overview]
     refusals: Sequence[str] = ()
     errors: Sequence[str] = ()
+
+    def diagrams(self) -> list[Diagram]:
+        """Draw the diagrams of the services that have one."""
+        return [diagram for overview in self.overviews if (diagram := overview.draw())]
 
     @property
     def counts(self) -> dict[Action, int]:

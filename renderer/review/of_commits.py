@@ -1,6 +1,6 @@
 """The review of two commits. Only the files that differ are parsed, and those that the review then asks for."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -14,11 +14,11 @@ from renderer.fragments.reader import read_fragments
 from renderer.pfsense import tree
 from renderer.pfsense.changes import Action, Change, Report
 from renderer.pfsense.findings import Statement
-from renderer.pfsense.kinds import FRONTEND, KINDS, Entry, Kind
+from renderer.pfsense.kinds import Entry, Kind
 from renderer.project.location import DEFAULT_OUTPUT, chosen_output, fragments_folder, settings_file
 from renderer.review.build import build_review
 from renderer.review.model import Review
-from renderer.services.haproxy.routing.routes import host_sources, mentions
+from renderer.services.registry import in_restart_order
 from renderer.shapes import Record
 
 _ANY_MARKER = {layout.MARKER: layout.marker("any")}
@@ -51,15 +51,12 @@ class Side:
     def find(self, kind: Kind, key: str) -> Record:
         return _normalize(self.entry(f"{kind.entry_name(key)}.xml"))
 
-    def each(self, kind: Kind, naming: str = "") -> Iterator[Record]:
-        text, folder = f">{naming}<".encode() if naming else b"", f"{kind.folder}/"
-        paths = sorted(path for path, data in self.files.items() if path.startswith(folder) and text in data)
-        return (_normalize(self.entry(path)) for path in paths)
+    def owned(self, kind: Kind) -> Iterator[Record]:
+        return self.search(kind, lambda _text: True)
 
-    def frontends(self, hosts: set[str], but: set[str]) -> Iterator[Record]:
-        for path, data in self.files.items():
-            is_other = path.startswith(f"{FRONTEND.folder}/") and path.removesuffix(".xml") not in but
-            if is_other and mentions(data.decode(errors="replace"), hosts):
+    def search(self, kind: Kind, test: Callable[[str], object], but: Container[str] = ()) -> Iterator[Record]:
+        for path in sorted(path for path in self.files if path.startswith(f"{kind.folder}/")):
+            if path.removesuffix(".xml") not in but and test(self.files[path].decode(errors="replace")):
                 yield _normalize(self.entry(path))
 
 
@@ -107,8 +104,7 @@ def review_commits(folder: Path | None, base: str, head: str | None, problems: P
             if (entry := after or before) and _normalize(before) != _normalize(after):
                 changes.append(_change(entry, before, after))
     new.faults.stop_on_errors()
-    services = {change.kind.service for change in changes}
-    restarts = [name for name in dict.fromkeys(kind.service for kind in KINDS.values()) if name in services]
+    restarts = in_restart_order({change.kind.service for change in changes})
     return build_review(Report(changes, restarts), new, notices)
 
 
@@ -136,5 +132,5 @@ def _ownership(old: Side, new: Side) -> Iterator[Statement]:
 
 def _change(entry: Entry, before: Entry | None, after: Entry | None) -> Change:
     action: Action = "change" if before and after else "add" if after else "remove"
-    hosts = host_sources(before.notes if before else {}) | host_sources(entry.notes)
-    return Change(action, entry.kind, entry.key, _normalize(before), _normalize(after), entry.sources, hosts=hosts)
+    notes = tuple(side.notes for side in (before, after) if side)
+    return Change(action, entry.kind, entry.key, _normalize(before), _normalize(after), entry.sources, notes=notes)

@@ -9,10 +9,10 @@ from renderer.cluster.cluster import Cluster
 from renderer.cluster.manifests import read_object
 from renderer.errors import Problems, Where
 from renderer.pfsense import configxml
-from renderer.pfsense.kinds import BACKEND, FRONTEND
 from renderer.pfsense.tree import make_list
 from renderer.plugins.model.context import RenderContext
 from renderer.plugins.registry import PLUGINS, run_plugins
+from renderer.services.haproxy.kinds import BACKEND, FRONTEND
 from tests.lab import Firewall, require
 from tests.objects import backend, declared, frontend, ingress
 from tests.support import EMPTY_FIREWALL

@@ -3,7 +3,7 @@
 import pytest
 
 from renderer.pfsense import tree
-from renderer.pfsense.kinds import BACKEND
+from renderer.services.haproxy.kinds import BACKEND
 from tests.objects import backend, declared, frontend
 
 OBJECTS = declared(backend("web", "192.0.2.7:80"), backend("api", "192.0.2.8:80"), frontend("www", "web"))

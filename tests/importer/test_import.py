@@ -9,7 +9,8 @@ from renderer import yaml_reader
 from renderer.importer import rehearsal
 from renderer.pfsense import tree
 from renderer.pfsense.dialect import PORTABLE
-from renderer.pfsense.kinds import BACKEND, FRONTEND, HOSTS
+from renderer.services.dns.kinds import HOSTS
+from renderer.services.haproxy.kinds import BACKEND, FRONTEND
 from tests.objects import backend, declared
 from tests.support import EMPTY_FIREWALL, ROOT, ConfigFile
 

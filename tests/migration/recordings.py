@@ -5,8 +5,8 @@ import json
 from renderer import yaml_reader, yaml_writer
 from renderer.pfsense import configxml
 from renderer.pfsense.dialect import LEGACY
-from renderer.pfsense.kinds import KINDS
 from renderer.pusher.planning.inventory import Inventory
+from renderer.services.registry import KINDS
 from tests.support import EMPTY_FIREWALL, FIXTURES
 
 CASES = sorted(path.parent.name for path in (FIXTURES / "controller").glob("*/store.json"))

@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from renderer.pfsense import tree
-from renderer.pfsense.kinds import BACKEND
+from renderer.services.haproxy.kinds import BACKEND
 from tests.lab import require
 from tests.objects import backend, declared, lookup, node, service
 from tests.project.forge import REPOSITORY, Forge

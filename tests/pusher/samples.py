@@ -5,8 +5,11 @@ import shutil
 from renderer.errors import Problems, Where
 from renderer.fragments.writer import write_fragments
 from renderer.pfsense import tree
-from renderer.pfsense.kinds import BACKEND, FRONTEND, FRR_NEIGHBOR, HOST_ALIASES, HOSTS, Entry
+from renderer.pfsense.kinds import Entry
 from renderer.pusher.ledger import read_ledger
+from renderer.services.bgp.kinds import FRR_NEIGHBOR
+from renderer.services.dns.kinds import HOST_ALIASES, HOSTS
+from renderer.services.haproxy.kinds import BACKEND, FRONTEND
 from tests.objects import backend, declared, frontend
 from tests.support import EMPTY_FIREWALL
 

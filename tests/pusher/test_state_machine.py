@@ -8,7 +8,9 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, ru
 
 from renderer.pfsense import configxml, tree
 from renderer.pfsense.dialect import LEGACY
-from renderer.pfsense.kinds import BACKEND, FRR_NEIGHBOR, HOST_ALIASES, HOSTS
+from renderer.services.bgp.kinds import FRR_NEIGHBOR
+from renderer.services.dns.kinds import HOST_ALIASES, HOSTS
+from renderer.services.haproxy.kinds import BACKEND
 from tests.lab import gui
 from tests.pusher.samples import LIVED_IN, alias, commit_entries, host, neighbour, web
 from tests.support import ConfigFile, Repo

@@ -4,7 +4,8 @@ import json
 import shutil
 
 from renderer.fragments.writer import write_fragments
-from renderer.pfsense.kinds import BACKEND, FRONTEND, Entry
+from renderer.pfsense.kinds import Entry
+from renderer.services.haproxy.kinds import BACKEND, FRONTEND
 from renderer.services.haproxy.routing.conditions import SET_HOST
 from tests.objects import backend, declared, frontend, ingress
 from tests.pusher.samples import entry

@@ -3,10 +3,10 @@
 import pytest
 
 from renderer.pfsense.changes import Change, Report
-from renderer.pfsense.kinds import KINDS
 from renderer.review.build import build_review
 from renderer.services.haproxy.routing.conditions import SET_HOST
 from renderer.services.haproxy.routing.routes import read_routes
+from renderer.services.registry import KINDS
 from tests.objects import ingress
 from tests.pusher.samples import alias, entry, host, neighbour
 from tests.review.samples import (
@@ -260,5 +260,5 @@ def test_only_members_are_routine(repo, case):
 
 def test_drift_is_never_routine():
     """Undoing someone's edit needs a person, however small it is."""
-    change = Change("change", KINDS["unbound/hosts"], "a", {"ip": "192.0.2.1"}, {"ip": "192.0.2.2"}, note="drift")
+    change = Change("change", KINDS["unbound/hosts"], "a", {"ip": "192.0.2.1"}, {"ip": "192.0.2.2"}, remark="drift")
     assert build_review(Report([change], ["unbound"]), None).review_class == "review"

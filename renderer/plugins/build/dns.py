@@ -8,10 +8,10 @@ from typing import Any
 from renderer.cluster.kinds.base import KubeObject
 from renderer.errors import Where, quoted
 from renderer.pfsense.addresses import family, is_host_name, parse_ip, sorted_ips
-from renderer.pfsense.kinds import HOST_ALIASES, HOSTS
 from renderer.plugins.model.context import DnsClaim, RenderContext
 from renderer.plugins.select.objects import Selection, tidy_name
 from renderer.services.dns.fields import split_name
+from renderer.services.dns.kinds import HOST_ALIASES, HOSTS
 from renderer.shapes import Boolean, ListOf, Parsed, Record, Struct
 
 SWITCH = "dns.pfsense.org/enabled"

@@ -5,8 +5,8 @@ import re
 from renderer.cluster.kinds.base import KubeObject
 from renderer.errors import Where, quoted
 from renderer.pfsense.addresses import parse_ip
-from renderer.pfsense.kinds import BACKEND, FRONTEND
 from renderer.plugins.model.context import RenderContext
+from renderer.services.haproxy.kinds import BACKEND, FRONTEND
 from renderer.shapes import Integer, Parsed, Record
 
 IDLE_TIMEOUT = Integer(1, 24 * 86400, default=3600, doc="Seconds after which a silent connection is closed.")

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from renderer.cluster.cluster import Cluster
 from renderer.cluster.kinds.base import KubeObject
 from renderer.errors import Problems, Where
-from renderer.pfsense.kinds import FRONTEND, Entry, Kind
+from renderer.pfsense.kinds import Entry, Kind
 from renderer.plugins.model.proxied import ProxiedObject
 from renderer.services.haproxy.fields import is_primary
+from renderer.services.haproxy.kinds import FRONTEND
 from renderer.shapes import Record, Struct
 
 

@@ -1,12 +1,12 @@
 """Holding what the plugins made to the policy."""
 
 from renderer.cluster.kinds.core import ConfigMap, Service
-from renderer.pfsense.kinds import BACKEND, FRONTEND
 from renderer.plugins.model.context import EntryClaim, RenderContext
 from renderer.plugins.model.matching import ALL_HOSTS
 from renderer.plugins.model.proxied import ProxiedObject
 from renderer.plugins.policy.permit import Permit
 from renderer.services.haproxy.fields import is_primary
+from renderer.services.haproxy.kinds import BACKEND, FRONTEND
 
 
 def enforce_policy(context: RenderContext) -> None:

@@ -6,12 +6,12 @@ from renderer.cluster.kinds.base import KubeObject
 from renderer.cluster.kinds.core import Service
 from renderer.errors import Where
 from renderer.pfsense import tree
-from renderer.pfsense.kinds import BACKEND
 from renderer.pfsense.records import Items
 from renderer.plugins.build.servers import named_service, server, service_servers, with_servers
 from renderer.plugins.model.context import RenderContext, ResourceType
 from renderer.plugins.select.nodes import NODE_CHOICE, POOL_CHOICE, PORT, balanced_nodes
 from renderer.services.haproxy.fields import BACKEND_FIELDS, SERVER_FIELDS
+from renderer.services.haproxy.kinds import BACKEND
 from renderer.shapes import Record, Struct, Tagged, Text
 
 _SERVER_DEFAULTS = replace(

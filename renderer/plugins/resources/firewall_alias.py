@@ -8,11 +8,11 @@ from renderer.cluster.kinds.core import Service
 from renderer.cluster.selectors import label_selector
 from renderer.pfsense.addresses import family, sorted_ips
 from renderer.pfsense.fields import Field
-from renderer.pfsense.kinds import FIREWALL_ALIAS
 from renderer.plugins.build.servers import named_service
 from renderer.plugins.model.context import RenderContext, ResourceType
 from renderer.plugins.select.nodes import NODE_CHOICE, POOL_CHOICE, chosen_nodes, published_addresses
 from renderer.services.filter.aliases import AliasName, member
+from renderer.services.filter.kinds import FIREWALL_ALIAS
 from renderer.shapes import Choice, ListOf, Parsed, Record, Struct, Text
 
 _NODE_KEYS = ("role", "nodeLabelSelector")

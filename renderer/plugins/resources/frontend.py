@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from renderer.cluster.kinds.base import KubeObject
-from renderer.pfsense.kinds import FRONTEND
 from renderer.plugins.model.context import RenderContext, ResourceType
 from renderer.services.haproxy.fields import FRONTEND_FIELDS, is_primary
+from renderer.services.haproxy.kinds import FRONTEND
 from renderer.shapes import Record, Struct
 
 

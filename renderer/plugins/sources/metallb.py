@@ -6,10 +6,11 @@ from typing import Any
 from renderer.cluster.kinds.core import Node
 from renderer.errors import Problems, Where
 from renderer.pfsense.fields import Ignored
-from renderer.pfsense.kinds import NEIGHBORS, Kind
+from renderer.pfsense.kinds import Kind
 from renderer.plugins.model.context import Plugin, RenderContext
 from renderer.plugins.select.nodes import NODE_CHOICE, of_one_family
 from renderer.plugins.select.objects import Selection, selector_options
+from renderer.services.bgp.kinds import NEIGHBORS
 from renderer.shapes import Choice, Record, Shape, Struct
 
 

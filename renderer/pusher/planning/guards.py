@@ -5,10 +5,9 @@ from collections import Counter
 from renderer.errors import Where, counted, quoted
 from renderer.fragments.git import Commit
 from renderer.pfsense.changes import MOST_DELETED_PERCENT, MOST_DELETES, Change, is_mass_deletion
-from renderer.pfsense.kinds import BACKEND
 from renderer.pusher.ledger import OwnerLedger
 from renderer.pusher.model import moment
-from renderer.shapes import Record
+from renderer.services.registry import SERVICES
 
 
 def guard_deletes(changes: list[Change], held: list[tuple[str, str]], refusals: Where) -> None:
@@ -25,16 +24,8 @@ def guard_deletes(changes: list[Change], held: list[tuple[str, str]], refusals: 
             limit = f"more than {MOST_DELETES} and over {MOST_DELETED_PERCENT}%"
             refusals.error(f"this would delete {number} of the {total} entries in {kind.folder}, {limit}. {way_past}")
     for change in changes:
-        if (
-            change.kind is BACKEND
-            and change.action == "change"
-            and _has_server(change.before) > _has_server(change.after)
-        ):
-            refusals.error(f"this would take the last server from {change.name}. {way_past}")
-
-
-def _has_server(backend: Record) -> bool:
-    return any(server.get("status") != "inactive" for server in backend.get("ha_servers", []))
+        for loss in SERVICES[change.kind.service].guards(change):
+            refusals.error(f"this would {loss}. {way_past}")
 
 
 def guard_older(commit: Commit, last: OwnerLedger, refusals: Where) -> None:

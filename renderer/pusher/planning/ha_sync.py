@@ -2,6 +2,7 @@
 
 from renderer.errors import Where
 from renderer.pfsense import tree
+from renderer.services.registry import SERVICES
 from renderer.shapes import Record
 
 
@@ -29,9 +30,4 @@ def warn_of_ha_sync(config: Record, services: set[str], where: Where) -> None:
 
 
 def _synced(config: Record) -> list[str]:
-    ticked = {
-        "haproxy": tree.get(config, "installedpackages", "haproxy", "enablesync") is not None,
-        **dict.fromkeys(("unbound", "dnsmasq"), tree.text(config, "hasync", "synchronizednsforwarder")),
-        "filter": tree.text(config, "hasync", "synchronizealiases"),
-    }
-    return [name for name, on in ticked.items() if on]
+    return [name for name, service in SERVICES.items() if service.synced(config)]

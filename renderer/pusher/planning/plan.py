@@ -7,8 +7,6 @@ from dataclasses import dataclass
 from renderer.errors import GuardError, PfgitopsError, Problems, Where
 from renderer.pfsense import tree
 from renderer.pfsense.changes import Change, Report
-from renderer.pfsense.kinds import BACKEND
-from renderer.pfsense.service import SERVICES
 from renderer.pusher.ledger import OwnerLedger, read_ledger, write_ledger
 from renderer.pusher.model import FirewallState, Restarts, Transaction, pending_message
 from renderer.pusher.planning import guards
@@ -16,6 +14,7 @@ from renderer.pusher.planning.ha_sync import warn_of_ha_sync
 from renderer.pusher.planning.reconcile import Reconciler
 from renderer.pusher.planning.references import check_references
 from renderer.pusher.planning.request import PlanRequest
+from renderer.services.registry import SERVICES, in_restart_order
 
 
 @dataclass(frozen=True)
@@ -46,7 +45,7 @@ def make_plan(request: PlanRequest, state: FirewallState, firewall: str) -> Plan
     work = Reconciler(request, after, ledger, problems)
     work.run()
     changes, refusals = work.changes, Where(work.refusals)
-    check_references(state.config, after, request.fragments, changes, problems)
+    check_references(state.config, after, request.fragments.entries, changes, problems)
     checks, restarts = _services(changes, state, options.only, Where(problems))
     if not options.allow_deletes:
         guards.guard_deletes(changes, work.held_before, refusals)
@@ -72,7 +71,8 @@ def _services(
 ) -> tuple[list[str], Restarts]:
     """The services to check, and those to restart: the ones whose entries change, and any that is owed a restart."""
     checks, restarts = [], {}
-    for name, service in SERVICES.items():
+    for name in in_restart_order(set(SERVICES)):
+        service = SERVICES[name]
         altered = [change for change in changes if change.alters_service and change.kind.service == name]
         owed = name in state.pending_restarts and name in (only or [name])
         if not state.services[name].installed:
@@ -85,29 +85,15 @@ def _services(
         if owed and not off:
             where.warn(f"an earlier apply did not finish restarting {name}, so this one does.")
         if (altered or owed) and not off:
-            restarts[name] = sorted({*state.pending_restarts.get(name, []), *_altered_servers(altered)})
+            details = (detail for change in altered for detail in service.restart_details(change))
+            restarts[name] = sorted({*state.pending_restarts.get(name, []), *details})
         if name in restarts or (altered and service.checked_when_off):
             checks.append(name)
     return checks, restarts
 
 
-def _altered_servers(changes: list[Change]) -> list[str]:
-    """The servers that keep their name but not their port or status, which a reload alone would not change."""
-    altered = []
-    for change in (change for change in changes if change.kind is BACKEND):
-        old, new = (
-            {
-                row.get("name", row.get("address")): (row.get("port"), row.get("status"))
-                for row in side.get("ha_servers", [])
-            }
-            for side in (change.before, change.after)
-        )
-        altered += [f"{change.key}/{name}" for name in new if old.get(name, new[name]) != new[name]]
-    return altered
-
-
 def _digest(owner: str, state: FirewallState, changes: list[Change], restarts: list[str]) -> str:
     """Names this plan on this firewall. It is made of what the plan shows, so no secret is in it."""
     firewall = [tree.text(state.config, "system", key) for key in ("hostname", "domain")]
-    shown = [[change.action, change.name, change.note, list(map(repr, change.fields()))] for change in changes]
+    shown = [[change.action, change.name, change.remark, list(map(repr, change.fields()))] for change in changes]
     return hashlib.sha256(json.dumps([owner, firewall, shown, restarts]).encode()).hexdigest()[:16]

@@ -4,12 +4,13 @@ from dataclasses import dataclass, field, replace
 
 from renderer.errors import Problems, Where, suggestion
 from renderer.pfsense.changes import Action, Change
-from renderer.pfsense.kinds import KINDS, Entry, Kind
+from renderer.pfsense.kinds import Entry, Kind
 from renderer.pusher.ledger import EntryDigest, Ledger, OwnerLedger
 from renderer.pusher.planning import takeover as claims
 from renderer.pusher.planning.inventory import Inventory, StoredRow
 from renderer.pusher.planning.request import PlanRequest
 from renderer.pusher.planning.resolve import Resolver, certificate_labels
+from renderer.services.registry import KINDS
 from renderer.shapes import Record
 
 
@@ -77,7 +78,7 @@ class Reconciler:
                 if not spellings & self.skips and kind.service in (self.options.only or [kind.service]):
                     self._reconcile(inventory, key, entries.get(key))
                 elif (kind.folder, key) in self.origins:
-                    self.changes.append(Change("own", kind, key, {}, {}, note=self.origins[kind.folder, key]))
+                    self.changes.append(Change("own", kind, key, {}, {}, remark=self.origins[kind.folder, key]))
         for inventory in inventories.values():
             inventory.finish()
         written = {change.name for change in self.changes if change.action in ("add", "change")}
@@ -103,9 +104,9 @@ class Reconciler:
         action = _action(wanted=bool(entry), exists=bool(rows), same=before == after and complete)
         if action == "own" and intact and ledger_key not in self.origins:
             return
-        note = self._guard(where, ledger_key, digest, differs=before != after, exists=bool(rows), intact=intact)
-        sources = entry.sources if entry else ()
-        self.changes.append(Change(action, kind, key, before, after, sources, note, self.labels))
+        remark = self._guard(where, ledger_key, digest, differs=before != after, exists=bool(rows), intact=intact)
+        sources, notes = (entry.sources, (entry.notes,)) if entry else ((), ())
+        self.changes.append(Change(action, kind, key, before, after, sources, remark, self.labels, notes))
         if entry is None:
             inventory.remove(rows)
             del self.owned[ledger_key]

@@ -12,10 +12,10 @@ from renderer.errors import PfgitopsError, fatal
 from renderer.files import as_utf8, encoding_of, read_bytes, replace_files
 from renderer.pfsense import configxml, tree
 from renderer.pfsense.configxml import ConfigXml, Element
-from renderer.pfsense.service import SERVICES
 from renderer.pusher.model import Applied, FirewallState, ServiceState, Transaction
 from renderer.pusher.targets.edits import are_alike
 from renderer.pusher.targets.storable import unstorable_text
+from renderer.services.registry import SERVICES
 from renderer.shapes import Record
 
 # Replaces the bytes from one offset to another.

@@ -3,8 +3,8 @@
 from renderer.errors import Problem
 from renderer.pfsense import tree
 from renderer.pfsense.dialect import Dialect
-from renderer.pfsense.kinds import KINDS
 from renderer.pusher.model import Transaction
+from renderer.services.registry import KINDS
 
 
 def unstorable_text(transaction: Transaction, dialect: Dialect) -> list[Problem]:

@@ -50,6 +50,6 @@ def _entry(change: Change) -> Record:
         "service": change.kind.service,
         "key": change.key,
         "sources": change.sources,
-        "note": change.note,
+        "note": change.remark,
         "fields": [asdict(field) for field in change.fields()],
     }

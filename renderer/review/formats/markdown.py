@@ -7,11 +7,10 @@ from typing import TypeVar
 
 from renderer.errors import counted, first_few
 from renderer.pfsense.changes import Change
-from renderer.pfsense.findings import Statement
-from renderer.review.build import TOPICS
+from renderer.pfsense.findings import RISK_TOPICS, Statement
 from renderer.review.formats.escaping import clipped, code, fenced, html_code
 from renderer.review.formats.fields import field_lines
-from renderer.review.formats.mermaid import diagram
+from renderer.review.formats.mermaid import as_mermaid
 from renderer.review.model import SIGNS, Review
 
 T = TypeVar("T")
@@ -43,7 +42,7 @@ def _verdict(review: Review) -> str:
     facts = {
         "Entries": review.totals,
         "Restarts": ", ".join(report.restarts) or "none",
-        "Deserves a look": ", ".join(counted(number, TOPICS[topic]) for topic, number in topics.items()),
+        "Deserves a look": ", ".join(counted(number, RISK_TOPICS[topic]) for topic, number in topics.items()),
         "Cannot be applied": ", ".join(stops),
         "Digest": report.digest and code(report.digest),
     }
@@ -57,7 +56,7 @@ def _body(review: Review, room: int) -> Iterator[str]:
         (5, lambda most: _section("What stops this plan", stops, lambda text: f"- {code(text, _LONGEST_STOP)}", most)),
         (4, lambda most: _section("Deserves a look", review.risks, _statement, most)),
         (2, lambda most: _section("What changes", review.statements, _statement, most)),
-        (1, lambda _most: diagram(review)),
+        (1, lambda _most: "\n\n".join(map(as_mermaid, review.diagrams()))),
         (1, lambda most: _section("Field by field", review.report.changes, _details, most)),
     ]
     for parts, write in sections:

@@ -44,7 +44,7 @@ def _section(title: str, sign: str, statements: list[Statement]) -> Iterator[str
 
 
 def _change(change: Change) -> Iterator[str]:
-    remarks = [remark for remark in (change.sources and f"from {first_few(change.sources)}", change.note) if remark]
+    remarks = [remark for remark in (change.sources and f"from {first_few(change.sources)}", change.remark) if remark]
     yield _line("", SIGNS[change.action], change.name + (f"  ({'; '.join(remarks)})" if remarks else ""))
     for depth, sign, text in field_lines(change):
         yield _line("    " * (depth + 1), sign, text)

@@ -1,21 +1,25 @@
 """What BGP neighbours refer to. Both packages drop an unknown name without a word."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from renderer.errors import suggestion
-from renderer.fragments.reader import Fragments
 from renderer.pfsense import tree
 from renderer.pfsense.addresses import is_ip
 from renderer.pfsense.findings import Fault
-from renderer.pfsense.kinds import FRR_NEIGHBOR, OPENBGPD_NEIGHBOR
+from renderer.pfsense.kinds import Entry
 from renderer.services.bgp.fields import FRR_LISTS
+from renderer.services.bgp.kinds import FRR_NEIGHBOR, OPENBGPD_NEIGHBOR
 from renderer.shapes import Record
 
 
-def faults(config: Record, _wanted: Fragments, /) -> Iterator[Fault]:
-    """The broken references of every neighbour."""
+def frr_faults(config: Record, _wanted: Mapping[str, Entry], /) -> Iterator[Fault]:
+    """The broken references of FRR's neighbours."""
     yield from _frr_groups(tree.rows(config, *FRR_NEIGHBOR.path))
     yield from _frr_lists(config)
+
+
+def openbgpd_faults(config: Record, _wanted: Mapping[str, Entry], /) -> Iterator[Fault]:
+    """The broken references of OpenBGPD's neighbours."""
     groups = [tree.text(row, "name") for row in tree.rows(config, "installedpackages", "openbgpdgroups", "config")]
     for row in tree.rows(config, *OPENBGPD_NEIGHBOR.path):
         if (group := tree.text(row, "groupname")) and group not in groups:

@@ -1,13 +1,15 @@
 """What uses a firewall alias, and what its name must not collide with."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from renderer.errors import Problems, Where
-from renderer.fragments.reader import Fragments
 from renderer.pfsense import tree
 from renderer.pfsense.changes import Change
 from renderer.pfsense.findings import Fault
-from renderer.pfsense.kinds import BACKEND, FIREWALL_ALIAS, FRONTEND
+from renderer.pfsense.kinds import Entry
+from renderer.pfsense.service import projection
+from renderer.services.filter.kinds import FIREWALL_ALIAS
+from renderer.services.haproxy.kinds import BACKEND, FRONTEND
 from renderer.shapes import Record
 
 # The lists whose rows can name an alias, and the fields in which they can.
@@ -22,25 +24,37 @@ _USERS = {
     "HAProxy backend": (BACKEND.path, ("a_acl",)),
 }
 _NAMING_TAGS = ("address", "network", "target", "external", "extaddr_custom", "value")
-# For the projection.
-ALIAS_USERS = [(path, (*fields, "descr")) for path, fields in _USERS.values()]
+READS = (
+    projection("interfaces/*", "descr"),
+    projection("ifgroups/ifgroupentry", "ifname"),
+    *(projection("/".join(path), " ".join((*fields, "descr"))) for path, fields in _USERS.values()),
+)
 
 
-def faults(config: Record, wanted: Fragments) -> Iterator[Fault]:
+def faults(config: Record, wanted: Mapping[str, Entry]) -> Iterator[Fault]:
     """Our aliases whose names the firewall uses for something else."""
     interfaces = tree.get(config, "interfaces") or {}
     taken = {name.lower(): "an interface" for key, row in interfaces.items() for name in (key, tree.text(row, "descr"))}
     groups = tree.rows(config, "ifgroups", "ifgroupentry")
     taken |= {tree.text(row, "ifname").lower(): "an interface group" for row in groups}
     for name in (FIREWALL_ALIAS.key(row) for row in tree.rows(config, *FIREWALL_ALIAS.path)):
-        if name.lower() in taken and FIREWALL_ALIAS.entry_name(name) in wanted.entries:
+        if name.lower() in taken and FIREWALL_ALIAS.entry_name(name) in wanted:
             yield Fault(
                 FIREWALL_ALIAS, name, "name", f"{name!r} is the name of {taken[name.lower()]}.", "Choose another."
             )
 
 
-def refuse_emptying(after: Record, changes: list[Change], problems: Problems) -> None:
-    """A rule whose alias is gone is dropped. With an empty one it matches nothing, or if negated, everything."""
+def check_users(_before: Record, after: Record, changes: list[Change], problems: Problems, /) -> None:
+    """Report what a plan does to the rules and entries that use our aliases."""
+    _refuse_emptying(after, changes, problems)
+    _warn_of_stale_copies(after, changes, problems)
+
+
+def _refuse_emptying(after: Record, changes: list[Change], problems: Problems) -> None:
+    """Refuse to delete or empty an alias that is in use.
+
+    A rule whose alias is gone is dropped. With an empty one it matches nothing, or if negated, everything.
+    """
     for change in changes:
         if change.kind is FIREWALL_ALIAS and change.action in ("change", "remove") and "address" not in change.after:
             verb = "delete" if change.action == "remove" else "empty"
@@ -49,8 +63,8 @@ def refuse_emptying(after: Record, changes: list[Change], problems: Problems) ->
                 Where(problems, subject=change.name).error(f"this would {verb} an alias that {user} uses. {fix}")
 
 
-def warn_of_stale_copies(after: Record, changes: list[Change], problems: Problems) -> None:
-    """HAProxy copies an alias's members when it reloads, which a change to the alias alone does not make it do."""
+def _warn_of_stale_copies(after: Record, changes: list[Change], problems: Problems) -> None:
+    """Warn when HAProxy keeps an alias's old members. It copies them only when it reloads."""
     if any(change.kind.service == "haproxy" for change in changes):
         return
     for change in (each for each in changes if each.kind is FIREWALL_ALIAS and each.action == "change"):

@@ -1,20 +1,29 @@
 """What HAProxy's frontends and backends refer to."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from renderer.errors import suggestion
-from renderer.fragments.reader import Fragments
 from renderer.pfsense import tree
 from renderer.pfsense.addresses import is_ip, port_numbers
 from renderer.pfsense.findings import Fault
-from renderer.pfsense.kinds import BACKEND, FRONTEND, Kind
+from renderer.pfsense.kinds import Entry, Kind
+from renderer.pfsense.service import projection
 from renderer.services.haproxy.checks import rules_invalid_for_type
 from renderer.services.haproxy.fields import backends_used, is_primary, offloads_tls
+from renderer.services.haproxy.kinds import BACKEND, FRONTEND
 from renderer.services.haproxy.reach import listener_conflicts
 from renderer.shapes import Record
 
+READS = (
+    projection("installedpackages/haproxy/files/item", "name"),
+    projection("system", "ipv6allow"),
+    projection("interfaces/*", "enable ipaddr ipaddrv6"),
+    projection("virtualip/vip", "mode subnet"),
+    projection("aliases/alias", "name type"),
+)
 
-def faults(config: Record, wanted: Fragments) -> Iterator[Fault]:
+
+def faults(config: Record, wanted: Mapping[str, Entry]) -> Iterator[Fault]:
     """The broken references of every frontend and backend."""
     frontends = {FRONTEND.key(row): row for row in tree.rows(config, *FRONTEND.path)}
     backends = {BACKEND.key(row): row for row in tree.rows(config, *BACKEND.path)}
@@ -30,7 +39,7 @@ def faults(config: Record, wanted: Fragments) -> Iterator[Fault]:
         if name in primaries:
             yield from _binds(name, frontend, keys, aliases)
         else:
-            entry = wanted.entries.get(FRONTEND.entry_name(name))
+            entry = wanted.get(FRONTEND.entry_name(name))
             yield from _parent(name, frontend, primaries, entry.notes.get("parent-type") if entry else None)
         yield from _error_files(FRONTEND, name, tree.rows(frontend, "a_errorfiles", "item"), files)
     yield from _shared_listeners(primaries, keys, wanted)
@@ -42,11 +51,13 @@ def faults(config: Record, wanted: Fragments) -> Iterator[Fault]:
         yield from _error_files(BACKEND, name, tree.rows(row, "errorfiles", "item"), files)
 
 
-def _shared_listeners(primaries: dict[str, Record], keys: dict[str, str], wanted: Fragments) -> Iterator[Fault]:
+def _shared_listeners(
+    primaries: dict[str, Record], keys: dict[str, str], wanted: Mapping[str, Entry]
+) -> Iterator[Fault]:
     names = list(primaries)
     for newer, older, listener in listener_conflicts(list(primaries.values()), keys):
         for one, other in ((names[newer], names[older]), (names[older], names[newer])):
-            if FRONTEND.entry_name(one) in wanted.entries:
+            if FRONTEND.entry_name(one) in wanted:
                 problem = f"the frontend {other!r} listens on {listener} too, and they would share its connections."
                 yield Fault(FRONTEND, one, "a_extaddr", problem, "Use another address or port.")
 

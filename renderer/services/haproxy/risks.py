@@ -1,54 +1,71 @@
-"""What deserves a look in the change of one entry."""
+"""Which changes to HAProxy's entries deserve a look, which need a flag, and which are routine."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from renderer.errors import first_few
 from renderer.pfsense import tree
+from renderer.pfsense.addresses import is_ip
 from renderer.pfsense.changes import Change
-from renderer.pfsense.findings import Statement
-from renderer.pfsense.kinds import BACKEND, FRONTEND
+from renderer.pfsense.findings import EntryLookup, Sentence, settings_of
 from renderer.services.haproxy.describe import binds
 from renderer.services.haproxy.reach import CERTIFICATE_FIELDS, raw_fields
 from renderer.services.haproxy.routing.conditions import is_compact
 from renderer.services.haproxy.routing.routes import is_active
 from renderer.shapes import Record
 
-
-def entry_attention(change: Change) -> Iterator[Statement]:
-    """Deletions, new listeners, raw text, certificates, and what the pusher remarks on."""
-    for topic, words, *values in _findings(change):
-        yield Statement(topic, f"{change.kind.noun} {{}} {words}", (change.key, *values), change.name, change.sources)
+_SERVER_PLACE = ("name", "address", "port")
 
 
-def has_server(backend: Record) -> bool:
+def frontend_risks(change: Change) -> Iterator[Sentence]:
+    """New listeners, being switched off, raw text and certificates."""
+    before = binds(change.before)
+    yield from (("listener", "opens the listener {}", bind) for bind in binds(change.after) if bind not in before)
+    if is_active(change.before) and not is_active(change.after):
+        yield "deletion", "is switched off"
+    yield from _common_risks(change)
+
+
+def backend_risks(change: Change) -> Iterator[Sentence]:
+    """The loss of its last server, raw text and certificates."""
+    if _loses_last_server(change):
+        yield "deletion", "loses its last server"
+    yield from _common_risks(change)
+
+
+def guard_last_server(change: Change) -> Iterator[str]:
+    """Object to leaving a backend with no server that takes requests."""
+    if change.action == "change" and _loses_last_server(change):
+        yield f"take the last server from {change.name}"
+
+
+def only_nodes_change(changes: list[Change], _lookup: EntryLookup, /) -> bool:
+    """Whether these backends only gain and lose servers, as they do when nodes come and go."""
+    return all(
+        change.action == "change"
+        and change.differing() == ["ha_servers"]
+        and _keeps_server_settings(change.before, change.after)
+        and _adds_only_addresses(change)
+        for change in changes
+    )
+
+
+def _has_server(backend: Record) -> bool:
     """Whether a backend has a server that can take requests."""
     return any(row.get("status") in (None, "backup") for row in tree.rows(backend, "ha_servers"))
 
 
-def _findings(change: Change) -> Iterator[tuple[str, ...]]:
-    if change.note:
-        yield "remark", "is marked {}", change.note
-    if change.action == "remove":
-        yield "deletion", "is deleted"
-    elif change.alters_service and change.kind in (FRONTEND, BACKEND):
-        yield from _haproxy(change)
+def _loses_last_server(change: Change) -> bool:
+    return _has_server(change.before) and not _has_server(change.after)
 
 
-def _haproxy(change: Change) -> Iterator[tuple[str, ...]]:
-    before, after = change.before, change.after
-    yield from (("listener", "opens the listener {}", each) for each in binds(after) if each not in binds(before))
-    if is_active(before) and not is_active(after):
-        yield "deletion", "is switched off"
-    if has_server(before) and not has_server(after):
-        yield "deletion", "loses its last server"
-    if fields := sorted({field for field, _ in _raw_texts(before) ^ _raw_texts(after)}):
+def _common_risks(change: Change) -> Iterator[Sentence]:
+    if fields := sorted({field for field, _ in _raw_texts(change.before) ^ _raw_texts(change.after)}):
         yield "raw", "changes raw HAProxy text in {}", first_few(fields, 6)
-    old, new = _certificates(before), _certificates(after)
+    old, new = _certificates(change.before), _certificates(change.after)
     if old != new:
-        shown = (
-            first_few(sorted(change.labels.get(value, value) for _, value in side)) or "none" for side in (new, old)
-        )
-        yield "certificate", "changes its certificates to {}, from {}", *shown
+        labels = (sorted(change.labels.get(value, value) for _, value in side) for side in (new, old))
+        yield "certificate", "changes its certificates to {}, from {}", *(first_few(side) or "none" for side in labels)
 
 
 def _raw_texts(record: Record) -> set[tuple[str, str]]:
@@ -65,3 +82,30 @@ def _raw_texts(record: Record) -> set[tuple[str, str]]:
 
 def _certificates(record: Record) -> set[tuple[str, str]]:
     return {(tag, str(value)) for tag, value in tree.leaves(record) if tag.startswith(CERTIFICATE_FIELDS)}
+
+
+def _keeps_server_settings(before: Record, after: Record) -> bool:
+    """Whether no setting comes or goes, and each server that keeps its name or its address keeps its settings."""
+    old, new = _server_settings(before), _server_settings(after)
+    return _has_server(before) and _has_server(after) and all(old[key] == new[key] for key in old if key in new)
+
+
+def _server_settings(backend: Record) -> dict[tuple[str, str], set[str]]:
+    found = defaultdict(set)
+    for row in tree.rows(backend, "ha_servers"):
+        for key in (("all", ""), *((field, tree.text(row, field)) for field in ("name", "address"))):
+            found[key].add(settings_of(row, but=_SERVER_PLACE))
+    return found
+
+
+def _adds_only_addresses(change: Change) -> bool:
+    """Whether the new servers are all IP addresses on ports already in use.
+
+    Another port is another service, and a host name can lead anywhere.
+    """
+    ports, addresses = (
+        {tree.text(row, field) for row in tree.rows(change.after, "ha_servers")}
+        - {tree.text(row, field) for row in tree.rows(change.before, "ha_servers")}
+        for field in ("port", "address")
+    )
+    return not ports and all(map(is_ip, addresses))

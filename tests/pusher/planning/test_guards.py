@@ -89,12 +89,14 @@ def test_many_deletions_need_a_flag(repo, make_file, before, after, message):
     assert len(backends(target)) == after
 
 
-def test_emptying_a_backend_needs_a_flag(repo, make_file):
-    """That is what a lookup that found nothing looks like."""
+@pytest.mark.parametrize("status", [None, "inactive", "disabled"])
+def test_emptying_a_backend_needs_a_flag(repo, make_file, status):
+    """That is what a lookup that found nothing looks like. A server that takes no requests counts as none."""
     make_file()
     repo.publish(declared(pool("web")))
     repo.apply()
-    repo.publish(declared(backend("web")))
+    servers = [static("s1", "192.0.2.10", 8080, status=status)] if status else []
+    repo.publish(declared(backend("web", *servers)))
     assert "the last server from haproxy/backends/web" in refused(repo, code=4)
     repo.apply("--allow-deletes")
 

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from renderer.pfsense.kinds import OPENBGPD_NEIGHBOR
+from renderer.services.bgp.kinds import OPENBGPD_NEIGHBOR
 from tests.pusher.samples import (
     LIVED_IN,
     alias,

@@ -1,8 +1,8 @@
 """The ledger: what is ours is kept in step, and nothing else is touched."""
 
 from renderer.pfsense.fields import SecretText
-from renderer.pfsense.kinds import BACKEND
 from renderer.pusher.ledger import EntryDigest, read_ledger
+from renderer.services.haproxy.kinds import BACKEND
 from tests.objects import declared, frontend
 from tests.pusher.samples import (
     HAND_MADE,

@@ -6,7 +6,7 @@ import pytest
 
 from renderer.pfsense.changes import Change
 from renderer.pfsense.fields import SecretText
-from renderer.pfsense.kinds import BACKEND
+from renderer.services.haproxy.kinds import BACKEND
 from tests.objects import backend, declared, frontend
 from tests.pusher.samples import HAND_MADE, config_with, edit, hand_frontend, pool, refused, site
 from tests.support import EMPTY_FIREWALL

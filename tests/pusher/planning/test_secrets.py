@@ -4,7 +4,7 @@ import base64
 import re
 import xmlrpc.client
 
-from renderer.pfsense.kinds import OPENBGPD_NEIGHBOR
+from renderer.services.bgp.kinds import OPENBGPD_NEIGHBOR
 from tests.objects import declared, frontend
 from tests.pusher.samples import (
     backends,

@@ -8,11 +8,11 @@ from renderer.cluster.kinds.base import KubeObject
 from renderer.errors import Where, quoted
 from renderer.pfsense.addresses import is_host_name
 from renderer.pfsense.fields import Field
-from renderer.pfsense.kinds import FRONTEND
 from renderer.plugins.model.matching import ALL_HOSTS, ALL_PATHS, Hosts
 from renderer.plugins.model.proxied import HostPath, ProxiedObject
 from renderer.plugins.select.objects import Selection
 from renderer.services.haproxy.fields import FRONTEND_FIELDS, NAME_PATTERN, NAME_RULE
+from renderer.services.haproxy.kinds import FRONTEND
 from renderer.shapes import Boolean, ListOf, Shape, Text
 
 _NAME = Text(NAME_PATTERN, NAME_RULE)

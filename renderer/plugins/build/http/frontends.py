@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from renderer.pfsense import tree
 from renderer.pfsense.fields import Reference
-from renderer.pfsense.kinds import FRONTEND, Entry
+from renderer.pfsense.kinds import Entry
 from renderer.plugins.build.http.acl_names import AclNames
 from renderer.plugins.build.http.acls import AclBuilder
 from renderer.plugins.build.http.compact import foldable, folded_rules
@@ -15,6 +15,7 @@ from renderer.plugins.build.http.precedence import RouteTable
 from renderer.plugins.model.context import EntryClaim, RenderContext
 from renderer.plugins.model.matching import ALL_HOSTS, Hosts
 from renderer.plugins.model.proxied import ProxiedObject
+from renderer.services.haproxy.kinds import FRONTEND
 from renderer.shapes import Record
 
 _MOST_FILTERS = 50  # words on one line of a crt-list

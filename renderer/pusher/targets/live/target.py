@@ -6,8 +6,6 @@ import logging
 import secrets
 import threading
 from concurrent.futures import Future
-from functools import cache
-from importlib.resources import files
 from typing import Any
 
 from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_exponential, wait_random
@@ -18,21 +16,14 @@ from renderer.pusher.model import RECOVERY_HINT, Applied, FirewallState, Service
 from renderer.pusher.targets.edits import edits
 from renderer.pusher.targets.live.login import Login
 from renderer.pusher.targets.live.outcome import result_or_raise
-from renderer.pusher.targets.live.projection import projection
 from renderer.pusher.targets.live.redact import Redactor
+from renderer.pusher.targets.live.script import php_call
 from renderer.pusher.targets.live.xmlrpc import CallError, exec_php
 from renderer.shapes import Record
 
 READ_ATTEMPTS = 4
 BACKOFF = wait_exponential(multiplier=0.25, max=8) + wait_random(0, 0.25)
-_SCRIPTS = {"read": "read.php", "transact": "transaction.php"}
 log = logging.getLogger(__name__)
-
-
-@cache
-def _script(call: str) -> str:
-    names = ("common.php", "services.php", "haproxy.php", "daemons.php", _SCRIPTS[call])
-    return "".join((files(__package__) / "php" / name).read_text("utf-8").removeprefix("<?php") for name in names)
 
 
 class LiveTarget:
@@ -130,10 +121,8 @@ class LiveTarget:
             ) from None
 
     def _call(self, call: str, request: Record, redactor: Redactor) -> Record:
-        data = base64.b64encode(json.dumps(request | {"projection": projection()}, separators=(",", ":")).encode())
-        code = f"{_script(call)}\n$toreturn = pfgitops_answer('pfgitops_{call}', '{data.decode()}');"
         try:
-            reply = _decoded(exec_php(self.login, code))
+            reply = _decoded(exec_php(self.login, php_call(call, request)))
             if not isinstance(reply, dict) or "error" in reply:
                 detail = str(reply["error"]) if isinstance(reply, dict) else ""
                 raise CallError(f"the script failed on {self.login.address}.", may_have_run=True, detail=detail)  # noqa: TRY301

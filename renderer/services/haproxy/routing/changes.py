@@ -6,8 +6,8 @@ from typing import NamedTuple
 from renderer.errors import first_few
 from renderer.pfsense.changes import Change
 from renderer.pfsense.findings import EntryLookup, Sign, Statement
-from renderer.pfsense.kinds import FRONTEND
-from renderer.services.haproxy.routing.routes import ProxyRoute, read_routes
+from renderer.services.haproxy.kinds import FRONTEND
+from renderer.services.haproxy.routing.routes import ProxyRoute, host_sources, mentions, read_routes
 
 
 class RouteChange(NamedTuple):
@@ -56,7 +56,7 @@ class Rerouting:
         before, after = _by_host(self.before), _by_host(self.after)
         moved = {key: each for key, each in (before | after).items() if (key in before) != (key in after)}
         names = {host.strip("*.") for _, host in moved}
-        others = lookup.frontends(names, set(self.actions)) if moved else ()
+        others = lookup.search(FRONTEND, lambda text: mentions(text, names), but=self.actions) if moved else ()
         staying = {(route.parent, route.host) for frontend in others for route in read_routes(frontend)}
         for (parent, host), each in moved.items():
             if (parent, host) in staying:
@@ -81,8 +81,9 @@ def _side(frontends: list[Change], sign: Sign) -> _Side:
     side: _Side = {}
     for change in frontends:
         name = change.name
+        hosts = {host: sources for notes in change.notes for host, sources in host_sources(notes).items()}
         for route in read_routes(change.after if sign == "+" else change.before):
-            sources = change.hosts.get(route.host, ()) if change.hosts else change.sources
+            sources = hosts.get(route.host, ()) if hosts else change.sources
             side.setdefault(route.identity, RouteChange(sign, route, name, sources))
     return side
 

@@ -1,7 +1,7 @@
 """Reaching a firewall: TLS, the login, bad replies, retries, and what a read returns."""
 
 import socket
-import xmlrpc.client
+from xmlrpc.client import Fault, dumps
 
 import pytest
 
@@ -16,7 +16,7 @@ NO_CA = {"PFSENSE_SSLCAFILE": ""}
 
 
 def reply(value):
-    return xmlrpc.client.dumps(value if isinstance(value, Exception) else (value,), methodresponse=True)
+    return dumps(value if isinstance(value, Exception) else (value,), methodresponse=True)
 
 
 def test_tls_is_verified_before_the_password_is_sent(repo, firewall):
@@ -87,9 +87,9 @@ def test_each_bad_reply_has_its_own_message(repo, firewall):
         (200, reply(True), "a bare `true`"),
         (200, reply("text"), "the script failed"),
         (200, reply("e30="), "something other than its state"),
-        (200, reply(xmlrpc.client.Fault(-32601, "")), "no pfsense.exec_php method"),
-        (200, reply(xmlrpc.client.Fault(1, f"bad {firewall.password}")), "fault 1. It said: bad (secret)"),
-        (200, reply(xmlrpc.client.Fault([], "odd")), "XML-RPC fault"),
+        (200, reply(Fault(-32601, "")), "no pfsense.exec_php method"),
+        (200, reply(Fault(1, f"bad {firewall.password}")), "fault 1. It said: bad (secret)"),
+        (200, reply(Fault([], "odd")), "XML-RPC fault"),
         (200, "", "did not answer in XML-RPC"),
         (200, b"\xff", "did not answer in XML-RPC"),
     ]

@@ -53,25 +53,25 @@ function pfgitops_pick($node, $wanted) {
 }
 
 // A tree as it reads back after a save, with sorted keys: empty lists are gone, and empty sections are ''.
-function pfgitops_settled($node) {
-	$settled = [];
+function pfgitops_as_reloaded($node, $list_tags) {
+	$tree = [];
 	foreach ($node as $key => $child) {
-		$value = is_array($child) ? pfgitops_settled($child) : $child;
+		$value = is_array($child) ? pfgitops_as_reloaded($child, $list_tags) : $child;
 		if (is_int($key)) {
 			if ($value !== '') {
-				$settled[] = $value;
+				$tree[] = $value;
 			}
-		} elseif ($value !== '' || !in_array($key, ['item', 'hosts', 'config', 'row', 'alias'], true)) {
-			$settled[$key] = $value;
+		} elseif ($value !== '' || !in_array($key, $list_tags, true)) {
+			$tree[$key] = $value;
 		}
 	}
-	ksort($settled);
-	return $settled ?: '';
+	ksort($tree);
+	return $tree ?: '';
 }
 
 function pfgitops_digest($tree, $request) {
 	$picked = pfgitops_pick($tree, $request['projection']); // not an array if the file did not parse
-	return hash('sha256', pfgitops_json(is_array($picked) ? pfgitops_settled($picked) : $picked));
+	return hash('sha256', pfgitops_json(is_array($picked) ? pfgitops_as_reloaded($picked, $request['list_tags']) : $picked));
 }
 
 // Small notes under /var/run. They end with a reboot, which also restarts every service.

@@ -5,7 +5,7 @@ function pfgitops_read($request) {
 	global $config, $g;
 	pfgitops_reload();
 	$services = [];
-	foreach (pfgitops_services() as $name => $service) {
+	foreach (pfgitops_services($request) as $name => $service) {
 		$services[$name] = [
 			'installed' => !isset($service['include']) || stream_resolve_include_path($service['include']) !== false,
 			'running' => (bool) $service['running'](),

@@ -1,29 +1,24 @@
 <?php
-// The services. `check` and `restart` throw when they fail; `dirty` names the flags that mean saved, unapplied edits.
+// Checking and restarting a service. Each service's own script defines pfgitops_service_<name>(), which returns:
+//   running        a function that tells whether the daemon runs
+//   restart        a function that restarts it, and throws if that fails; it gets the plan's details
+//   check          optionally, a function that throws if the daemon would refuse $config
+//   include        optionally, the file of pfSense or of a package that those need
+//   dirty          optionally, the flags that mean saved, unapplied edits
+//   carp           optionally, a function that gives the CARP address that the service follows, or null
+//   start_timeout  optionally, the seconds that a start may take
 
-function pfgitops_services() {
-	return [
-		'haproxy' => [
-			'include' => 'haproxy/haproxy.inc',
-			'dirty' => ['haproxy.conf'],
-			'carp' => 'pfgitops_haproxy_carp',
-			'running' => function () {
-				return pfgitops_has_pid('haproxy');
-			},
-			'check' => function () {
-				pfgitops_haproxy_run(false);
-			},
-			'restart' => function ($servers) {
-				pfgitops_haproxy_run(true);
-				pfgitops_haproxy_update($servers);
-			},
-		],
-	] + pfgitops_daemons();
+function pfgitops_services($request) {
+	$services = [];
+	foreach ($request['services'] as $name) {
+		$services[$name] = call_user_func("pfgitops_service_{$name}");
+	}
+	return $services;
 }
 
 function pfgitops_call($service, $step, $details = []) {
 	global $config;
-	// The filter and HAProxy take an alias's members from a table that pfSense fills on a load, and not on a save.
+	// Services take an alias's members from a table that pfSense fills on a load, and not on a save.
 	if (function_exists('alias_make_table')) {
 		alias_make_table($config); // only old versions read the argument
 	}
@@ -48,7 +43,7 @@ function pfgitops_restart($service, $details) {
 	pfgitops_call($service, 'restart', $details);
 	// Some daemons start in the background.
 	for ($waited = 0; !$service['running'](); $waited += 0.1) {
-		if ($waited > ($service['patience'] ?? 3)) {
+		if ($waited > ($service['start_timeout'] ?? 3)) {
 			throw new RuntimeException('it is not running after its restart');
 		}
 		usleep(100000);

@@ -34,7 +34,7 @@ function pfgitops_prepare($request, &$run) {
 	if (pfgitops_digest($config, $request) !== $request['digest']) {
 		throw new RuntimeException('the managed entries changed');
 	}
-	$services = pfgitops_services();
+	$services = pfgitops_services($request);
 	$run['stage'] = 'pending';
 	foreach (array_keys($request['restarts']) as $name) {
 		if (!$request['allow_pending'] && pfgitops_is_pending($services[$name])) {
@@ -65,7 +65,7 @@ function pfgitops_commit($request, &$run) {
 	}
 	$run['stage'] = 'restart';
 	pfgitops_write_note("run.{$request['id']}", $run);
-	$services = pfgitops_services();
+	$services = pfgitops_services($request);
 	foreach ($request['restarts'] as $name => $details) {
 		$run['service'] = $name;
 		$run['services'][$name] = 'failed';
@@ -114,7 +114,7 @@ function pfgitops_undo($request, $file) {
 
 // Each service gets its previous entries, even if another fails. One that was down before, and still is, is as it was.
 function pfgitops_restart_again($request, $run) {
-	$services = pfgitops_services();
+	$services = pfgitops_services($request);
 	$failures = [];
 	pfgitops_write_note('owed', array_intersect_key($request['restarts'], $run['services']) + $run['owed_before']);
 	foreach (array_keys($run['services']) as $name) {

@@ -1,6 +1,24 @@
 <?php
 // HAProxy: its own check and reload, and the settings that a reload does not change.
 
+function pfgitops_service_haproxy() {
+	return [
+		'include' => 'haproxy/haproxy.inc',
+		'dirty' => ['haproxy.conf'],
+		'carp' => 'pfgitops_haproxy_carp',
+		'running' => function () {
+			return pfgitops_has_pid('haproxy');
+		},
+		'check' => function () {
+			pfgitops_haproxy_run(false);
+		},
+		'restart' => function ($servers) {
+			pfgitops_haproxy_run(true);
+			pfgitops_haproxy_update($servers);
+		},
+	];
+}
+
 function pfgitops_haproxy_run($reload) {
 	$messages = '';
 	if (!haproxy_check_and_run($messages, $reload)) {

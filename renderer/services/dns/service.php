@@ -1,0 +1,40 @@
+<?php
+// Unbound and dnsmasq.
+
+function pfgitops_service_unbound() {
+	return [
+		'include' => 'unbound.inc',
+		'dirty' => ['unbound'],
+		'running' => function () {
+			return pfgitops_has_pid('unbound');
+		},
+		'check' => function () {
+			global $config;
+			$output = [];
+			if (test_unbound_config($config['unbound'], $output)) {
+				throw new RuntimeException(implode("\n", (array) $output));
+			}
+		},
+		'restart' => function () {
+			pfgitops_expect_zero(services_unbound_configure(false)); // false leaves DHCP alone
+		},
+	];
+}
+
+function pfgitops_service_dnsmasq() {
+	return [
+		'dirty' => ['hosts'],
+		'running' => function () {
+			return pfgitops_has_pid('dnsmasq');
+		},
+		'restart' => function () {
+			pfgitops_expect_zero(services_dnsmasq_configure(false));
+		},
+	];
+}
+
+function pfgitops_expect_zero($status) {
+	if ($status) {
+		throw new RuntimeException('pfSense could not write its files; see the system log');
+	}
+}

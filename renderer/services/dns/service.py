@@ -1,0 +1,27 @@
+"""The services `unbound` and `dnsmasq`."""
+
+from functools import partial
+from importlib.resources import files
+
+from renderer.pfsense import tree
+from renderer.pfsense.service import FirewallService, off_unless_enabled, projection
+from renderer.services.dns import references
+from renderer.services.dns.kinds import HOST_ALIASES, HOSTS
+
+
+def _resolver(name: str, restart_order: int) -> FirewallService:
+    return FirewallService(
+        name=name,
+        kinds=(HOSTS[name], HOST_ALIASES[name]),
+        script=files(__package__) / "service.php",
+        restart_order=restart_order,
+        reads=(projection(name, "enable"), projection("hasync", "synchronizednsforwarder")),
+        off=off_unless_enabled(name),
+        synced=lambda config: bool(tree.text(config, "hasync", "synchronizednsforwarder")),
+        references=partial(references.faults, name),
+        check_plan=partial(references.refuse_lost_aliases, name),
+    )
+
+
+UNBOUND = _resolver("unbound", 20)
+DNSMASQ = _resolver("dnsmasq", 21)

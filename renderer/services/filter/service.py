@@ -1,0 +1,21 @@
+"""The service `filter`."""
+
+from importlib.resources import files
+
+from renderer.pfsense import tree
+from renderer.pfsense.service import FirewallService, projection
+from renderer.services.filter import references
+from renderer.services.filter.kinds import FIREWALL_ALIAS
+
+FILTER = FirewallService(
+    name="filter",
+    kinds=(FIREWALL_ALIAS,),
+    script=files(__package__) / "service.php",
+    restart_order=40,
+    reads=(projection("system", "disablefilter"), projection("hasync", "synchronizealiases"), *references.READS),
+    off=lambda config: None if tree.get(config, "system", "disablefilter") is None else "filtering is disabled",
+    checked_when_off=True,
+    synced=lambda config: bool(tree.text(config, "hasync", "synchronizealiases")),
+    references=references.faults,
+    check_plan=references.check_users,
+)

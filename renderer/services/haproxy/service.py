@@ -1,0 +1,48 @@
+"""The service `haproxy`."""
+
+from collections.abc import Iterator
+from functools import partial
+from importlib.resources import files
+
+from renderer.pfsense import tree
+from renderer.pfsense.changes import Change
+from renderer.pfsense.findings import EntryLookup, Overview
+from renderer.pfsense.service import FirewallService, off_unless_enabled, projection
+from renderer.services.haproxy import references, risks
+from renderer.services.haproxy.describe import servers_by_name
+from renderer.services.haproxy.kinds import BACKEND, FRONTEND
+from renderer.services.haproxy.routing.changes import Rerouting, route_statements
+from renderer.services.haproxy.routing.diagram import draw_routes
+
+
+def _overview(changes: list[Change], lookup: EntryLookup) -> Overview:
+    rerouting = Rerouting(changes)
+    routes = list(rerouting.changes())
+    statements = [statement for route in routes for statement in route_statements(route)]
+    return Overview(list(rerouting.hosts(lookup)), statements, partial(draw_routes, routes, changes, lookup))
+
+
+def _altered_servers(change: Change) -> Iterator[str]:
+    """The servers that keep their name but not their port or status, which a reload alone would not change."""
+    old, new = servers_by_name(change.before), servers_by_name(change.after)
+    for name in old.keys() & new.keys():
+        if any(old[name].get(field) != new[name].get(field) for field in ("port", "status")):
+            yield f"{change.key}/{name}"
+
+
+HAPROXY = FirewallService(
+    name="haproxy",
+    kinds=(BACKEND, FRONTEND),
+    script=files(__package__) / "service.php",
+    restart_order=10,
+    reads=(projection("installedpackages/haproxy", "enable enablesync carpdev"), *references.READS),
+    packages=("haproxy", "haproxy-devel"),
+    install="Install haproxy under System > Package Manager.",
+    off=off_unless_enabled("installedpackages", "haproxy"),
+    checked_when_off=True,  # an invalid configuration would stay hidden until it is switched on
+    synced=lambda config: tree.get(config, "installedpackages", "haproxy", "enablesync") is not None,
+    references=references.faults,
+    guards=risks.guard_last_server,
+    restart_details=_altered_servers,
+    overview=_overview,
+)

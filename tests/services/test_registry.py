@@ -1,0 +1,29 @@
+"""What the core expects of every service."""
+
+import re
+
+import pytest
+
+from renderer.cli.options import SERVICE_NAMES
+from renderer.services.registry import KINDS, SERVICES
+
+
+def test_the_command_line_offers_every_service():
+    """`--only` has a list of its own, so that `--help` need not load the services."""
+    assert tuple(SERVICES) == SERVICE_NAMES
+
+
+@pytest.mark.parametrize("service", SERVICES.values(), ids=SERVICES)
+def test_a_service_has_its_php_and_its_own_folders(service):
+    """The transaction finds the PHP by the service's name, and a kind's folder says whose it is."""
+    assert re.search(rf"^function pfgitops_service_{service.name}\(", service.script.read_text(), re.MULTILINE)
+    assert {kind.service for kind in service.kinds} == {service.name}
+
+
+def test_a_nested_kind_comes_after_its_parent():
+    """A plan must put a new host override in place before its aliases."""
+    kinds = list(KINDS.values())
+    nested = [kind for kind in kinds if kind.parent]
+
+    assert nested
+    assert all(kinds.index(kind.parent) < kinds.index(kind) for kind in nested)
