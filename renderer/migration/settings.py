@@ -10,18 +10,16 @@ from renderer.migration.controller import Controller
 from renderer.migration.report import Findings
 from renderer.migration.state import ControllerState
 from renderer.pfsense import tree
-from renderer.pfsense.fields import SECRET_FIELDS
 from renderer.plugins.registry import PLUGINS
-from renderer.services.bgp.fields import FRR_NEIGHBOR_FIELDS, OPENBGPD_NEIGHBOR_FIELDS, sets_md5_key
 from renderer.services.haproxy.fields import is_primary
 from renderer.services.haproxy.kinds import FRONTEND
+from renderer.services.registry import secret_field
 from renderer.shapes import TRUTH, Record
 
 _HEADER = "# Written by `pfgitops migrate` from the configuration of kubernetes-pfsense-controller.\n"
 _DROPPED = "These settings had no effect and are left out. Add any that was meant, spelt correctly."
 _UNCLEAR = "These plugins are left out, since `enabled` is neither true nor false. Add any that was meant to run."
 _SWITCHED_OFF = "The controller's main switch is off. The settings do not copy it, so the plugins below it now run."
-_PLAIN_FIELDS = {*FRR_NEIGHBOR_FIELDS.fields, *OPENBGPD_NEIGHBOR_FIELDS.fields} - SECRET_FIELDS
 
 
 def choose_owner(given: str | None, controller: Controller, state: ControllerState) -> str:
@@ -100,16 +98,10 @@ def _tidy(value: Any) -> Any:
     if not isinstance(value, dict):
         return {"true": True, "false": False}.get(value, value)
     return {
-        key: {"secret": _secret_name(key)} if item and _is_secret(key, value) else _tidy(item)
+        key: {"secret": _secret_name(key)} if item and secret_field(key, value) else _tidy(item)
         for key, item in value.items()
         if item is not None
     }
-
-
-def _is_secret(key: str, record: Record) -> bool:
-    if key == "parmvalue":
-        return sets_md5_key(record)
-    return key not in _PLAIN_FIELDS and closest(key, SECRET_FIELDS) is not None
 
 
 def _secret_name(key: str) -> str:

@@ -9,9 +9,6 @@ from typing import Any, Literal
 from renderer.errors import Where, quoted
 from renderer.shapes import Boolean, Choice, Record, Shape, Text
 
-SECRET_FIELDS = frozenset(
-    {"stats_password", "haproxy_cookie_dynamic_cookie_key", "password", "md5sigkey", "md5sigpass"}
-)
 _LINE_BREAKS = re.compile("[\x00-\x08\x0a-\x1f\x7f\x85\u2028\u2029\ud800-\udfff\ufffe\uffff]")
 # pfSense's reader drops a tab that touches an entity or comes before a character that is not ASCII.
 _LOST_TAB = re.compile(r"""\t[&<>"'\x80-\U0010ffff]|[&<>"']\t""")

@@ -1,14 +1,14 @@
 """Records of fields: an entry's definition, and the lists of rows inside it."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, ClassVar
 
 from renderer.errors import Where, closest, suggestion
 from renderer.pfsense import tree
 from renderer.pfsense.dialect import LIST_TAGS
-from renderer.pfsense.fields import SECRET_FIELDS, Field
+from renderer.pfsense.fields import Field, Secret
 from renderer.shapes import SCALAR, ListOf, Record, Shape, Struct
 
 _TAG = re.compile(r"[a-z_][a-z0-9_.-]*")
@@ -18,7 +18,19 @@ _TAG = re.compile(r"[a-z_][a-z0-9_.-]*")
 class Definition(Struct):
     """A record of config.xml. Unknown fields pass through with a warning, since packages gain fields."""
 
+    secret_names: ClassVar[set[str]] = set()
+    """The names of every definition's secret fields. Such a name is refused on the wrong kind of entry too."""
     renamed: Mapping[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.secret_names.update(name for name, shape in self.fields.items() if isinstance(shape, Secret))
+
+    def nested(self) -> Iterator["Definition"]:
+        """The definition itself, and those of the rows inside it at any depth."""
+        yield self
+        for shape in self.fields.values():
+            if isinstance(shape, Rows):
+                yield from shape.row.nested()
 
     def read(self, value: Any, where: Where) -> Any:
         return super().read(self._with_renamed_fields(value), where)
@@ -26,7 +38,7 @@ class Definition(Struct):
     def read_unknown(self, name: str, value: Any, where: Where, /) -> Any:
         if value in (None, "", [], {}):
             return None
-        if name in SECRET_FIELDS or closest(name, self.fields) in SECRET_FIELDS:
+        if name in self.secret_names or closest(name, self.fields) in self.secret_names:
             return where.error(
                 f"unknown field that may hold a password.{suggestion(name, self.fields) or ' Remove it.'}"
             )

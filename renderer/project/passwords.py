@@ -6,10 +6,10 @@ from typing import Any
 
 from renderer.cluster.cluster import Cluster
 from renderer.cluster.kinds.core import ConfigMap
-from renderer.errors import Problems, Where, closest
-from renderer.pfsense.fields import SECRET_FIELDS, literal_secret
+from renderer.errors import Problems, Where
+from renderer.pfsense.fields import literal_secret
 from renderer.plugins.sources.declarative import embedded
-from renderer.services.bgp.fields import sets_md5_key
+from renderer.services.registry import SECRET_FIELDS, secret_field
 
 _COMMENTED = re.compile(
     rf"(?:^|\s)#[# \t-]*({'|'.join(sorted(SECRET_FIELDS))}):[ \t]+(?!\{{ *secret:|\"\"|''|null\b|~)\S"
@@ -31,20 +31,8 @@ def refuse_passwords(cluster: Cluster, problems: Problems) -> None:
 def _literals(node: Any, where: Where) -> Iterator[tuple[str, Where]]:
     children = node.items() if isinstance(node, dict) else enumerate(node) if isinstance(node, list) else ()
     for key, value in children:
-        if value and isinstance(key, str) and (name := _secret_name(key, node)):
+        if value and isinstance(key, str) and (name := secret_field(key, node)):
             if not (isinstance(value, dict) and list(value) == ["secret"]):
                 yield name, where.at(key, node)
         elif isinstance(value, dict | list):
             yield from _literals(value, where.at(key, node))
-
-
-def _secret_name(key: str, record: dict[str, Any]) -> str | None:
-    if key == "parmvalue":
-        return key if sets_md5_key(record) else None
-    if key in SECRET_FIELDS:
-        return key
-    return (
-        closest(key, SECRET_FIELDS)
-        if "pas" in key.lower() and key != "password_type" and "passive" not in key
-        else None
-    )

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from renderer.cli.options import SERVICE_NAMES
-from renderer.services.registry import KINDS, SERVICES
+from renderer.services.registry import KINDS, SERVICES, secret_field
 
 
 def test_the_command_line_offers_every_service():
@@ -27,3 +27,20 @@ def test_a_nested_kind_comes_after_its_parent():
 
     assert nested
     assert all(kinds.index(kind.parent) < kinds.index(kind) for kind in nested)
+
+
+@pytest.mark.parametrize(
+    ("record", "secret"),
+    [
+        ({"stats_password": "x"}, "stats_password"),
+        ({"pasword": "x"}, "password"),
+        ({"md5sigkye": "x"}, "md5sigkey"),
+        ({"parmvalue": "x", "parameters": "tcp md5sig password"}, "parmvalue"),
+        ({"parmvalue": "10", "parameters": "holdtime"}, None),
+        ({"password_type": "both"}, None),
+        ({"passive": "on"}, None),
+    ],
+)
+def test_a_secret_is_known_by_the_fields_of_the_kinds(record, secret):
+    """The snapshot, `migrate` and the pusher's messages all ask this one function."""
+    assert secret_field(next(iter(record)), record) == secret

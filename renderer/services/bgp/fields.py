@@ -49,13 +49,8 @@ class _Parameter(Definition):
     """One of OpenBGPD's rows, whose value is a secret if it is a TCP MD5 key."""
 
     def shape_of(self, name: str, record: Record, /) -> Shape | None:
-        is_key = name == "parmvalue" and sets_md5_key(record)
+        is_key = name == "parmvalue" and "md5sig" in str(record.get("parameters"))
         return Secret() if is_key else super().shape_of(name, record)
-
-
-def sets_md5_key(row: Record) -> bool:
-    """Whether the `parmvalue` of one of OpenBGPD's rows is a secret."""
-    return "md5sig" in str(row.get("parameters"))
 
 
 def peer_key(field: str) -> Callable[[Record], str]:

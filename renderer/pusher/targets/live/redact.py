@@ -2,9 +2,10 @@
 
 import html
 import re
+from collections.abc import Iterator
+from typing import Any
 
-from renderer.pfsense import tree
-from renderer.pfsense.fields import SECRET_FIELDS
+from renderer.services.registry import secret_field
 from renderer.shapes import Record
 
 _LONGEST = 2000
@@ -18,13 +19,21 @@ class Redactor:
 
     def redacted(self, text: str) -> str:
         """The text without the secrets, however a generated file or an error page spells them, and not too long."""
-        fields = (value for tag, value in tree.leaves(list(self.configs)) if tag in SECRET_FIELDS or tag == "parmvalue")
         spellings = {
             spelling
-            for secret in filter(None, (self.password, *fields))
+            for secret in filter(None, (self.password, *_secrets(list(self.configs))))
             for spelling in (secret, html.escape(secret), re.sub(r"([\\ #])", r"\\\1", secret))
         }
         for spelling in sorted(spellings, key=len, reverse=True):
             text = text.replace(spelling, "(secret)")
         text = re.sub(r"[A-Za-z0-9+/]{60,}={0,2}", "(data)", text)  # the request travels as base64
         return text.strip()[:_LONGEST]
+
+
+def _secrets(node: Any) -> Iterator[str]:
+    if isinstance(node, list):
+        for item in node:
+            yield from _secrets(item)
+    elif isinstance(node, dict):
+        for key, value in node.items():
+            yield from [value] if isinstance(value, str) and secret_field(key, node) else _secrets(value)
