@@ -117,3 +117,16 @@ def test_every_folder_of_fragments_has_a_row():
 def test_every_annotation_and_variable_has_a_row(page, heading):
     """None drops out of the docs unnoticed."""
     assert rows(page, heading) == sorted(LISTED[page, heading].split())
+
+
+def test_every_limit_has_a_row():
+    """The stated limits are spread over the readers, so this is the one list of them."""
+    assert rows("limits", "Limits") == [
+        "A YAML or JSON file",
+        "A config.xml",
+        "A reply from the cluster or the firewall",
+        "All fragments together",
+        "One fragment",
+        "The transaction that an apply sends",
+        "Values that come from YAML aliases",
+    ]
