@@ -13,7 +13,7 @@ from renderer.shapes import Record
 
 
 class Rendered:
-    """The entries by name, their essences, the active frontends by parent, and each object's problems."""
+    """The entries by name, their normalized records, the active frontends by parent, and each object's problems."""
 
     def __init__(self, rendering: Rendering, problems: Problems) -> None:
         self.context = rendering.context
@@ -41,7 +41,9 @@ class Rendered:
                 raise
             errors, found = error.problems, Problems()
         rendering = replace(inputs, keep_going=True).render(found)
-        problems += (replace(each, severity="warning", message=f"stops `render`: {each.message}") for each in errors)
+        problems += (
+            replace(problem, severity="warning", message=f"stops `render`: {problem.message}") for problem in errors
+        )
         return cls(rendering, found)
 
     def sources(self, name: str, host: str = "") -> tuple[str, ...]:
@@ -51,7 +53,9 @@ class Rendered:
     def place(self, subject: str) -> str:
         """An object, with its file and line."""
         found = self.context.cluster.objects.get(subject)
-        return f"{subject} at {found.file}" + f":{found.line}" * bool(found.line) if found and found.file else subject
+        if not (found and found.file):
+            return subject
+        return f"{subject} at {found.file}:{found.line}" if found.line else f"{subject} at {found.file}"
 
     def attribution(self, entry: Entry, host: str = "") -> str:
         """An entry's name and its objects, to end a line with."""

@@ -9,6 +9,7 @@ from renderer.cluster.cluster import Cluster
 from renderer.cluster.kinds.core import ConfigMap
 from renderer.errors import Problem, Problems, Where
 from renderer.fragments.reader import Fragments, read_fragment
+from renderer.fragments.templates import Templates
 from renderer.fragments.writer import write_fragments
 from renderer.importer.candidates import Candidate, lacks_type
 from renderer.importer.manifests import manifest
@@ -21,6 +22,7 @@ from renderer.pusher.model import FirewallState
 from renderer.pusher.planning.plan import make_plan
 from renderer.pusher.planning.request import Options, PlanRequest
 from renderer.pusher.planning.resolve import SECRET_PREFIX
+from renderer.shapes import Record
 
 MAX_BYTES = 500_000  # half of what Kubernetes allows
 _OWNER = "pfgitops-import"
@@ -31,7 +33,7 @@ def rehearse(candidates: list[Candidate], state: FirewallState) -> None:
     """Add an objection to each candidate whose adoption would fail, or would change more than its owner."""
     problems = Problems()
     fragments = _read_back(_render(_standing(candidates)), problems)
-    secrets = {SECRET_PREFIX + name: value for each in candidates for name, value in each.secrets.items()}
+    secrets = {SECRET_PREFIX + name: value for candidate in candidates for name, value in candidate.secrets.items()}
     plan = make_plan(PlanRequest(fragments, None, Options(adopt=True), secrets), state, "")
     errors = defaultdict(list)
     for problem in (*problems.errors, *plan.problems.errors):
@@ -53,7 +55,10 @@ def _render(candidates: list[Candidate]) -> list[Entry]:
         if config_map := _config_map(f"candidate-{index}", candidate):
             objects.append(config_map)
             by_subject[config_map.subject] = candidate
-    entries = run_plugins(RenderContext(Cluster.of(objects), _OWNER, {DECLARATIVE.name: {}}, {}, problems))
+    plugins: dict[str, Record] = {DECLARATIVE.name: {}}
+    entries = run_plugins(
+        RenderContext(Cluster.of(objects), _OWNER, plugins, {}, problems, templates=Templates(_OWNER))
+    )
     made: dict[str, list[Entry]] = {subject: [] for subject in by_subject}
     found = {subject: Problems() for subject in by_subject}
     for entry in entries:

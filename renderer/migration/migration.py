@@ -11,6 +11,7 @@ from renderer.fragments import layout
 from renderer.fragments.claims_file import claim_of, claims_file
 from renderer.fragments.folder import compare_folder
 from renderer.fragments.reader import Fragments
+from renderer.fragments.templates import Templates
 from renderer.migration import rehearsal
 from renderer.migration.behaviour import find_behaviour
 from renderer.migration.controller import find_controller
@@ -98,7 +99,14 @@ class Migrator:
             self.findings.edit(_BAD_SETTINGS, error.problems)
             return None
         self.problems += found
-        return RenderContext(cluster, self.owner, settings.plugins, settings.external_frontends, self.problems)
+        return RenderContext(
+            cluster,
+            self.owner,
+            settings.plugins,
+            settings.external_frontends,
+            self.problems,
+            templates=Templates(self.owner),
+        )
 
     def _rehearse(self, context: RenderContext) -> None:
         refuse_passwords(context.cluster, self.problems)

@@ -21,7 +21,7 @@ from renderer.shapes import Record
 
 def compare_entries(state: ControllerState, entries: list[Entry], findings: Findings) -> None:
     """Note the entries that come and go."""
-    old, new = {_label(*each) for each in state.entries()}, {_label(each.kind, each.record) for each in entries}
+    old, new = {_label(*stored) for stored in state.entries()}, {_label(entry.kind, entry.record) for entry in entries}
     findings.differs(
         "These entries of the controller's are stale, malformed or no longer selected, and will be removed. "
         "Where they are many, apply asks for --allow-deletes.",
@@ -76,5 +76,5 @@ def note_errors(problems: Problems, findings: Findings) -> bool:
     """Turn errors into edits, and say whether there were any."""
     errors = problems.errors
     findings.edit("Correct these, which rendering refuses. Then run this again, since they may hide more.", errors)
-    problems[:] = [each for each in problems if each.severity != "error"]
+    problems[:] = [problem for problem in problems if problem.severity != "error"]
     return bool(errors)

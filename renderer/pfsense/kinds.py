@@ -27,7 +27,6 @@ class Kind:
     folder: str
     """Where its fragments lie. The first part is the name of its service."""
     noun: str
-    template: str
     path: tuple[str, ...]
     fields: Definition
     key: Callable[[Record], str]

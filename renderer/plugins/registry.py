@@ -1,7 +1,8 @@
 """The plugins, in the order in which they run, and the settling of what they ask for."""
 
-from dataclasses import replace
+from collections.abc import Callable
 
+from renderer.errors import Problem, Problems
 from renderer.pfsense.kinds import Entry
 from renderer.plugins.build.dns import claim_names
 from renderer.plugins.build.http.frontends import claim_frontends
@@ -35,27 +36,85 @@ PLUGINS = {
 
 
 def run_plugins(context: RenderContext) -> list[Entry]:
-    """The entries that the enabled plugins make of the cluster, sorted by name."""
+    """The entries that the enabled plugins make of the cluster, as the templates write them, sorted by name."""
+    if context.templates.are_custom:
+        claims = _run_with_custom_templates(context)
+    else:
+        _run_sources(context)
+        enforce_policy(context)
+        claims = _settle(context)
+    return [claim.entry for claim in claims]
+
+
+def _run_with_custom_templates(context: RenderContext) -> list[EntryClaim]:
+    """Render, and tell the templates' doing from the objects' by a second rendering with the built-in templates.
+
+    The policy limits what objects ask for, not what templates add. A conflict that a template causes is its own fault,
+    so that `--keep-going` leaves out no object for it.
+    """
+    _run_sources(context)
+    if context.policy is not None:
+        context.problems += _problems_without_templates(context, enforce_policy)
+    known = len(context.problems)
+    claims = _settle(context)
+    if conflicts := Problems(context.problems[known:]).errors:
+        for conflict in sorted(set(conflicts) - set(_problems_without_templates(context, _settle)), key=str):
+            context.problems[:] = [problem for problem in context.problems if problem != conflict]
+            context.templates.blame(conflict)
+    context.problems += context.templates.faults
+    return claims
+
+
+def _problems_without_templates(context: RenderContext, step: Callable[[RenderContext], object]) -> list[Problem]:
+    """The problems that one step finds after the plugins have run with the built-in templates."""
+    plain = RenderContext(
+        context.cluster,
+        context.owner,
+        context.plugins,
+        context.external_frontends,
+        Problems(),
+        context.policy,
+        templates=context.templates.builtin(),
+    )
+    _run_sources(plain)
+    known = len(plain.problems)
+    step(plain)
+    return plain.problems[known:]
+
+
+def _run_sources(context: RenderContext) -> None:
     for name, plugin in PLUGINS.items():
         if name in context.plugins:
             plugin.run(context.plugins[name], context)
-    enforce_policy(context)
+
+
+def _settle(context: RenderContext) -> list[EntryClaim]:
+    """The claims that win, each with its entry as it is written. Reports the conflicts among them."""
     claim_frontends(context)
     claim_names(context)
-    claims = _winners(context.claims)
-    # An object in error never reaches the firewall, so no other may be blamed for disagreeing with it.
+    winners = _winners(context.claims)
+    # An object in error never reaches the firewall, so neither another object nor a template is blamed for it.
     faulty = {problem.subject for problem in context.problems.errors}
-    frontends = sorted(
-        (each for each in claims if each.entry.kind is FRONTEND), key=lambda each: each.origin.conflict_order
-    )
+    claims = [_written(claim, faulty, context) for claim in winners]
+    context.settle(claims)
+    frontends = sorted((claim for claim in claims if claim.entry.kind is FRONTEND), key=EntryClaim.order)
     _check_against_parents(frontends, faulty, context)
     _check_listeners(frontends, faulty)
-    return [_finished(claim.entry, context.owner) for claim in claims]
+    return claims
+
+
+def _written(claim: EntryClaim, faulty: set[str], context: RenderContext) -> EntryClaim:
+    """The claim with the owner's mark, and with what the user's template for its kind makes of it."""
+    kind, sources = claim.entry.kind, claim.entry.sources
+    entry = Entry(kind, kind.fields.ordered(kind.marked(claim.entry.record, context.owner)), sources, claim.entry.notes)
+    if context.templates.are_custom and claim.origin.subject not in faulty:
+        entry = context.templates.write(entry, context.objects(sources))
+    return EntryClaim(entry, claim.origin, claim.where)
 
 
 def _winners(claims: list[EntryClaim]) -> list[EntryClaim]:
     winners: dict[str, EntryClaim] = {}
-    for claim in sorted(claims, key=lambda each: each.origin.conflict_order):
+    for claim in sorted(claims, key=EntryClaim.order):
         winner = winners.setdefault(claim.entry.name, claim)
         if winner is claim:
             continue
@@ -70,24 +129,21 @@ def _winners(claims: list[EntryClaim]) -> list[EntryClaim]:
 
 
 def _check_against_parents(frontends: list[EntryClaim], faulty: set[str], context: RenderContext) -> None:
-    unsettled = {each.entry.key for each in frontends if each.origin.subject in faulty}
+    unsettled = {claim.entry.key for claim in frontends if claim.origin.subject in faulty}
     for claim in frontends:
         frontend = claim.entry.record
         parent = frontend.get("primary_frontend", "")
         if not is_primary(frontend) and (parent not in unsettled or claim.origin.subject in faulty):
             parent_type = context.known_type(parent)
-            for field, problem in rules_invalid_for_type(frontend, parent_type) if parent_type else ():
-                claim.where.at(field).error(problem)
+            if parent_type:
+                for field, problem in rules_invalid_for_type(frontend, parent_type):
+                    claim.where.at(field).error(problem)
 
 
 def _check_listeners(frontends: list[EntryClaim], faulty: set[str]) -> None:
-    for first, second, listener in listener_conflicts([each.entry.record for each in frontends]):
+    for first, second, listener in listener_conflicts([claim.entry.record for claim in frontends]):
         newer, older = frontends[first], frontends[second]
         if older.origin.subject not in faulty or older.origin is newer.origin:
             other = f"frontend {older.entry.key!r} of {older.origin.subject}"
             newer.where.error(f"{other} already listens on {listener}. Use another address or port.")
             faulty.add(newer.origin.subject)
-
-
-def _finished(entry: Entry, owner: str) -> Entry:
-    return replace(entry, record=entry.kind.fields.ordered(entry.kind.marked(entry.record, owner)))

@@ -6,7 +6,6 @@ from renderer.cluster.snapshot import snapshot_text
 from renderer.errors import Problems, counted
 from renderer.files import has_content
 from renderer.fragments.folder import Update, compare_folder
-from renderer.fragments.overrides import Overrides
 from renderer.fragments.writer import write_fragments
 from renderer.project.location import chosen_output
 from renderer.project.rendering import Rendering
@@ -16,10 +15,7 @@ def prepare_output(
     rendering: Rendering, output: Path | None, snapshot: Path | None, problems: Problems
 ) -> tuple[Update, dict[Path, bytes]]:
     """What must change in the folder, and the snapshot's content if that must change too."""
-    templates = rendering.settings.templates
-    files = write_fragments(
-        rendering.entries, rendering.settings.owner, Overrides.read(templates, problems) if templates else None
-    )
+    files = write_fragments(rendering.entries, rendering.settings.owner, rendering.texts)
     update = compare_folder(chosen_output(output) or rendering.settings.output, files, problems)
     if snapshot is None:
         return update, {}

@@ -10,6 +10,8 @@ from renderer.cluster.kinds.core import ConfigMap
 from renderer.cluster.manifests import read_manifests
 from renderer.cluster.snapshot import read_snapshot, with_remembered_address
 from renderer.errors import PfgitopsError, Problem, Problems
+from renderer.fragments.overrides import Overrides
+from renderer.fragments.templates import Templates
 from renderer.pfsense.kinds import Entry
 from renderer.plugins.model.context import RenderContext
 from renderer.plugins.registry import run_plugins
@@ -31,12 +33,16 @@ def live_observer(kubeconfig: Path | None, context: str | None) -> Observer:
 
 @dataclass(frozen=True)
 class Rendering:
-    """The result: the entries, and the cluster's objects that they were made from."""
+    """The result: the entries, and the cluster's objects that they were made from.
+
+    `texts` are the fragments that the user's templates wrote, by their entries' names.
+    """
 
     settings: Settings
     entries: list[Entry]
     observed: Cluster
     context: RenderContext
+    texts: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -74,8 +80,8 @@ class RenderInputs:
             observed = read_snapshot(self.snapshot, problems) if self.snapshot else Cluster()
         if self.settings is None:
             return observed
-        useful = (each for each in observed if not isinstance(each, ConfigMap) or each.is_declarative)
-        return replace(observed, objects={each.subject: each for each in useful})
+        useful = (found for found in observed if not isinstance(found, ConfigMap) or found.is_declarative)
+        return replace(observed, objects={found.subject: found for found in useful})
 
 
 class _KeepGoing:
@@ -90,10 +96,11 @@ class _KeepGoing:
         return read_snapshot(path, Problems()) if self.inputs.observer and path and path.exists() else Cluster()
 
     def settle(self, problems: Problems) -> Rendering:
-        for each in [each for each in self.observed if each.lacks_address()]:
-            known = self.previous().objects.get(each.subject)
-            self.observed.objects[each.subject] = with_remembered_address(each, known, problems)
+        for waiting in [found for found in self.observed if found.lacks_address()]:
+            known = self.previous().objects.get(waiting.subject)
+            self.observed.objects[waiting.subject] = with_remembered_address(waiting, known, problems)
         settings = self.inputs.settings or settings_among(self.observed.overlaid(self.manifests), problems)
+        overrides = Overrides.read(settings.templates, problems) if settings.templates else None
         while True:
             unsafe, found = Problems(), Problems()
             if self.inputs.observer:
@@ -101,18 +108,25 @@ class _KeepGoing:
             if unsafe and self.inputs.keep_going:
                 problems += self.set_aside(unsafe, self.drop_observed)
                 continue
-            context = self._context(settings, found)
+            templates = Templates(settings.owner, overrides, settings.variables)
+            context = self._context(settings, templates, found)
             entries = run_plugins(context)
             if not (found.errors and self.inputs.keep_going and all(map(self._is_of_an_object, found.errors))):
                 problems += dict.fromkeys([*unsafe, *found])
                 problems.stop_on_errors()
-                return Rendering(settings, entries, self.observed, context)
+                return Rendering(settings, entries, self.observed, context, templates.texts)
             problems += self.set_aside(found.errors, self._drop)
 
-    def _context(self, settings: Settings, problems: Problems) -> RenderContext:
+    def _context(self, settings: Settings, templates: Templates, problems: Problems) -> RenderContext:
         cluster = self.observed.overlaid(self.manifests)
         return RenderContext(
-            cluster, settings.owner, settings.plugins, settings.external_frontends, problems, settings.policy
+            cluster,
+            settings.owner,
+            settings.plugins,
+            settings.external_frontends,
+            problems,
+            settings.policy,
+            templates=templates,
         )
 
     def _is_of_an_object(self, error: Problem) -> bool:

@@ -51,6 +51,17 @@ class _Plugins(Shape):
         return {"type": ["object", "null"], "properties": properties, "additionalProperties": switch | {"not": enabled}}
 
 
+@dataclass(frozen=True)
+class _Variables(Shape):
+    """A mapping that may hold anything."""
+
+    def read(self, value: Any, where: Where) -> Any:
+        return value if is_mapping(value, where) else None
+
+    def schema(self) -> Record:
+        return Struct(unknown="drop").schema()
+
+
 def _options(plugin: str) -> Struct:
     options = PLUGINS[plugin].options
     return Struct({"enabled": Boolean(), **options.fields}, doc=options.doc)
@@ -79,6 +90,7 @@ SETTINGS = Struct(
         "snapshot": Text(*PATH_RULE, doc="The file that holds the snapshot of the cluster."),
         "output": Text(*PATH_RULE, default=DEFAULT_OUTPUT, doc="The folder for the fragments."),
         "templates": Text(*PATH_RULE, doc="A folder of templates that replace or extend the built-in ones."),
+        "vars": _Variables(doc="Any values of your own, which templates get as `vars`."),
         "policy": POLICY,
         "externalFrontends": MapOf(
             Struct({"type": Choice(FRONTEND_TYPES, default="http")}), doc="The types of hand-made parent frontends."
@@ -100,6 +112,7 @@ class Settings:
     external_frontends: dict[str, Record] = field(default_factory=dict)
     templates: Path | None = None
     policy: Record | None = None
+    variables: Record = field(default_factory=dict)
 
 
 def load_settings(given: Path | None, problems: Problems) -> Settings | None:
@@ -158,4 +171,5 @@ def read_settings(document: Any, where: Where, folder: Path) -> Settings:
         external_frontends=values.get("externalFrontends", {}),
         templates=folder / values["templates"] if "templates" in values else None,
         policy=values.get("policy"),
+        variables=values.get("vars", {}),
     )

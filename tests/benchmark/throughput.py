@@ -8,6 +8,7 @@ import subprocess
 from renderer.cluster.cluster import Cluster
 from renderer.cluster.manifests import read_object
 from renderer.errors import Problems, Where
+from renderer.fragments.templates import Templates
 from renderer.pfsense import configxml
 from renderer.pfsense.tree import make_list
 from renderer.plugins.model.context import RenderContext
@@ -26,7 +27,14 @@ def _entries(hosts, *, compact):
     objects = [_EDGE, *(ingress(f"apps/app-{number:05}", host) for number, host in enumerate(hosts))]
     options = {"defaultFrontend": "web", "defaultBackend": "ingress", "compact": compact}
     plugins = {"haproxy-declarative": {}, _PROXY: PLUGINS[_PROXY].options.read(options, Where(problems))}
-    job = RenderContext(Cluster.of(read_object(raw, "", problems) for raw in objects), "bench", plugins, {}, problems)
+    job = RenderContext(
+        Cluster.of(read_object(raw, "", problems) for raw in objects),
+        "bench",
+        plugins,
+        {},
+        problems,
+        templates=Templates("bench"),
+    )
     return [(entry.kind, entry.record) for entry in run_plugins(job)]
 
 

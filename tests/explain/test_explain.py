@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from renderer.cluster.cluster import Cluster
 from renderer.cluster.manifests import read_object
 from renderer.errors import Problems, Where
+from renderer.fragments.templates import Templates
 from renderer.plugins.model.context import RenderContext
 from renderer.plugins.registry import PLUGINS, run_plugins
 from renderer.services.haproxy.routing.requests import parse_url
@@ -177,7 +178,9 @@ def test_a_request_ends_where_kubernetes_would_send_it(table, folded):
     plugin = PLUGINS["haproxy-ingress-proxy"]
     options = plugin.options.read({"defaultFrontend": "www", "compact": folded}, Where(problems))
     cluster = Cluster.of(read_object(raw, "", problems) for raw in routes.ingresses(table))
-    entries = run_plugins(RenderContext(cluster, "demo", {plugin.name: options}, {}, problems))
+    entries = run_plugins(
+        RenderContext(cluster, "demo", {plugin.name: options}, {}, problems, templates=Templates("demo"))
+    )
     members = {entry.name: entry.kind.fields.normalize(entry.record) for entry in entries}
     for host, path in product(routes.HOSTS, routes.PATHS):
         steps, rivals = follow(parse_url(f"http://{host}{path}"), members)

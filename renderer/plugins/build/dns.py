@@ -9,6 +9,7 @@ from renderer.cluster.kinds.base import KubeObject
 from renderer.errors import Where, quoted
 from renderer.pfsense.addresses import family, is_host_name, parse_ip, sorted_ips
 from renderer.plugins.model.context import DnsClaim, RenderContext
+from renderer.plugins.model.templates import Draft
 from renderer.plugins.select.objects import Selection, tidy_name
 from renderer.services.dns.fields import split_name
 from renderer.services.dns.kinds import HOST_ALIASES, HOSTS
@@ -63,14 +64,14 @@ def is_publishable(name: str, where: Where) -> bool:
 
 
 def claim_names(context: RenderContext) -> None:
-    """Offer the entries for the names. Claims that agree share one; otherwise the oldest object's wins."""
+    """Claim the entries for the names. Claims that agree share one; otherwise the oldest object's wins."""
     claims: dict[tuple[str, str], list[DnsClaim]] = defaultdict(list)
-    for claim in sorted(context.names, key=lambda each: (each.origin.conflict_order, bool(each.alias_of))):
+    for claim in sorted(context.names, key=lambda claim: (claim.origin.conflict_order, bool(claim.alias_of))):
         for service in claim.resolvers:
             claims[service, claim.name].append(claim)
     for (service, name), (winner, *others) in claims.items():
-        agreeing = [each.origin for each in others if each.answer == winner.answer]
-        for loser in (each for each in others if each.answer != winner.answer):
+        agreeing = [other.origin for other in others if other.answer == winner.answer]
+        for loser in (other for other in others if other.answer != winner.answer):
             who = "itself" if loser.origin is winner.origin else f"{winner.origin.subject}, which comes first"
             loser.where.warn(
                 f"{name} is also claimed by {who}; it points to {winner.answer}, not {loser.answer}.", "conflict"
@@ -79,21 +80,26 @@ def claim_names(context: RenderContext) -> None:
 
 
 def _claim(context: RenderContext, service: str, claim: DnsClaim, agreeing: Iterable[KubeObject]) -> None:
-    also, record = tuple(each.subject for each in agreeing), split_name(claim.name)
+    also, variables = tuple(origin.subject for origin in agreeing), split_name(claim.name) | {"resolver": service}
     if claim.alias_of:
-        context.claim(HOST_ALIASES[service], record | {"parent": claim.alias_of}, claim.origin, claim.where, also)
+        draft = Draft("host-alias", variables | {"parent": claim.alias_of})
+        context.claim(HOST_ALIASES[service], draft, claim.origin, claim.where, also)
         return
-    values = [",".join(claim.addresses)]
-    if service == "dnsmasq":
-        values = sorted({family(address): address for address in reversed(claim.addresses)}.values())
-        if len(values) < len(claim.addresses):
-            claim.where.warn(
-                f"dnsmasq takes one address of each family, so there {claim.name} is only {' and '.join(values)}."
-            )
-    for value in values:
-        context.claim(
-            HOSTS[service], record | {"ip": value, "descr": claim.description}, claim.origin, claim.where, also
+    for addresses in _address_groups(service, claim):
+        draft = Draft("host-override", variables | {"addresses": addresses, "description": claim.description})
+        context.claim(HOSTS[service], draft, claim.origin, claim.where, also)
+
+
+def _address_groups(service: str, claim: DnsClaim) -> list[tuple[str, ...]]:
+    """The addresses of each host override that a name needs."""
+    if service != "dnsmasq":
+        return [claim.addresses]
+    firsts = sorted({family(address): address for address in reversed(claim.addresses)}.values())
+    if len(firsts) < len(claim.addresses):
+        claim.where.warn(
+            f"dnsmasq takes one address of each family, so there {claim.name} is only {' and '.join(firsts)}."
         )
+    return [(address,) for address in firsts]
 
 
 def publish(selection: Selection, origin: KubeObject, hosts: Iterable[str], lookup: Callable[[], list[str]]) -> None:
@@ -118,7 +124,7 @@ def declare_name(resource: Record, addresses: Iterable[str], origin: KubeObject,
     used = sorted({service for options in context.plugins.values() for service in options.get("dnsBackends", ())})
     services = resource.get("dnsBackends", used or ["unbound"])
     if any(
-        each.name == name and set(each.resolvers) & set(services) for each in context.names if each.origin is origin
+        claim.name == name and set(claim.resolvers) & set(services) for claim in context.names if claim.origin is origin
     ):
         where.error(f"{name} is declared twice. Put all of its addresses in one resource.")
     elif is_publishable(name, where):

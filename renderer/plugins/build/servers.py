@@ -8,20 +8,9 @@ from renderer.plugins.select.nodes import NEEDS_SNAPSHOT, balanced_nodes, of_one
 from renderer.shapes import Record
 
 
-def server(template: Record, name: str, address: str, port: int) -> Record:
-    """One server. Its port is in its name, since HAProxy keeps the old port of a name across a reload."""
-    found = {
-        "name": f"{name}-{port}",
-        "status": template.get("status", "active"),
-        "address": address,
-        "port": str(port),
-    }
-    return found | {key: value for key, value in template.items() if key not in found}
-
-
-def with_servers(backend: Record, servers: list[Record]) -> Record:
-    """The backend with these servers; unchanged if there are none."""
-    return backend | ({"ha_servers": {"item": servers}} if servers else {})
+def server(name: str, address: str, port: int) -> Record:
+    """A server's name, address and port. The name holds the port, since HAProxy keeps a name's port across a reload."""
+    return {"name": f"{name}-{port}", "address": address, "port": str(port)}
 
 
 def named_service(spec: Record, origin: KubeObject, context: RenderContext) -> Service | None:
@@ -30,7 +19,7 @@ def named_service(spec: Record, origin: KubeObject, context: RenderContext) -> S
     service = context.cluster.find(Service, namespace, name)
     if service is None:
         hint = suggestion(
-            f"{namespace}/{name}", (f"{each.namespace}/{each.name}" for each in context.cluster.all(Service))
+            f"{namespace}/{name}", (f"{other.namespace}/{other.name}" for other in context.cluster.all(Service))
         )
         spec["where"].at("serviceName").error(
             f"Service {namespace}/{name} does not exist.{hint} If it is new, refresh the snapshot."
@@ -39,17 +28,15 @@ def named_service(spec: Record, origin: KubeObject, context: RenderContext) -> S
 
 
 def service_servers(service: Service, port: Record, spec: Record, where: Where, context: RenderContext) -> list[Record]:
-    """A LoadBalancer's addresses, or each node at the node port. `spec` has the choice of nodes and a `definition`."""
+    """A LoadBalancer's addresses, or each node at the node port. `spec` has the choice of nodes."""
     if service.type == "LoadBalancer":
         published = published_addresses(service, context)
         addresses = of_one_family(published, spec.get("ipFamily"))
         if published and not addresses:
             where.warn(f"{service.subject} has no {spec['ipFamily']} address, so it is skipped. Check ipFamily.")
         names = [service.name, *(f"{service.name}-{number}" for number in range(2, len(addresses) + 1))]
-        return [server(spec["definition"], name, ip, port["port"]) for name, ip in zip(names, addresses, strict=False)]
+        return [server(name, ip, port["port"]) for name, ip in zip(names, addresses, strict=False)]
     if not port.get("nodePort"):
         where.warn(f"port {port['port']} of {service.subject} has no node port yet, so it is skipped. {NEEDS_SNAPSHOT}")
         return []
-    return [
-        server(spec["definition"], node.name, ip, port["nodePort"]) for node, ip in balanced_nodes(spec, context, where)
-    ]
+    return [server(node.name, ip, port["nodePort"]) for node, ip in balanced_nodes(spec, context, where)]

@@ -1,15 +1,19 @@
 """A TCP frontend with a backend of its own, as load balancers and proxied Services get."""
 
 import re
+from dataclasses import dataclass
 
 from renderer.cluster.kinds.base import KubeObject
 from renderer.errors import Where, quoted
 from renderer.pfsense.addresses import parse_ip
 from renderer.plugins.model.context import RenderContext
+from renderer.plugins.model.templates import Draft
 from renderer.services.haproxy.kinds import BACKEND, FRONTEND
 from renderer.shapes import Integer, Parsed, Record
 
-IDLE_TIMEOUT = Integer(1, 24 * 86400, default=3600, doc="Seconds after which a silent connection is closed.")
+IDLE_TIMEOUT = Integer(
+    1, 24 * 86400, doc="Seconds after which a silent connection is closed. The templates hold the default."
+)
 
 
 def _bind(text: str) -> Record:
@@ -23,13 +27,25 @@ def _bind(text: str) -> Record:
 LISTEN = Parsed(_bind, doc="An address of the firewall, or a key such as lan_ipv4.")
 
 
-def claim_tcp_proxy(  # noqa: PLR0913, PLR0917
-    backend: Record, bind: Record, idle: int, origin: KubeObject, where: Where, context: RenderContext
-) -> None:
-    """A backend, and a TCP frontend of the same name that sends it everything."""
-    name, timeout = backend["name"], str(idle * 1000)
-    frontend = {"name": name, "status": "active", "type": "tcp", "a_extaddr": {"item": [bind]}}
-    context.claim(FRONTEND, frontend | {"backend_serverpool": name, "client_timeout": timeout}, origin, where)
-    context.claim(
-        BACKEND, {"balance": "roundrobin", "check_type": "Basic", "server_timeout": timeout} | backend, origin, where
-    )
+@dataclass(frozen=True)
+class TcpProxy:
+    """A backend, and a TCP frontend of the same name that sends it everything.
+
+    Their templates are `<templates>-frontend` and `<templates>-backend`. `backend` holds the latter's other variables.
+    """
+
+    templates: str
+    name: str
+    listener: Record
+    backend: Record
+    idle_seconds: int | None
+
+    def claim(self, origin: KubeObject, where: Where, context: RenderContext) -> None:
+        """Ask for both entries."""
+        for kind, variables, timeout in (
+            (FRONTEND, {"listener": self.listener}, "client_timeout"),
+            (BACKEND, self.backend, "server_timeout"),
+        ):
+            explicit = {timeout: str(self.idle_seconds * 1000)} if self.idle_seconds else {}
+            draft = Draft(f"{self.templates}-{kind.noun}", {"name": self.name} | variables, explicit)
+            context.claim(kind, draft, origin, where)

@@ -7,10 +7,14 @@ from renderer.cluster.cluster import Cluster
 from renderer.cluster.kinds.base import KubeObject
 from renderer.errors import Problems, Where
 from renderer.pfsense.kinds import Entry, Kind
+from renderer.pfsense.records import Definition
 from renderer.plugins.model.proxied import ProxiedObject
+from renderer.plugins.model.templates import Draft, EntryTemplates
 from renderer.services.haproxy.fields import is_primary
 from renderer.services.haproxy.kinds import FRONTEND
 from renderer.shapes import Record, Struct
+
+_OBJECT_KEYS = ("kind", "namespace", "name", "labels", "annotations")
 
 
 @dataclass(frozen=True)
@@ -20,6 +24,10 @@ class EntryClaim:
     entry: Entry
     origin: KubeObject
     where: Where
+
+    def order(self) -> tuple[str, ...]:
+        """The key that sorts the winner of a conflict first."""
+        return self.origin.conflict_order
 
 
 @dataclass(frozen=True)
@@ -43,7 +51,7 @@ class DnsClaim:
 class RenderContext:
     """One rendering. `plugins` holds the options of those that are enabled.
 
-    Sites and names become claims only after all plugins have run, since each depends on the others of its sort.
+    Proxied objects and DNS names become claims only after all plugins have run, since each depends on the others.
     """
 
     cluster: Cluster
@@ -52,6 +60,7 @@ class RenderContext:
     external_frontends: Mapping[str, Record]
     problems: Problems
     policy: Record | None = None
+    templates: EntryTemplates = field(kw_only=True)
     claims: list[EntryClaim] = field(default_factory=list)
     sites: list[ProxiedObject] = field(default_factory=list)
     names: list[DnsClaim] = field(default_factory=list)
@@ -60,20 +69,47 @@ class RenderContext:
     def where(self, origin: KubeObject) -> Where:
         return origin.where(self.problems)
 
-    def claim(self, kind: Kind, record: Record, origin: KubeObject, where: Where, also: tuple[str, ...] = ()) -> None:
+    def objects(self, sources: Sequence[str]) -> list[Record]:
+        """The objects behind an entry, as templates see them."""
+        return [{key: getattr(self.cluster.objects[source], key) for key in _OBJECT_KEYS} for source in sources]
+
+    def compose(
+        self,
+        draft: Draft,
+        sources: Sequence[str],
+        fields: Definition,
+        check: Callable[[Record, Where], None] | None = None,
+    ) -> Record:
+        """The record that a draft's template writes. `fields` and `check` validate what a user's template wrote."""
+        variables = draft.variables | {"sources": sources, "objects": self.objects(sources)}
+        return self.templates.compose(draft.template, variables, draft.explicit, fields, check)
+
+    def claim(
+        self, kind: Kind, content: Record | Draft, origin: KubeObject, where: Where, also: tuple[str, ...] = ()
+    ) -> None:
         """Ask for an entry on an object's behalf. `also` names the other objects that went into it."""
-        self.add(EntryClaim(Entry(kind, record, tuple(dict.fromkeys((origin.subject, *also)))), origin, where))
+        sources = tuple(dict.fromkeys((origin.subject, *also)))
+        record = self.compose(content, sources, kind.fields, kind.check) if isinstance(content, Draft) else content
+        self.add(EntryClaim(Entry(kind, record, sources), origin, where))
 
     def add(self, claim: EntryClaim) -> None:
         self.claims.append(claim)
         if claim.entry.kind is FRONTEND and is_primary(claim.entry.record):
             rival = self._primaries.setdefault(claim.entry.key, claim)
-            self._primaries[claim.entry.key] = min(rival, claim, key=lambda each: each.origin.conflict_order)
+            self._primaries[claim.entry.key] = min(rival, claim, key=EntryClaim.order)
+
+    def settle(self, winners: Sequence[EntryClaim]) -> None:
+        """Take the types of the parent frontends from the entries as they are rendered."""
+        self._primaries = {
+            claim.entry.key: claim
+            for claim in winners
+            if claim.entry.kind is FRONTEND and is_primary(claim.entry.record)
+        }
 
     def known_type(self, frontend: str) -> str | None:
         """The type of a parent frontend, if it is rendered here or described in the settings."""
         if frontend in self._primaries:
-            return str(self._primaries[frontend].entry.record["type"])
+            return str(self._primaries[frontend].entry.record.get("type", "http"))
         return self.external_frontends.get(frontend, {}).get("type")
 
 

@@ -7,8 +7,9 @@ from renderer.cluster.kinds.core import Service
 from renderer.errors import Where
 from renderer.pfsense import tree
 from renderer.pfsense.records import Items
-from renderer.plugins.build.servers import named_service, server, service_servers, with_servers
+from renderer.plugins.build.servers import named_service, server, service_servers
 from renderer.plugins.model.context import RenderContext, ResourceType
+from renderer.plugins.model.templates import Draft
 from renderer.plugins.select.nodes import NODE_CHOICE, POOL_CHOICE, PORT, balanced_nodes
 from renderer.services.haproxy.fields import BACKEND_FIELDS, SERVER_FIELDS
 from renderer.services.haproxy.kinds import BACKEND
@@ -47,23 +48,34 @@ def _run(resource: Record, origin: KubeObject, context: RenderContext) -> None:
             servers.append(spec["definition"])
         elif spec["type"] == "node-pool":
             nodes = balanced_nodes(spec, context, spec["where"])
-            servers += [server(spec["definition"], node.name, address, spec["port"]) for node, address in nodes]
+            found = [server(node.name, address, spec["port"]) for node, address in nodes]
+            servers += _composed(found, spec["definition"], (origin.subject,), context)
         elif service := _find_service(spec, origin, context):
-            servers += _kept_apart(_service_servers(spec, service, context), servers, service)
+            found = _kept_apart(_service_servers(spec, service, context), servers, service)
+            servers += _composed(found, spec["definition"], (origin.subject, service.subject), context)
             sources.append(service.subject)
-    backend = with_servers(backend, servers)
+    if servers:
+        backend = backend | {"ha_servers": {"item": servers}}
     BACKEND.check(backend, resource["where"].at("definition"))
     context.claim(BACKEND, backend, origin, resource["where"], also=tuple(sources))
 
 
+def _composed(
+    found: list[Record], definition: Record, sources: tuple[str, ...], context: RenderContext
+) -> list[Record]:
+    """The servers that a lookup found, with the fields of their template and of the lookup's `definition`."""
+    explicit = {field: value for field, value in definition.items() if field not in ("name", "address", "port")}
+    return [context.compose(Draft("lookup-server", row, explicit), sources, SERVER_FIELDS) for row in found]
+
+
 def _kept_apart(found: list[Record], earlier: list[Record], service: Service) -> list[Record]:
-    """Services in two namespaces may share a name, and a lookup's servers cannot be renamed by hand."""
-    taken = {each.get("name"): each.get("address") for each in earlier}
+    """The servers, with the namespace in each name that is taken: Services in two namespaces may share a name."""
+    taken = {row.get("name"): row.get("address") for row in earlier}
     return [
-        each
-        if taken.get(each["name"]) in (None, each["address"])
-        else each | {"name": f"{service.namespace}.{each['name']}"}
-        for each in found
+        row
+        if taken.get(row["name"]) in (None, row["address"])
+        else row | {"name": f"{service.namespace}.{row['name']}"}
+        for row in found
     ]
 
 

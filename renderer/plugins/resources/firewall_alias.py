@@ -10,8 +10,9 @@ from renderer.pfsense.addresses import family, sorted_ips
 from renderer.pfsense.fields import Field
 from renderer.plugins.build.servers import named_service
 from renderer.plugins.model.context import RenderContext, ResourceType
+from renderer.plugins.model.templates import Draft
 from renderer.plugins.select.nodes import NODE_CHOICE, POOL_CHOICE, chosen_nodes, published_addresses
-from renderer.services.filter.aliases import AliasName, member
+from renderer.services.filter.aliases import AliasName, check_member_count, member
 from renderer.services.filter.kinds import FIREWALL_ALIAS
 from renderer.shapes import Choice, ListOf, Parsed, Record, Struct, Text
 
@@ -30,24 +31,29 @@ def _run(resource: Record, origin: KubeObject, context: RenderContext) -> None:
         if not named_service(resource, origin, context):
             return
     notes = {a: note for a, note in _members(resource, context) if resource.get("ipFamily", family(a)) == family(a)}
-    members = sorted(notes, key=lambda each: (family(each), ip_network(each)))
+    members = {address: notes[address] for address in sorted(notes, key=lambda a: (family(a), ip_network(a)))}
     if not members:
         where.warn("is empty, so a rule that uses it matches nothing. Check its selectors.")
-    alias = {"name": resource["name"], "type": "network" if any("/" in each for each in members) else "host"}
-    alias |= {"address": " ".join(members), "detail": "||".join(notes[each] for each in members)} if members else {}
-    FIREWALL_ALIAS.check(alias, where)
-    context.claim(FIREWALL_ALIAS, alias | {"descr": resource.get("description", "")}, origin, where)
+    check_member_count(len(members), where)
+    variables = {"name": resource["name"], "members": members, "description": resource.get("description", "")}
+    context.claim(FIREWALL_ALIAS, Draft("firewall-alias", variables), origin, where)
 
 
 def _members(resource: Record, context: RenderContext) -> Iterator[tuple[str, str]]:
     """Addresses with what they belong to. A rule is about every node, so none is left out as a load balancer would."""
     yield from ((address, "fixed") for address in resource.get("addresses", []))
-    for node in chosen_nodes(resource, context) if any(key in resource for key in _NODE_KEYS) else ():
-        if not (addresses := sorted_ips(node.addresses)):
-            context.where(node).warn(f"has no valid InternalIP, so it is not in the alias {resource['name']}.")
-        yield from ((address, node.subject) for address in addresses)
+    if any(key in resource for key in _NODE_KEYS):
+        for node in chosen_nodes(resource, context):
+            if not (addresses := sorted_ips(node.addresses)):
+                context.where(node).warn(f"has no valid InternalIP, so it is not in the alias {resource['name']}.")
+            yield from ((address, node.subject) for address in addresses)
+    if any(key in resource for key in _SERVICE_KEYS):
+        yield from _service_members(resource, context)
+
+
+def _service_members(resource: Record, context: RenderContext) -> Iterator[tuple[str, str]]:
     selector = resource.get("serviceLabelSelector")
-    for service in context.cluster.all(Service) if any(key in resource for key in _SERVICE_KEYS) else ():
+    for service in context.cluster.all(Service):
         named = (resource.get("serviceNamespace", service.namespace), resource.get("serviceName", service.name))
         if named != (service.namespace, service.name) or (selector and not selector.matches(service.labels)):
             continue

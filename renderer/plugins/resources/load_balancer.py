@@ -5,8 +5,8 @@ from dataclasses import replace
 from renderer.cluster.kinds.base import KubeObject
 from renderer.pfsense.addresses import parse_ip
 from renderer.plugins.build.dns import declare_name, dns_backends
-from renderer.plugins.build.servers import server, with_servers
-from renderer.plugins.build.tcp import IDLE_TIMEOUT, LISTEN, claim_tcp_proxy
+from renderer.plugins.build.servers import server
+from renderer.plugins.build.tcp import IDLE_TIMEOUT, LISTEN, TcpProxy
 from renderer.plugins.model.context import RenderContext, ResourceType
 from renderer.plugins.select.nodes import POOL_CHOICE, PORT, balanced_nodes
 from renderer.services.haproxy.fields import NAME_PATTERN, NAME_RULE
@@ -16,11 +16,10 @@ from renderer.shapes import Record, Struct, Text
 def _load_balancer(resource: Record, origin: KubeObject, context: RenderContext) -> None:
     where, bind = resource["where"], resource["listen"]
     port = resource.get("targetPort") or resource["port"]
-    servers = [server({}, node.name, address, port) for node, address in balanced_nodes(resource, context, where)]
-    backend = with_servers({"name": resource["name"]}, servers)
-    claim_tcp_proxy(
-        backend, bind | {"extaddr_port": str(resource["port"])}, resource["idleTimeout"], origin, where, context
-    )
+    servers = [server(node.name, address, port) for node, address in balanced_nodes(resource, context, where)]
+    listener = bind | {"extaddr_port": str(resource["port"])}
+    proxy = TcpProxy("load-balancer", resource["name"], listener, {"servers": servers}, resource.get("idleTimeout"))
+    proxy.claim(origin, where, context)
     if "hostname" not in resource:
         return
     address = parse_ip(bind.get("extaddr_custom", bind["extaddr"].removesuffix("_ipv4")))

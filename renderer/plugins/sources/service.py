@@ -6,8 +6,8 @@ from functools import partial
 from renderer.cluster.kinds.core import Service
 from renderer.errors import quoted
 from renderer.plugins.build.dns import DNS_OPTIONS, SWITCH, TARGET, publish
-from renderer.plugins.build.servers import server, service_servers, with_servers
-from renderer.plugins.build.tcp import IDLE_TIMEOUT, LISTEN, claim_tcp_proxy
+from renderer.plugins.build.servers import server, service_servers
+from renderer.plugins.build.tcp import IDLE_TIMEOUT, LISTEN, TcpProxy
 from renderer.plugins.model.context import Plugin, RenderContext
 from renderer.plugins.select.nodes import NODE_CHOICE, balanced_nodes, published_addresses
 from renderer.plugins.select.objects import HOST_REGEX, Selection, selector_options
@@ -30,9 +30,9 @@ def _proxy_protocol(text: str) -> str:
 def _proxy(options: Record, context: RenderContext) -> None:
     selection = Selection(SERVICE_PROXY.name, options, context)
     annotated = (
-        each
-        for each in context.cluster.all(Service)
-        if any(k.startswith(_PREFIX) and v for k, v in each.annotations.items())
+        service
+        for service in context.cluster.all(Service)
+        if any(key.startswith(_PREFIX) and value for key, value in service.annotations.items())
     )
     for service in selection.selected(annotated, "service"):
         if service.type not in ("NodePort", "LoadBalancer"):
@@ -47,38 +47,32 @@ def _proxy_service(service: Service, selection: Selection) -> None:
     proxy_protocol = selection.annotation(service, _PREFIX + "proxyProtocol", Parsed(_proxy_protocol))
     if not (bind or service.annotations.get(_PREFIX + "listen", "").strip()):
         context.where(service).error(f"has no address to listen on. Annotate {_PREFIX}listen, or set defaultListen.")
-    for port in service.ports if bind else ():
+    if not bind:
+        return
+    for port in service.ports:
         if port["protocol"] != "TCP":
             selection.skip(service, f"port {port['port']} is {port['protocol']}, and HAProxy proxies only TCP")
             continue
         # Dots keep the names of different Services apart, since neither a namespace nor a Service can hold one.
         name = f"{service.namespace}.{service.name}.{port['port']}-{context.owner}"
-        backend = {"name": name} | _service_backend(service, port, proxy_protocol or "", selection)
-        claim_tcp_proxy(
-            backend,
-            bind | {"extaddr_port": str(port["port"])},
-            options["idleTimeout"],
-            service,
-            context.where(service),
-            context,
-        )
+        listener = bind | {"extaddr_port": str(port["port"])}
+        backend = _backend_variables(service, port, selection) | {"proxy_protocol": proxy_protocol or ""}
+        proxy = TcpProxy("service", name, listener, backend, options.get("idleTimeout"))
+        proxy.claim(service, context.where(service), context)
 
 
-def _service_backend(service: Service, port: Record, proxy_protocol: str, selection: Selection) -> Record:
+def _backend_variables(service: Service, port: Record, selection: Selection) -> Record:
+    """The servers for one port, and the port at which a node says whether it runs one of the Service's pods."""
     context, where = selection.context, selection.context.where(service)
     check_port = (
         service.spec.get("healthCheckNodePort") if service.spec.get("externalTrafficPolicy") == "Local" else None
     )
     if not (check_port and port.get("nodePort")):
-        template = {"advanced": proxy_protocol} if proxy_protocol else {}
-        return with_servers(
-            {}, service_servers(service, port, selection.options | {"definition": template}, where, context)
-        )
-    # Only the nodes that run one of the Service's pods pass this check. Its port is in the name as the other one is.
-    template = {"advanced": f"port {check_port} {proxy_protocol}".strip()}
+        return {"servers": service_servers(service, port, selection.options, where, context), "check_port": None}
+    # The check's port is in the name for the same reason as the other one.
     nodes = balanced_nodes(selection.options, context, where)
-    servers = [server(template, f"{node.name}-{check_port}", address, port["nodePort"]) for node, address in nodes]
-    return with_servers({"check_type": "HTTP", "httpcheck_method": "GET", "monitor_uri": "/healthz"}, servers)
+    servers = [server(f"{node.name}-{check_port}", address, port["nodePort"]) for node, address in nodes]
+    return {"servers": servers, "check_port": check_port}
 
 
 SERVICE_PROXY = Plugin(
@@ -99,7 +93,7 @@ SERVICE_PROXY = Plugin(
 def _dns(options: Record, context: RenderContext) -> None:
     selection = Selection(SERVICE_DNS.name, options, context)
     for service in selection.selected(
-        (each for each in context.cluster.all(Service) if _HOSTNAME in each.annotations), "service"
+        (service for service in context.cluster.all(Service) if _HOSTNAME in service.annotations), "service"
     ):
         if service.type != "LoadBalancer" and not service.annotations.get(TARGET):
             selection.skip(service, f"it is not a LoadBalancer, and has no {TARGET}")

@@ -11,7 +11,6 @@ from renderer.services.bgp.risks import only_nodes_change
 FRR_NEIGHBOR = Kind(
     folder="frr/neighbors",
     noun="BGP neighbour",
-    template="frr-neighbor.xml.j2",
     path=("installedpackages", "frrbgpneighbors", "config"),
     fields=FRR_NEIGHBOR_FIELDS,
     key=peer_key("peer"),
@@ -24,7 +23,6 @@ FRR_NEIGHBOR = Kind(
 OPENBGPD_NEIGHBOR = Kind(
     folder="openbgpd/neighbors",
     noun="BGP neighbour",
-    template="openbgpd-neighbor.xml.j2",
     path=("installedpackages", "openbgpdneighbors", "config"),
     fields=OPENBGPD_NEIGHBOR_FIELDS,
     key=peer_key("neighbor"),

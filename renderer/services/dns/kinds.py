@@ -16,7 +16,6 @@ HOSTS = {
     service: Kind(
         folder=f"{service}/hosts",
         noun="host override",
-        template=f"{service}-host.xml.j2",
         path=(service, "hosts"),
         fields=HOST_FIELDS,
         key=key,
@@ -33,7 +32,6 @@ HOST_ALIASES = {
     service: Kind(
         folder=f"{service}/aliases",
         noun="DNS alias",
-        template=f"{service}-alias.xml.j2",
         path=("aliases", "item"),
         fields=ALIAS_FIELDS,
         key=full_name,

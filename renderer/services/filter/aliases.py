@@ -92,5 +92,10 @@ def check_members(alias: Record, where: Where) -> None:
     members = alias.get("address", "").split()
     if alias["type"] == "host" and any("/" in each for each in members):
         where.error("holds a network, which an alias of type host cannot. Use the type network.")
-    if len(members) > MOST_MEMBERS:
-        where.error(f"has {len(members):,} members, and pfSense's limit is about {MOST_MEMBERS:,}. Use networks.")
+    check_member_count(len(members), where)
+
+
+def check_member_count(count: int, where: Where) -> None:
+    """Report more members than the GUI can save."""
+    if count > MOST_MEMBERS:
+        where.error(f"has {count:,} members, and pfSense's limit is about {MOST_MEMBERS:,}. Use networks.")

@@ -9,7 +9,6 @@ from renderer.services.filter.risks import only_addresses_change
 FIREWALL_ALIAS = Kind(
     folder="filter/aliases",
     noun="firewall alias",
-    template="firewall-alias.xml.j2",
     path=("aliases", "alias"),
     fields=FIREWALL_ALIAS_FIELDS,
     key=by_name,

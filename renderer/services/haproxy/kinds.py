@@ -7,7 +7,6 @@ from renderer.services.haproxy.fields import BACKEND_FIELDS, FRONTEND_FIELDS
 BACKEND = Kind(
     folder="haproxy/backends",
     noun="backend",
-    template="backend.xml.j2",
     path=("installedpackages", "haproxy", "ha_pools", "item"),
     fields=BACKEND_FIELDS,
     key=by_name,
@@ -21,7 +20,6 @@ BACKEND = Kind(
 FRONTEND = Kind(
     folder="haproxy/frontends",
     noun="frontend",
-    template="frontend.xml.j2",
     path=("installedpackages", "haproxy", "ha_backends", "item"),  # sic: the package's name for its frontends
     fields=FRONTEND_FIELDS,
     key=by_name,

@@ -1,9 +1,8 @@
-"""Sites into shared frontends."""
+"""Proxied objects into shared frontends."""
 
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import replace
 
 from renderer.pfsense import tree
 from renderer.pfsense.fields import Reference
@@ -15,15 +14,18 @@ from renderer.plugins.build.http.precedence import RouteTable
 from renderer.plugins.model.context import EntryClaim, RenderContext
 from renderer.plugins.model.matching import ALL_HOSTS, Hosts
 from renderer.plugins.model.proxied import ProxiedObject
+from renderer.plugins.model.templates import Draft
 from renderer.services.haproxy.kinds import FRONTEND
 from renderer.shapes import Record
 
+# The fields of a frontendDefinitionTemplate that are only placeholders, or are merged with our own rows.
+_NOT_EXPLICIT = ("name", "status", "secondary", "primary_frontend", "ha_acls", "a_actionitems")
 _MOST_FILTERS = 50  # words on one line of a crt-list
 
 
 def claim_frontends(context: RenderContext) -> None:
-    """Offer a frontend for each site that has a request left to route, and one for each backend with folded hosts."""
-    sites = sorted(context.sites, key=lambda each: each.origin.conflict_order)
+    """Claim a frontend for each object that has a request left to route, and for each backend with folded hosts."""
+    sites = sorted(context.sites, key=lambda site: site.origin.conflict_order)
     by_parent: dict[str, list[ProxiedObject]] = defaultdict(list)
     for site in sites:
         by_parent[site.parent].append(site)
@@ -37,8 +39,7 @@ def claim_frontends(context: RenderContext) -> None:
         acl_names = _acl_names(context, parent, routed.values() if any(site.template for site in group) else ())
         for site, rules in routed.items():
             template = acl_names.own_template(site, rules.name, context.problems)
-            record = template | _certificate(site) | _frontend(parent, site.origin.subject, rules, template)
-            _claim(context, site, Entry(FRONTEND, record, (site.origin.subject,)))
+            _claim(context, site, _route_draft(site, rules, template), (site.origin.subject,), {})
 
 
 def _rules(site: ProxiedObject, name: str, table: RouteTable, folded: dict[Hosts, ProxiedObject]) -> AclBuilder:
@@ -70,14 +71,15 @@ def _claim_folded(
         site = next(iter(members.values()))
         name = _name(taken, site.parent, backend, "compact", context.owner)
         rules = folded_rules(name, site.parent_type, backend, list(members))
-        record = _frontend(site.parent, f"Hosts of {backend}", rules, {})
-        sources = tuple(sorted({each.origin.subject for hosts in members for each in table.winners[hosts].values()}))
-        notes = {"hosts": ",\n\t".join(f"{hosts} {each.origin.subject}" for hosts, each in members.items())}
-        _claim(context, site, Entry(FRONTEND, record, sources, notes))
+        draft = Draft("compact-frontend", _variables(site, rules, {}))
+        sources = tuple(sorted({site.origin.subject for hosts in members for site in table.winners[hosts].values()}))
+        notes = {"hosts": ",\n\t".join(f"{hosts} {member.origin.subject}" for hosts, member in members.items())}
+        _claim(context, site, draft, sources, notes)
 
 
-def _claim(context: RenderContext, site: ProxiedObject, entry: Entry) -> None:
-    entry = replace(entry, notes={"parent-type": site.parent_type, **entry.notes})
+def _claim(context: RenderContext, site: ProxiedObject, draft: Draft, sources: tuple[str, ...], notes: Record) -> None:
+    record = context.compose(draft, sources, FRONTEND.fields, FRONTEND.check)
+    entry = Entry(FRONTEND, record, sources, {"parent-type": site.parent_type, **notes})
     context.add(EntryClaim(entry, site.origin, context.where(site.origin)))
 
 
@@ -90,20 +92,28 @@ def _name(taken: set[str], *parts: str) -> str:
     return name
 
 
-def _frontend(parent: str, description: str, rules: AclBuilder, template: Record) -> Record:
+def _route_draft(site: ProxiedObject, rules: AclBuilder, definition: Record) -> Draft:
+    """An object's own frontend. `definition` is its frontendDefinitionTemplate."""
+    explicit = {field: value for field, value in definition.items() if field not in _NOT_EXPLICIT}
+    return Draft("route-frontend", _variables(site, rules, definition), explicit | _certificate(site))
+
+
+def _variables(site: ProxiedObject, rules: AclBuilder, definition: Record) -> Record:
     return {
         "name": rules.name,
-        "descr": description,
-        "status": "active",
-        "secondary": "yes",
-        "primary_frontend": parent,
-        "ha_acls": {"item": [*tree.rows(template, "ha_acls", "item"), *rules.acls]},
-        "a_actionitems": {"item": [*tree.rows(template, "a_actionitems", "item"), *rules.actions]},
+        "parent": site.parent,
+        "parent_type": site.parent_type,
+        "backend": site.backend,
+        "acls": [*tree.rows(definition, "ha_acls", "item"), *rules.acls],
+        "actions": [*tree.rows(definition, "a_actionitems", "item"), *rules.actions],
     }
 
 
 def _certificate(site: ProxiedObject) -> Record:
-    """The filter makes the choice hold even where another certificate has the same names."""
+    """The fields that serve an object's certificate, with an SNI filter for its hosts.
+
+    The filter makes the choice hold even where another certificate has the same names.
+    """
     if not site.certificate:
         return {}
     hosts = list(dict.fromkeys(rule.hosts for rule in site.rules))

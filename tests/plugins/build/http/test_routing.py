@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from renderer.cluster.cluster import Cluster
 from renderer.cluster.manifests import read_object
 from renderer.errors import Problems, Where
+from renderer.fragments.templates import Templates
 from renderer.pfsense import tree
 from renderer.plugins.model.context import RenderContext
 from renderer.plugins.registry import PLUGINS, run_plugins
@@ -184,7 +185,12 @@ def test_every_action_that_matches_leads_to_the_right_backend(table, compact):
     problems = Problems()
     cluster = Cluster.of(read_object(raw, "", problems) for raw in routes.ingresses(table))
     options = PLUGINS[PROXY].options.read({"defaultFrontend": "web", "compact": compact}, Where(problems))
-    frontends = [entry.record for entry in run_plugins(RenderContext(cluster, "demo", {PROXY: options}, {}, problems))]
+    frontends = [
+        entry.record
+        for entry in run_plugins(
+            RenderContext(cluster, "demo", {PROXY: options}, {}, problems, templates=Templates("demo"))
+        )
+    ]
 
     for host in routes.HOSTS:
         for path in routes.PATHS:
