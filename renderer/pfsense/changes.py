@@ -6,8 +6,8 @@ from typing import Any, Literal
 
 from renderer.pfsense.fields import SecretText
 from renderer.pfsense.kinds import Kind
+from renderer.pfsense.records import Normalized
 from renderer.pfsense.tree import differing_runs
-from renderer.shapes import Record
 
 MOST_DELETES = 3
 MOST_DELETED_PERCENT = 30
@@ -27,7 +27,7 @@ class FieldChange:
 
 @dataclass(frozen=True)
 class Change:
-    """What happens to one entry. `before` and `after` are essences; `labels` give refids their descriptions.
+    """What happens to one entry. `labels` give refids their descriptions.
 
     `remark` is the pusher's, such as that of drift. `notes` are those of the entry's fragments, the older first.
     """
@@ -35,8 +35,8 @@ class Change:
     action: Action
     kind: Kind
     key: str
-    before: Record
-    after: Record
+    before: Normalized
+    after: Normalized
     sources: tuple[str, ...] = ()
     remark: str = ""
     labels: Mapping[str, str] = field(default_factory=dict)
@@ -58,7 +58,7 @@ class Change:
         """The differences, field by field."""
         return list(self._compare("", self.before, self.after))
 
-    def _compare(self, prefix: str, before: Record, after: Record) -> Iterator[FieldChange]:
+    def _compare(self, prefix: str, before: Normalized, after: Normalized) -> Iterator[FieldChange]:
         for name in after | before:
             old, new = before.get(name), after.get(name)
             if old == new:

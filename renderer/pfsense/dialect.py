@@ -64,7 +64,7 @@ class Dialect:
         """The first character of this field that would leave config.xml unparsable."""
         if text.isascii() or self.in_cdata(tag):
             return None
-        return next((each for each in text if not each.isascii() and ord(each) in self.escapes), None)
+        return next((char for char in text if not char.isascii() and ord(char) in self.escapes), None)
 
     def leaf(self, tag: str, text: str) -> str:
         """One element that holds text."""

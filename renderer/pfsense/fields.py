@@ -33,7 +33,7 @@ class Base64Text(str):
 
 
 class SecretText(str):
-    """The value of a secret field, in an essence. It can be compared, and must never be shown."""
+    """The value of a secret field, once normalized. It can be compared, and must never be shown."""
 
     __slots__ = ()
 
@@ -148,7 +148,7 @@ class Base64(Field):
         return Base64Text(base64.b64encode((text if plain is None else plain).encode()).decode())
 
     def normalize(self, value: Any) -> Any:
-        """Plain text, which the controller stores here, means nothing to pfSense."""
+        """The decoded text. Plain text, which the controller stores here, means nothing to pfSense."""
         plain = decoded(str(value))
         return f"(not base64) {value}".strip() if plain is None else plain.replace("\r\n", "\n").strip()
 

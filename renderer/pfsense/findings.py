@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, Protocol
 
 from renderer.pfsense.changes import Change
 from renderer.pfsense.kinds import Kind
-from renderer.shapes import Record
+from renderer.pfsense.records import Normalized
 
 Sign = Literal["+", "~", "-"]
 # A topic, our words, and the outside text for each `{}` in them.
@@ -84,13 +84,13 @@ class Overview(NamedTuple):
 class EntryLookup(Protocol):
     """The entries as they stand after the change, normalized. They are read only when asked for."""
 
-    def find(self, kind: Kind, key: str) -> Record:
+    def find(self, kind: Kind, key: str) -> Normalized:
         """One entry; empty if it is not known."""
 
-    def owned(self, kind: Kind) -> Iterator[Record]:
+    def owned(self, kind: Kind) -> Iterator[Normalized]:
         """Our entries of a kind."""
 
-    def search(self, kind: Kind, test: Callable[[str], object], but: Container[str] = ()) -> Iterator[Record]:
+    def search(self, kind: Kind, test: Callable[[str], object], but: Container[str] = ()) -> Iterator[Normalized]:
         """The entries of a kind, ours or not, whose unparsed text passes a test, except those named in `but`."""
 
 
@@ -105,6 +105,6 @@ def only_deletion(_change: Change, /) -> Sequence[Sentence]:
     return ()
 
 
-def settings_of(record: Record, but: Container[str]) -> str:
+def settings_of(record: Normalized, but: Container[str]) -> str:
     """A normalized record without some fields, as text that can be compared."""
     return repr([(name, record[name]) for name in sorted(record) if name not in but])

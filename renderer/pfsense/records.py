@@ -13,6 +13,9 @@ from renderer.shapes import SCALAR, ListOf, Record, Shape, Struct
 
 _TAG = re.compile(r"[a-z_][a-z0-9_.-]*")
 
+# A record as `Definition.normalize` gives it. Its lists of rows are plain lists, with no `item` around them.
+Normalized = Record
+
 
 @dataclass(frozen=True)
 class Definition(Struct):
@@ -52,8 +55,8 @@ class Definition(Struct):
     def schema(self) -> Record:
         return super().schema() | {"additionalProperties": {"type": SCALAR}}
 
-    def normalize(self, record: Record) -> Record:
-        """What a record means to pfSense: no empty fields, no GUI additions, base64 decoded."""
+    def normalize(self, record: Record) -> Normalized:
+        """Reduce a record to what it means to pfSense: no empty fields, no GUI additions, base64 decoded."""
         result = {}
         for name, value in self._with_renamed_fields(record).items():
             shape = self.shape_of(name, record)

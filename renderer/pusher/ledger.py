@@ -10,6 +10,7 @@ from typing import Any
 from renderer.errors import PfgitopsError
 from renderer.pfsense import tree
 from renderer.pfsense.fields import SecretText
+from renderer.pfsense.records import Normalized
 from renderer.shapes import Record
 
 LEDGER_PATH = ("installedpackages", "pfgitops")
@@ -18,39 +19,44 @@ VERSION = "1"
 
 @dataclass(frozen=True, slots=True)
 class EntryDigest:
-    """Digests of an entry's essence. `secret` is `salt:digest` of its secret fields, and is never shown."""
+    """Digests of a normalized entry.
 
-    digest: str
+    `public` covers all but its secret fields. `secret` is `salt:digest` of those, and is never shown.
+    """
+
+    public: str
     secret: str = field(default="", repr=False)
 
     @classmethod
-    def of(cls, normalized: Record, salt: str = "") -> "EntryDigest":
-        hidden: list[str] = []
-        public = json.dumps(without_secrets(normalized, hidden), sort_keys=True)
+    def of(cls, normalized: Normalized, salt: str = "") -> "EntryDigest":
+        secret_values: list[str] = []
+        public = json.dumps(without_secrets(normalized, secret_values), sort_keys=True)
         digest = hashlib.sha256(public.encode()).hexdigest()[:20]
-        if not hidden:
+        if not secret_values:
             return cls(digest)
         salt = salt or secrets.token_hex(8)
-        return cls(digest, f"{salt}:{hmac.new(salt.encode(), json.dumps(hidden).encode(), 'sha256').hexdigest()[:32]}")
+        return cls(
+            digest, f"{salt}:{hmac.new(salt.encode(), json.dumps(secret_values).encode(), 'sha256').hexdigest()[:32]}"
+        )
 
-    def matches(self, normalized: Record) -> bool:
-        """Whether the entry is as it was when this seal was made."""
+    def matches(self, normalized: Normalized) -> bool:
+        """Whether the entry is as it was when this digest was made."""
         return self == EntryDigest.of(normalized, self.secret.partition(":")[0])
 
 
-def without_secrets(value: Any, hidden: list[str]) -> Any:
-    """An essence with a placeholder for each secret; the secrets go into `hidden`, in a fixed order."""
+def without_secrets(value: Any, secret_values: list[str]) -> Any:
+    """A normalized record with a placeholder for each secret. The secrets go into `secret_values`, in a fixed order."""
     if isinstance(value, SecretText):
-        hidden.append(value)
+        secret_values.append(value)
         return "(secret)"
     if isinstance(value, dict):
-        return {key: without_secrets(value[key], hidden) for key in sorted(value)}
-    return [without_secrets(item, hidden) for item in value] if isinstance(value, list) else value
+        return {key: without_secrets(value[key], secret_values) for key in sorted(value)}
+    return [without_secrets(item, secret_values) for item in value] if isinstance(value, list) else value
 
 
 @dataclass
 class OwnerLedger:
-    """One owner's part. Entries go by kind's folder and key; those of kinds that this release lacks are kept."""
+    """One owner's part of the ledger, by kind's folder and key. Entries of kinds that this release lacks are kept."""
 
     commit: str = ""
     time: int = 0
@@ -61,17 +67,17 @@ Ledger = dict[str, OwnerLedger]
 
 
 def read_ledger(config: Record) -> Ledger:
-    """Each owner's owner_ledger."""
+    """Read each owner's part of the ledger."""
     section = tree.get(config, *LEDGER_PATH)
     if section and tree.text(section, "version") != VERSION:
         found = tree.text(section, "version")
         raise PfgitopsError(
             f"the firewall's ledger has version {found!r}; this pfgitops reads {VERSION}. Upgrade pfgitops."
         )
-    return {tree.text(item, "owner"): _holding(item) for item in tree.rows(section, "item")}
+    return {tree.text(item, "owner"): _read_owner(item) for item in tree.rows(section, "item")}
 
 
-def _holding(item: Record) -> OwnerLedger:
+def _read_owner(item: Record) -> OwnerLedger:
     time = tree.text(item, "time")
     entries = {
         (tree.text(row, "kind"), tree.text(row, "name")): EntryDigest(
@@ -91,7 +97,7 @@ def write_ledger(config: Record, ledger: Ledger) -> None:
 
 def _item(owner: str, owner_ledger: OwnerLedger) -> Record:
     rows = [
-        {"kind": kind, "name": key, "digest": digest.digest} | ({"secret": digest.secret} if digest.secret else {})
+        {"kind": kind, "name": key, "digest": digest.public} | ({"secret": digest.secret} if digest.secret else {})
         for (kind, key), digest in sorted(owner_ledger.entries.items(), key=lambda entry: entry[0])
     ]
     return {"owner": owner, "commit": owner_ledger.commit, "time": str(owner_ledger.time)} | (

@@ -12,7 +12,7 @@ from renderer.services.registry import SERVICES
 
 
 def status_rows(state: FirewallState) -> Iterator[tuple[str, str]]:
-    """Labels with their facts."""
+    """The rows of the report, each a label and its text."""
     config = state.config
     yield "Host", ".".join(filter(None, (tree.text(config, "system", key) for key in ("hostname", "domain"))))
     yield "Version", f"{state.version or 'pfSense'} (config version {tree.text(config, 'version') or 'unknown'})"
@@ -20,10 +20,10 @@ def status_rows(state: FirewallState) -> Iterator[tuple[str, str]]:
     for service in SERVICES.values():
         yield service.name, _service(service, state)
     ledger = read_ledger(config)
-    for owner, held in ledger.items():
+    for owner, owned in ledger.items():
         yield (
             "Owner",
-            f"{owner}: {counted(len(held.entries), 'entry')}, commit {held.commit} of {moment(held.time)}",
+            f"{owner}: {counted(len(owned.entries), 'entry')}, commit {owned.commit} of {moment(owned.time)}",
         )
     if not ledger:
         yield "Owner", "none; nothing has been applied yet"
@@ -43,4 +43,4 @@ def _service(service: FirewallService, state: FirewallState) -> str:
         "has saved but unapplied edits": now.pending,
         "is owed a restart": service.name in state.pending_restarts,
     }
-    return ", ".join(fact for fact, holds in facts.items() if holds)
+    return ", ".join(fact for fact, applies in facts.items() if applies)

@@ -86,7 +86,7 @@ def refused(repo, *flags, code, env=None):
 
 
 def entry(kind, **fields):
-    """An entry as a plugin would offer it."""
+    """An entry as a plugin would make it."""
     problems = Problems()
     record = kind.fields.read(fields, Where(problems))
     assert not problems
@@ -118,21 +118,21 @@ def neighbour(address, **fields):
 def commit_entries(repo, *wanted, owner="demo"):
     """Commit the fragments of these entries, which may be of any kind."""
     shutil.rmtree(repo.path / "rendered", ignore_errors=True)
-    marked = [Entry(each.kind, each.kind.marked(each.record, owner)) for each in wanted]
+    marked = [Entry(entry.kind, entry.kind.marked(entry.record, owner)) for entry in wanted]
     for path, data in write_fragments(marked, owner).items():
         repo.write(f"rendered/{path}", data)
     return repo.commit()
 
 
 def hand_host(name, ip, *aliases):
-    items = "".join(f"<item><host>{each}</host><domain>example.com</domain></item>" for each in aliases)
+    items = "".join(f"<item><host>{name}</host><domain>example.com</domain></item>" for name in aliases)
     return f"<hosts><host>{name}</host><domain>example.com</domain><ip>{ip}</ip><aliases>{items}</aliases></hosts>"
 
 
 def host_names(target, service="unbound"):
     """Each host override's first label, with those of its aliases."""
     hosts = tree.rows(target.config(), service, "hosts")
-    return [(row["host"], [each["host"] for each in tree.rows(row, "aliases", "item")]) for row in hosts]
+    return [(row["host"], [alias["host"] for alias in tree.rows(row, "aliases", "item")]) for row in hosts]
 
 
 # Something hand-made in the lists of every service.

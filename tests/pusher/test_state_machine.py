@@ -23,8 +23,8 @@ MAKERS = {
     "alias": lambda name, value: alias(f"a{name}", ["nas", "tv"][value % 2]),
     "peer": lambda name, value: neighbour(f"192.0.2.{100 + name}", asnum=str(value)),
 }
-SLOTS = st.tuples(st.sampled_from(sorted(MAKERS)), st.integers(1, 2))
-JOBS = st.dictionaries(SLOTS, st.integers(1, 3), min_size=1, max_size=3)
+ENTRY_KEYS = st.tuples(st.sampled_from(sorted(MAKERS)), st.integers(1, 2))
+WANTED = st.dictionaries(ENTRY_KEYS, st.integers(1, 3), min_size=1, max_size=3)
 FAULTS = st.sampled_from([None, None, None, ("before-write", "fail"), ("after-write", "error"), ("after-write", "die")])
 START = LIVED_IN.replace(
     "</unbound>", "<hosts><host>tv</host><domain>example.com</domain><ip>192.0.2.6</ip></hosts></unbound>"
@@ -68,19 +68,19 @@ class Machine(RuleBasedStateMachine):
         self.repos = {owner: Repo(folder / owner) for owner in ("one", "two")}
         self.model, self.held, self.wanted = contents(load(firewall)), {}, {}
 
-    @initialize(one=JOBS, two=JOBS)
+    @initialize(one=WANTED, two=WANTED)
     def start(self, one, two):
         self.commit("two", two)
         self.commit_and_apply("one", one, force=False, fault=None)
 
-    def commit(self, owner, job):
-        wanted = [MAKERS[sort](name, value) for (sort, name), value in job.items()]
+    def commit(self, owner, versions):
+        wanted = [MAKERS[sort](name, value) for (sort, name), value in versions.items()]
         commit_entries(self.repos[owner], *wanted, owner=owner)
-        self.wanted[owner] = {each.name: each.kind.fields.normalize(each.record) for each in wanted}
+        self.wanted[owner] = {entry.name: entry.kind.fields.normalize(entry.record) for entry in wanted}
 
-    @rule(owner=OWNERS, job=JOBS, force=st.booleans(), fault=FAULTS)
-    def commit_and_apply(self, owner, job, force, fault):
-        self.commit(owner, job)
+    @rule(owner=OWNERS, versions=WANTED, force=st.booleans(), fault=FAULTS)
+    def commit_and_apply(self, owner, versions, force, fault):
+        self.commit(owner, versions)
         self.apply(owner, force, fault)
 
     @rule(owner=OWNERS, force=st.booleans(), fault=FAULTS)
@@ -107,10 +107,10 @@ class Machine(RuleBasedStateMachine):
 
     def is_refused(self, owner, force):
         wanted = self.wanted[owner]
-        mine = {name: content for name, (holder, content) in self.held.items() if holder == owner}
-        foreign = any(name in self.held and name not in mine for name in wanted)
+        owned = {name: content for name, (holder, content) in self.held.items() if holder == owner}
+        foreign = any(name in self.held and name not in owned for name in wanted)
         hand_made = any(name in self.model and name not in self.held for name in wanted)
-        drift = any(self.model.get(name) not in (content, wanted.get(name)) for name, content in mine.items())
+        drift = any(self.model.get(name) not in (content, wanted.get(name)) for name, content in owned.items())
         return foreign or ((hand_made or drift) and not force)
 
     def save(self, change):
@@ -119,10 +119,10 @@ class Machine(RuleBasedStateMachine):
             change(config)
             target.config_path.write_text(LEGACY.dump(tree.as_reloaded(config)))
 
-    @rule(slot=SLOTS, value=st.integers(0, 3))
-    def edit_in_the_gui(self, slot, value):
+    @rule(entry_key=ENTRY_KEYS, value=st.integers(0, 3))
+    def edit_in_the_gui(self, entry_key, value):
         """Set an entry, or with 0 delete it."""
-        edited = MAKERS[slot[0]](slot[1], value or 1)
+        edited = MAKERS[entry_key[0]](entry_key[1], value or 1)
 
         def change(config):
             for rows, extra in lists(config, edited.kind):

@@ -94,4 +94,4 @@ def compare(repo, before, after):
 
 
 def texts(statements):
-    return [each["text"] for each in statements]
+    return [statement["text"] for statement in statements]

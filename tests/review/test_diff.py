@@ -62,7 +62,7 @@ def test_a_side_with_no_folder_is_empty(repo):
     repo.commit()
     assert "holds no fragments on either side" in repo.run("diff", "HEAD").err
     put(repo, [WEB])
-    assert [(each["action"], each["key"]) for each in document(repo)["entries"]] == [("add", "web")]
+    assert [(entry["action"], entry["key"]) for entry in document(repo)["entries"]] == [("add", "web")]
     repo.commit()
     shutil.rmtree(repo.path / "rendered")
     assert texts(document(repo)["attention"]) == ["backend web is deleted"]
@@ -167,7 +167,7 @@ def test_outside_text_stays_text(repo):
     hostile = primary([acl("a", "custom", quoted)], [use("web", "a")], advanced=f"{HOSTILE}\n::error::x\n````\n# é")
     stage(repo, [], [Entry(hostile.kind, hostile.record, (HOSTILE,))])
     outputs = {form: repo.run("diff", "HEAD", "--format", form).out for form in ("text", "markdown", "json")}
-    assert not any(re.search(r"##\[|^\s*::", each, re.MULTILINE) for each in outputs.values())
+    assert not any(re.search(r"##\[|^\s*::", output, re.MULTILINE) for output in outputs.values())
     assert json.loads(outputs["json"])["entries"][0]["sources"] == [HOSTILE]
     prose = re.sub(r"^(`{3,})\w+\n.*?\n\1$", "", outputs["markdown"], flags=re.DOTALL | re.MULTILINE)
     prose = re.sub(r"<code>[^<]*</code>|(?<!`)(`+)(?!`).*?(?<!`)\1(?!`)", "", prose)
@@ -208,5 +208,5 @@ def test_a_backend_behind_a_changed_route_needs_no_other_rules(repo):
 def test_long_raw_text_is_shown_whole(repo):
     """Past 200 lines it is not compared line by line."""
     lines = [f"timeout check {n}" for n in range(101)]
-    stage(repo, *([pool(advanced_backend="\n".join(each))] for each in (lines, [*lines, "retries 2"])))
+    stage(repo, *([pool(advanced_backend="\n".join(text))] for text in (lines, [*lines, "retries 2"])))
     assert repo.run("diff", "HEAD").out.count("timeout check 7\n") == 2

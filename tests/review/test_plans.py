@@ -65,17 +65,19 @@ def test_a_hand_made_neighbour_does_not_count_among_the_others(repo):
 def test_several_firewalls_are_one_document():
     """The class is the gravest, and each format names each firewall."""
     idle = build_review(Report([], [], "edge-a", "aa"), None)
-    owed = replace(build_review(Report([], ["haproxy"], "edge-b", "bb"), None), refusals=["x" * 300] * 500)
-    shown = json.loads(format_reviews([idle, owed], "json"))
+    restarting = replace(build_review(Report([], ["haproxy"], "edge-b", "bb"), None), refusals=["x" * 300] * 500)
+    shown = json.loads(format_reviews([idle, restarting], "json"))
     assert (shown["version"], shown["class"]) == (1, "review")
-    assert [(each["firewall"], each["class"]) for each in shown["firewalls"]] == [
+    assert [(review["firewall"], review["class"]) for review in shown["firewalls"]] == [
         ("edge-a", "none"),
         ("edge-b", "review"),
     ]
     assert re.search(
-        r"Firewall edge-a.*No changes.*Firewall edge-b.*Digest: bb", format_reviews([idle, owed], "text"), re.DOTALL
+        r"Firewall edge-a.*No changes.*Firewall edge-b.*Digest: bb",
+        format_reviews([idle, restarting], "text"),
+        re.DOTALL,
     )
-    text = format_reviews([idle, *[owed] * 100], "markdown")
+    text = format_reviews([idle, *[restarting] * 100], "markdown")
     assert (len(text) < 65_000, text.count("500 refusals"), "## No changes on `edge-a`" in text) == (True, 100, True)
 
 

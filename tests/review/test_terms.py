@@ -148,7 +148,7 @@ def test_a_change_is_one_sentence(repo, sentence):
 def test_a_compact_frontend_names_each_host_and_its_object(repo, sni):
     """Hosts that move between rows are not mentioned, and the fixed texts are not raw text."""
     shown = compare(repo, [compact("a b", "c", sni=sni)], [compact("a", "b d", sni=sni)])
-    assert [(each["text"], each["sources"]) for each in shown["statements"] + shown["attention"]] == [
+    assert [(statement["text"], statement["sources"]) for statement in shown["statements"] + shown["attention"]] == [
         ("d.example.com on www now goes to backend web", ["Ingress apps/d"]),
         ("c.example.com on www loses its rule to backend web", ["Ingress apps/c"]),
         ("host c.example.com on www loses its last rule", ["Ingress apps/c"]),
@@ -183,7 +183,7 @@ def test_the_compact_option_changes_no_route(repo, folded):
     repo.publish(*objects, settings=proxy_settings(compact=not folded))
     repo.render(*objects, settings=proxy_settings(compact=folded))
     shown = document(repo)
-    assert (shown["statements"], {each["topic"] for each in shown["attention"]}) == ([], {"deletion"})
+    assert (shown["statements"], {risk["topic"] for risk in shown["attention"]}) == ([], {"deletion"})
 
 
 def certified(name):
@@ -217,7 +217,7 @@ FLAGGED = {
 @pytest.mark.parametrize("sentence", FLAGGED)
 def test_what_deserves_a_look(repo, sentence):
     """Each is flagged once, and needs a person."""
-    shown = compare(repo, *([each] for each in FLAGGED[sentence]))
+    shown = compare(repo, *([entry] for entry in FLAGGED[sentence]))
     assert (texts(shown["attention"]), shown["class"]) == ([sentence], "review")
 
 

@@ -107,7 +107,7 @@ def _is_server_name(option: str) -> bool:
 
 
 def _http(url: SplitResult, options: dict[str, str], seconds: float) -> str | None:
-    """The connection is made here, so that TLS can ask for the Host's certificate at any address."""
+    """Try one HTTP request. It connects by itself, so that TLS can ask any address for the Host's certificate."""
     host, secure = url.hostname or "", url.scheme == "https"
     with closing(http.client.HTTPConnection(host, url.port or (443 if secure else 80), seconds)) as connection:
         connection.connect()

@@ -67,7 +67,7 @@ class Rollout:
         yield from (Result(target.name, "not begun; nothing was changed") for target, _ in self._waiting)
 
     def error(self) -> PfgitopsError | None:
-        """Everything that went wrong, with the gravest exit code. That of a guard promises that nothing changed."""
+        """Everything that went wrong, with the gravest exit code. A guard's code promises that nothing changed."""
         errors = [(result.firewall, result.error) for result in self._ended if result.error]
         problems = [
             replace(problem, file=firewall) if len(self._work) > 1 else problem

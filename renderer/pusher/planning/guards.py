@@ -10,16 +10,16 @@ from renderer.pusher.model import moment
 from renderer.services.registry import SERVICES
 
 
-def guard_deletes(changes: list[Change], held: list[tuple[str, str]], refusals: Where) -> None:
+def guard_deletes(changes: list[Change], owned: list[tuple[str, str]], refusals: Where) -> None:
     """Refuse what an empty or partial rendering would look like."""
     way_past = "If that is meant, use --allow-deletes."
     removed = Counter(change.kind for change in changes if change.action == "remove")
     forgotten = sum(change.action == "forget" for change in changes)
-    if removed and removed.total() + forgotten == len(held):
+    if removed and removed.total() + forgotten == len(owned):
         refusals.error(f"this would delete all that this owner has: {counted(removed.total(), 'entry')}. {way_past}")
         return
     for kind, number in removed.items():
-        total = sum(folder == kind.folder for folder, _ in held)
+        total = sum(folder == kind.folder for folder, _ in owned)
         if is_mass_deletion(number, total):
             limit = f"more than {MOST_DELETES} and over {MOST_DELETED_PERCENT}%"
             refusals.error(f"this would delete {number} of the {total} entries in {kind.folder}, {limit}. {way_past}")
@@ -39,7 +39,7 @@ def guard_older(commit: Commit, last: OwnerLedger, refusals: Where) -> None:
 
 def guard_expected(digest: str, expected: tuple[str, ...], refusals: Where) -> None:
     """Refuse a plan other than the one that was reviewed."""
-    if expected and digest not in (each.strip().lower() for each in expected):
+    if expected and digest not in (text.strip().lower() for text in expected):
         refusals.error(
             f"this plan's digest is {digest}, not {' or '.join(map(quoted, expected))}: the firewall or the fragments "
             f"have changed since that plan. Review this one, then use --expect {digest}."

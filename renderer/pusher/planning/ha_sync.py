@@ -26,7 +26,7 @@ def warn_of_ha_sync(config: Record, services: set[str], where: Where) -> None:
         f"It does not copy the entries of {', '.join(sorted(services - set(copied)))}: "
         "apply them to the peer too.": services - set(copied),
     }
-    where.warn(" ".join([f"HA sync is on, to {peer}.", *(fact for fact, holds in facts.items() if holds)]))
+    where.warn(" ".join([f"HA sync is on, to {peer}.", *(fact for fact, applies in facts.items() if applies)]))
 
 
 def _synced(config: Record) -> list[str]:

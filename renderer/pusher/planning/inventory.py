@@ -7,7 +7,7 @@ from renderer.pfsense import tree
 from renderer.pfsense.addresses import full_name
 from renderer.pfsense.fields import Ignored
 from renderer.pfsense.kinds import Kind
-from renderer.pfsense.records import Rows
+from renderer.pfsense.records import Normalized, Rows
 from renderer.shapes import Record
 
 
@@ -24,14 +24,14 @@ class StoredRow:
         return self.row | {"parent": full_name(self.container)} if self.kind.parent else self.row
 
     @property
-    def normalized(self) -> Record:
+    def normalized(self) -> Normalized:
         return self.kind.fields.normalize(self.record)
 
 
 class Inventory:
     """All entries of one kind, by key. A key can have several rows.
 
-    Removed rows stay in the config until `finish`, so that the entries nested in them are still found. `outer` is the
+    Removed rows stay in the config until `finish`, so that the entries nested in them are still stored. `outer` is the
     inventory of the parent kind, whose removed rows can hold nothing new.
     """
 
@@ -53,21 +53,21 @@ class Inventory:
 
     def is_in_place(self, record: Record, rows: list[StoredRow]) -> bool:
         """Whether these rows lie in just the places where the record belongs, one in each."""
-        return sorted(id(found.container) for found in rows) == sorted(map(id, self.containers(record)))
+        return sorted(id(stored.container) for stored in rows) == sorted(map(id, self.containers(record)))
 
     def put(self, record: Record, old: list[StoredRow]) -> None:
         """Store a record in place of the given rows, or last in its list if there are none."""
         row = {name: value for name, value in record.items() if not (self.kind.parent and name == "parent")}
         spare = list(old)
         for container in self.containers(record):
-            mine = next((found for found in spare if found.container is container), None)
-            if mine is None:
+            existing = next((stored for stored in spare if stored.container is container), None)
+            if existing is None:
                 tree.make_list(container, *self.kind.path).append(dict(row))
             else:
-                spare = [found for found in spare if found is not mine]
-                kept = _with_foreign_fields(self.kind, row, mine.row)
-                mine.row.clear()
-                mine.row.update(kept)
+                spare = [stored for stored in spare if stored is not existing]
+                kept = _with_foreign_fields(self.kind, row, existing.row)
+                existing.row.clear()
+                existing.row.update(kept)
         self.remove(spare)
 
     def remove(self, rows: list[StoredRow]) -> None:
@@ -75,12 +75,12 @@ class Inventory:
 
     def removed_ids(self) -> set[int]:
         """The identities of the removed rows."""
-        return {id(found.row) for found in self._removed}
+        return {id(stored.row) for stored in self._removed}
 
     def finish(self) -> None:
         """Take the removed rows out of their lists."""
         gone = self.removed_ids()
-        for container in {id(found.container): found.container for found in self._removed}.values():
+        for container in {id(stored.container): stored.container for stored in self._removed}.values():
             rows = tree.make_list(container, *self.kind.path)
             rows[:] = [row for row in rows if id(row) not in gone]
 

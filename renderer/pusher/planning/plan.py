@@ -31,7 +31,7 @@ class Plan:
         return not (self.report.changes or self.report.restarts)
 
     def obstacle(self) -> PfgitopsError | None:
-        """The error that stops this plan. What can never work counts for more than what a guard refuses."""
+        """The error that stops this plan. What can never reconciler counts for more than what a guard refuses."""
         if errors := self.problems.errors:
             return PfgitopsError(*errors, *self.refusals)
         return GuardError(*self.refusals) if self.refusals else None
@@ -42,39 +42,41 @@ def make_plan(request: PlanRequest, state: FirewallState, firewall: str) -> Plan
     problems, options, commit = Problems(), request.options, request.commit
     after, ledger = json.loads(json.dumps(state.config)), read_ledger(state.config)
     last = ledger.get(request.fragments.owner, OwnerLedger())
-    work = Reconciler(request, after, ledger, problems)
-    work.run()
-    changes, refusals = work.changes, Where(work.refusals)
+    reconciler = Reconciler(request, after, ledger, problems)
+    reconciler.run()
+    changes, refusals = reconciler.changes, Where(reconciler.refusals)
     check_references(state.config, after, request.fragments.entries, changes, problems)
     checks, restarts = _services(changes, state, options.only, Where(problems))
     if not options.allow_deletes:
-        guards.guard_deletes(changes, work.held_before, refusals)
+        guards.guard_deletes(changes, reconciler.owned_before, refusals)
     if changes and commit and not options.allow_older:
         guards.guard_older(commit, last, refusals)
     for service in restarts:
         if state.services[service].pending and not options.allow_pending:
             refusals.error(pending_message(service))
     if changes:
-        ledger[work.owner] = OwnerLedger(commit.id if commit else "", commit.time if commit else 0, work.owned)
+        ledger[reconciler.owner] = OwnerLedger(
+            commit.id if commit else "", commit.time if commit else 0, reconciler.owned
+        )
         write_ledger(after, ledger)
-    description = f"pfgitops: {work.owner} at commit {commit.id if commit else 'unknown'}"
+    description = f"pfgitops: {reconciler.owner} at commit {commit.id if commit else 'unknown'}"
     transaction = Transaction(state, after, description, checks, restarts, options.allow_pending)
-    report = Report(changes, list(restarts), firewall, _digest(work.owner, state, changes, list(restarts)))
+    report = Report(changes, list(restarts), firewall, _digest(reconciler.owner, state, changes, list(restarts)))
     if changes or restarts:
         guards.guard_expected(report.digest, options.expect, refusals)
         warn_of_ha_sync(state.config, {change.kind.service for change in changes}, Where(problems))
-    return Plan(report, transaction, problems, work.refusals)
+    return Plan(report, transaction, problems, reconciler.refusals)
 
 
 def _services(
     changes: list[Change], state: FirewallState, only: tuple[str, ...], where: Where
 ) -> tuple[list[str], Restarts]:
-    """The services to check, and those to restart: the ones whose entries change, and any that is owed a restart."""
+    """The services to check, and those to restart: the ones whose entries change, and any with a pending restart."""
     checks, restarts = [], {}
     for name in in_restart_order(set(SERVICES)):
         service = SERVICES[name]
         altered = [change for change in changes if change.alters_service and change.kind.service == name]
-        owed = name in state.pending_restarts and name in (only or [name])
+        restart_pending = name in state.pending_restarts and name in (only or [name])
         if not state.services[name].installed:
             if any(change.action != "remove" for change in altered):
                 where.error(f"the firewall does not have the {name} package. {service.install}")
@@ -82,9 +84,9 @@ def _services(
         off = service.off(state.config) or (state.services[name].standby and "this firewall is its CARP backup")
         if altered and off:
             where.warn(f"{name} is left alone, since {off}. Its entries are saved all the same.")
-        if owed and not off:
+        if restart_pending and not off:
             where.warn(f"an earlier apply did not finish restarting {name}, so this one does.")
-        if (altered or owed) and not off:
+        if (altered or restart_pending) and not off:
             details = (detail for change in altered for detail in service.restart_details(change))
             restarts[name] = sorted({*state.pending_restarts.get(name, []), *details})
         if name in restarts or (altered and service.checked_when_off):
@@ -93,7 +95,7 @@ def _services(
 
 
 def _digest(owner: str, state: FirewallState, changes: list[Change], restarts: list[str]) -> str:
-    """Names this plan on this firewall. It is made of what the plan shows, so no secret is in it."""
+    """The digest of this plan on this firewall. It is made of what the plan shows, so no secret is in it."""
     firewall = [tree.text(state.config, "system", key) for key in ("hostname", "domain")]
     shown = [[change.action, change.name, change.remark, list(map(repr, change.fields()))] for change in changes]
     return hashlib.sha256(json.dumps([owner, firewall, shown, restarts]).encode()).hexdigest()[:16]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from renderer.errors import Problems, Where, suggestion
 from renderer.pfsense.changes import Action, Change
 from renderer.pfsense.kinds import Entry, Kind
+from renderer.pfsense.records import Normalized
 from renderer.pusher.ledger import EntryDigest, Ledger, OwnerLedger
 from renderer.pusher.planning import takeover as claims
 from renderer.pusher.planning.inventory import Inventory, StoredRow
@@ -39,7 +40,7 @@ class Reconciler:
         self.skips = {name.replace("\\", "/").removesuffix(".xml") for name in self.options.skip}
         for other in self.options.take_over:
             self._take_over(other)
-        self.held_before = list(self.owned)
+        self.owned_before = list(self.owned)
 
     def _take_over(self, other: str) -> None:
         if other not in self.ledger or other == self.owner:
@@ -51,16 +52,14 @@ class Reconciler:
         self.origins |= dict.fromkeys(taken, f"taken over from {other}")
 
     def _claim(self, inventory: Inventory) -> None:
-        """Hold the controller's rows as they stand, unless an owner has them already."""
+        """Take over the controller's rows as they stand, unless an owner has them already."""
         for key, rows in claims.claimed_rows(inventory, self.claims).items():
             ledger_key = inventory.kind.folder, key
             if not any(ledger_key in owner_ledger.entries for owner_ledger in self.ledger.values()):
-                self.owned[ledger_key], self.claimed[ledger_key], self.origins[ledger_key] = (
-                    EntryDigest.of(rows[0].normalized),
-                    rows,
-                    claims.NOTE,
-                )
-                self.held_before.append(ledger_key)
+                self.owned[ledger_key] = EntryDigest.of(rows[0].normalized)
+                self.claimed[ledger_key] = rows
+                self.origins[ledger_key] = claims.NOTE
+                self.owned_before.append(ledger_key)
 
     def run(self) -> None:
         wanted: dict[Kind, dict[str, Entry]] = {kind: {} for kind in KINDS.values()}
@@ -115,8 +114,8 @@ class Reconciler:
         if action != "own":
             inventory.put(record, rows)
         elif kind.description:
-            for each in rows:
-                each.row[kind.description[0]] = record.get(kind.description[0], "")
+            for stored in rows:
+                stored.row[kind.description[0]] = record.get(kind.description[0], "")
 
     def _guard(  # noqa: PLR0913 - the facts of the case
         self,
@@ -150,31 +149,31 @@ class Reconciler:
         return f"drift: {what}"
 
 
-def _our_rows(found: list[StoredRow], digest: EntryDigest | None) -> tuple[list[StoredRow], Record, bool]:
-    """The rows that are the entry, their essence, and whether they are as the ledger has them.
+def _our_rows(found: list[StoredRow], digest: EntryDigest | None) -> tuple[list[StoredRow], Normalized, bool]:
+    """The rows that are the entry, their normalized record, and whether they are as the ledger has them.
 
     When a row matches the ledger, others of the same name were added by hand, and are left alone. Only the controller's
     own duplicates, which an apply with `--only` or `--skip` took over without changing, are all ours.
     """
-    normalized_records = [each.normalized for each in found]
-    matching = [index for index, normalized in enumerate(normalized_records) if digest and digest.matches(normalized)]
+    records = [stored.normalized for stored in found]
+    matching = [index for index, normalized in enumerate(records) if digest and digest.matches(normalized)]
     if len(matching) > 1 and claims.is_marked(found[matching[0]]):
-        return [found[i] for i in matching], normalized_records[matching[0]], True
+        return [found[i] for i in matching], records[matching[0]], True
     if matching:
         return (
             list({id(found[i].container): found[i] for i in reversed(matching)}.values()),
-            normalized_records[matching[0]],
+            records[matching[0]],
             True,
         )
-    return found, normalized_records[0] if found else {}, False
+    return found, records[0] if found else {}, False
 
 
 def _is_one_entry(rows: list[StoredRow]) -> bool:
-    """Several rows are one entry only as copies in the several rows of its parent."""
+    """Whether these rows are one entry. Several are so only as copies in the several rows of its parent."""
     if len(rows) <= 1:
         return True
-    return len({id(each.container) for each in rows}) == len(rows) and all(
-        e.normalized == rows[0].normalized for e in rows
+    return len({id(stored.container) for stored in rows}) == len(rows) and all(
+        stored.normalized == rows[0].normalized for stored in rows
     )
 
 

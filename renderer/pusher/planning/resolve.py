@@ -29,8 +29,11 @@ class Resolver:
         self._unknown_refids = Problems()
 
     def unknown_refids(self, written: Container[str]) -> Iterator[Problem]:
-        """Those met so far: errors in the entries that are written, and warnings in those that stay as they are."""
-        return (each if each.subject in written else replace(each, severity="warning") for each in self._unknown_refids)
+        """The unknown refids met so far: errors in the entries that are written, and warnings in the others."""
+        return (
+            problem if problem.subject in written else replace(problem, severity="warning")
+            for problem in self._unknown_refids
+        )
 
     def resolved(self, shape: Definition, record: Record, where: Where) -> Record:
         """The record as config.xml will hold it. What cannot be resolved is reported, and left empty."""

@@ -15,16 +15,18 @@ def claimed_rows(inventory: Inventory, claims: AbstractSet[str]) -> dict[str, li
     A row needs the controller's mark, since its state does not say which DNS service has a name, nor whether someone
     has since made that name by hand. A kind whose entries it did not always mark is the exception.
     """
+    if not claims:
+        return {}
     claimed = {}
-    for key, found in inventory.found.items() if claims else ():
-        listed = [each for each in found if claim_of(each.kind, each.record) in claims]
+    for key, found in inventory.found.items():
+        listed = [stored for stored in found if claim_of(stored.kind, stored.record) in claims]
         unmarked = listed if not inventory.kind.always_marked and len(listed) == 1 else []
         if rows := list(filter(is_marked, listed)) or unmarked:
             claimed[key] = rows
     return claimed
 
 
-def is_marked(found: StoredRow) -> bool:
+def is_marked(stored: StoredRow) -> bool:
     """Whether a row's description is the controller's."""
-    mark = found.kind.controller_mark(found.row)
-    return any(tree.text(found.row, field) == mark for field in ("descr", "desc", "description"))
+    mark = stored.kind.controller_mark(stored.row)
+    return any(tree.text(stored.row, field) == mark for field in ("descr", "desc", "description"))

@@ -31,14 +31,15 @@ class _Switch(Select):
     def read(self, value: Any, where: Where) -> Any:
         spellings = {"true": ("yes", "enabled"), "false": ("no", "disabled")}
         word = {"yes": "true", "on": "true", "no": "false", "off": "false"}.get(str(value).lower(), str(value).lower())
-        return super().read(
-            next((same_shape for same_shape in spellings.get(word, ()) if same_shape in self.values), value), where
-        )
+        return super().read(next((choice for choice in spellings.get(word, ()) if choice in self.values), value), where)
 
 
 @dataclass(frozen=True, kw_only=True)
 class _ShortDescription(Description):
-    """OpenBGPD refuses a description of more than 31 bytes, which leaves room only for the mark."""
+    """A description that is only the owner's mark.
+
+    OpenBGPD refuses a description of more than 31 bytes.
+    """
 
     def marked(self, _text: str, owner: str, /) -> str:
         return super().marked("", owner[:8])
@@ -118,11 +119,11 @@ OPENBGPD_NEIGHBOR_FIELDS = Definition(
 )
 
 
-def check_frr_neighbor(neighbour: Record, where: Where) -> None:
+def check_frr_neighbor(neighbor: Record, where: Where) -> None:
     """Report what the FRR package would silently ignore."""
-    if "password" in neighbour and neighbour.get("password_type", "none") == "none":
+    if "password" in neighbor and neighbor.get("password_type", "none") == "none":
         where.at("password").warn("has no effect without a password_type. Add `password_type: both`, or another type.")
-    if neighbour.get("asnum", "").isdecimal() and int(neighbour["asnum"]) > _HIGHEST_AS:
-        where.at("asnum").error(f"{neighbour['asnum']} is too large, so it would never peer. Use up to {_HIGHEST_AS}.")
-    if "asnum" not in neighbour and neighbour.get("peergroup", "none") == "none":
+    if neighbor.get("asnum", "").isdecimal() and int(neighbor["asnum"]) > _HIGHEST_AS:
+        where.at("asnum").error(f"{neighbor['asnum']} is too large, so it would never peer. Use up to {_HIGHEST_AS}.")
+    if "asnum" not in neighbor and neighbor.get("peergroup", "none") == "none":
         where.error("has neither asnum nor peergroup, so it would never peer. Add one.")

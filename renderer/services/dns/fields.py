@@ -7,15 +7,15 @@ from renderer.errors import Where, quoted
 from renderer.pfsense import tree
 from renderer.pfsense.addresses import family, full_name, is_host_name, is_ip, sorted_ips
 from renderer.pfsense.fields import Description, Field, Ignored
-from renderer.pfsense.records import Definition
+from renderer.pfsense.records import Definition, Normalized
 from renderer.shapes import Record
 
 
 @dataclass(frozen=True)
 class _Named(Definition):
-    """Where a name is split into `host` and `domain`, and its case, make no difference to DNS."""
+    """A record with a DNS name. Its case, and where it is split into `host` and `domain`, make no difference."""
 
-    def normalize(self, record: Record) -> Record:
+    def normalize(self, record: Record) -> Normalized:
         rest = super().normalize({key: value for key, value in record.items() if key not in ("host", "domain")})
         return ({"name": name} if (name := full_name(record)) else {}) | rest
 
@@ -52,14 +52,14 @@ def name_and_family(host: Record) -> str:
 
 
 def check_name(record: Record, where: Where) -> None:
-    """One name that the resolver refuses keeps it from starting at all."""
+    """Report an invalid host name. One is enough to stop the resolver from starting."""
     name = ".".join(record[key] for key in ("host", "domain") if key in record).lower()
     if not is_host_name(name):
         where.error(f"{quoted(name)} is not a valid host name. Use labels of up to 63 letters, digits, '_' and '-'.")
 
 
 def check_single_address(host: Record, where: Where) -> None:
-    """A dnsmasq override takes only one address."""
+    """Report an invalid name, or several addresses: a dnsmasq override takes only one."""
     check_name(host, where)
     if "," in host["ip"]:
         where.at("ip").error("dnsmasq takes one address for each entry. Make an entry for each family.")

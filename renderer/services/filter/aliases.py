@@ -67,13 +67,13 @@ class _Members(Field):
 
     def normalize(self, value: Any) -> Any:
         """One member a line. The GUI adds /32 or /128 to the addresses in a network alias."""
-        return "\n".join(each.removesuffix("/128" if ":" in each else "/32") for each in str(value).split())
+        return "\n".join(address.removesuffix("/128" if ":" in address else "/32") for address in str(value).split())
 
 
 @dataclass(frozen=True, kw_only=True)
 class _Details(Field):
     def normalize(self, _value: Any, /) -> Any:
-        """The members' notes do not count, since a GUI save fills in the empty ones."""
+        """Drop the members' notes, since a GUI save fills in the empty ones."""
 
 
 FIREWALL_ALIAS_FIELDS = Definition(
@@ -90,7 +90,7 @@ FIREWALL_ALIAS_FIELDS = Definition(
 def check_members(alias: Record, where: Where) -> None:
     """Report members that the alias's type or the GUI cannot hold."""
     members = alias.get("address", "").split()
-    if alias["type"] == "host" and any("/" in each for each in members):
+    if alias["type"] == "host" and any("/" in address for address in members):
         where.error("holds a network, which an alias of type host cannot. Use the type network.")
     check_member_count(len(members), where)
 

@@ -67,15 +67,18 @@ def _warn_of_stale_copies(after: Record, changes: list[Change], problems: Proble
     """Warn when HAProxy keeps an alias's old members. It copies them only when it reloads."""
     if any(change.kind.service == "haproxy" for change in changes):
         return
-    for change in (each for each in changes if each.kind is FIREWALL_ALIAS and each.action == "change"):
+    updates = (change for change in changes if change.kind is FIREWALL_ALIAS and change.action == "change")
+    for change in updates:
         for user in _users(after, change.key, "HAProxy"):
             Where(problems, subject=change.name).warn(
                 f"{user} keeps the old members until HAProxy reloads. Reload it under Status > Services afterwards."
             )
 
 
-def _users(config: Record, alias: str, sort: str = "") -> Iterator[str]:
-    for noun, (path, fields) in (each for each in _USERS.items() if each[0].startswith(sort)):
+def _users(config: Record, alias: str, prefix: str = "") -> Iterator[str]:
+    for noun, (path, fields) in _USERS.items():
+        if not noun.startswith(prefix):
+            continue
         rows = tree.get(config, *path)
         for number, row in enumerate(rows if isinstance(rows, list) else [], 1):
             values = tree.leaves({field: tree.get(row, field) or "" for field in fields})

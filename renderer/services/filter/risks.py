@@ -2,7 +2,7 @@
 
 from renderer.pfsense.changes import Change
 from renderer.pfsense.findings import EntryLookup
-from renderer.shapes import Record
+from renderer.pfsense.records import Normalized
 
 
 def only_addresses_change(changes: list[Change], _lookup: EntryLookup, /) -> bool:
@@ -16,5 +16,5 @@ def only_addresses_change(changes: list[Change], _lookup: EntryLookup, /) -> boo
     )
 
 
-def _networks(alias: Record) -> set[str]:
+def _networks(alias: Normalized) -> set[str]:
     return {member for member in alias.get("address", "").split() if "/" in member}

@@ -1,4 +1,7 @@
-"""What the HAProxy package would silently ignore or misread in a definition whose fields are each valid."""
+"""Checks of a whole frontend or backend.
+
+They find what the HAProxy package would silently ignore or misread, though each field is valid.
+"""
 
 import re
 from collections import Counter
@@ -21,7 +24,7 @@ _BIND_KEY = re.compile(r"custom|\w+_ipv[46]|[0-9.]+_ipv4")
 
 
 def check_frontend(frontend: Record, where: Where) -> None:
-    """Report the traps of one frontend. `where` is the place of its definition."""
+    """Report what pfSense would ignore or misread in a frontend. `where` is the place of its definition."""
     if "status" not in frontend:
         where.warn("has no status, so pfSense leaves it out of haproxy.cfg. Add `status: active`.")
     if is_primary(frontend):
@@ -99,14 +102,16 @@ def _check_rules(record: Record, acl_field: str, where: Where) -> None:
                 where.at(acl_field).at(index).error(f"{acl['expression']} needs {name!r}. Add it.")
     for index, action in enumerate(tree.rows(record, "a_actionitems", "item")):
         # The package offers three parameters for replace-path, of which HAProxy takes two.
-        for parameter in () if action["action"] == "http-request_replace-path" else ACTIONS[action["action"]]:
+        if action["action"] == "http-request_replace-path":
+            continue
+        for parameter in ACTIONS[action["action"]]:
             if parameter not in _OPTIONAL_PARAMETERS and action["action"] + parameter not in action:
                 message = f"{action['action']} needs {action['action'] + parameter!r}. Add it."
                 where.at("a_actionitems").at(index).error(message)
 
 
 def check_backend(backend: Record, where: Where) -> None:
-    """Report the traps of one backend. `where` is the place of its definition."""
+    """Report what pfSense would ignore or misread in a backend. `where` is the place of its definition."""
     if backend["check_type"] == "HTTP" and "httpcheck_method" not in backend:
         where.error("an HTTP check with no httpcheck_method fails HAProxy's check. Add `httpcheck_method: GET`.")
     if backend["check_type"] != "HTTP" and "monitor_uri" in backend:

@@ -6,6 +6,7 @@ from renderer.errors import first_few
 from renderer.pfsense import tree
 from renderer.pfsense.changes import Change
 from renderer.pfsense.findings import Sentence, describe_entry
+from renderer.pfsense.records import Normalized
 from renderer.services.haproxy.reach import listeners
 from renderer.services.haproxy.routing.conditions import (
     action_text,
@@ -16,17 +17,16 @@ from renderer.services.haproxy.routing.conditions import (
     used_names,
 )
 from renderer.services.haproxy.routing.routes import is_active, read_routes
-from renderer.shapes import Record
 
 RULE_FIELDS = ("a_extaddr", "ha_acls", "a_actionitems", "backend_serverpool")
 
 
-def servers_by_name(backend: Record) -> dict[str, Record]:
+def servers_by_name(backend: Normalized) -> dict[str, Normalized]:
     """A normalized backend's servers. One with no name goes by its address."""
     return {tree.text(row, "name") or tree.text(row, "address"): row for row in tree.rows(backend, "ha_servers")}
 
 
-def servers(backend: Record) -> dict[str, str]:
+def servers(backend: Normalized) -> dict[str, str]:
     """A normalized backend's servers by name, each with where it leads."""
     found = {}
     for name, row in servers_by_name(backend).items():
@@ -37,7 +37,7 @@ def servers(backend: Record) -> dict[str, str]:
     return found
 
 
-def binds(frontend: Record) -> list[str]:
+def binds(frontend: Normalized) -> list[str]:
     """Where a frontend listens."""
     return [str(listener) for listener in listeners(frontend)] if is_active(frontend) else []
 
@@ -86,17 +86,17 @@ def describe_frontend(change: Change) -> Iterator[Sentence]:
 
 def _listeners(change: Change) -> Iterator[Sentence]:
     old, new = binds(change.before), binds(change.after)
-    yield from (("listener", "frontend {} now listens on {}", change.key, each) for each in new if each not in old)
-    yield from (("listener", "frontend {} stops listening on {}", change.key, each) for each in old if each not in new)
+    yield from (("listener", "frontend {} now listens on {}", change.key, bind) for bind in new if bind not in old)
+    yield from (("listener", "frontend {} stops listening on {}", change.key, bind) for bind in old if bind not in new)
     if change.action == "change" and old == new and "a_extaddr" in change.differing():
         yield "listener", "frontend {} changes the options of its listeners", change.key
 
 
 def _actions(change: Change) -> Iterator[Sentence]:
     was, now = _other_actions(change.before), _other_actions(change.after)
-    yield from (("action", "frontend {} now does {}", change.key, each) for each in now if each not in was)
-    yield from (("action", "frontend {} no longer does {}", change.key, each) for each in was if each not in now)
-    if [each for each in was if each in now] != [each for each in now if each in was]:
+    yield from (("action", "frontend {} now does {}", change.key, action) for action in now if action not in was)
+    yield from (("action", "frontend {} no longer does {}", change.key, action) for action in was if action not in now)
+    if [action for action in was if action in now] != [action for action in now if action in was]:
         yield "action", "frontend {} does its actions in another order", change.key
     if change.action == "change" and _is_reordered(change):
         yield "route", "frontend {} tries its rules in another order", change.key
@@ -111,7 +111,7 @@ def _spare_acls(change: Change) -> list[str]:
     return sorted(name for name in spare if old.get(name) != new.get(name))
 
 
-def _other_actions(frontend: Record) -> dict[str, None]:
+def _other_actions(frontend: Normalized) -> dict[str, None]:
     actions = read_actions(frontend, read_acls([frontend])) if is_active(frontend) else []
     return dict.fromkeys(
         action_text(action) + (f" when {describe_condition(condition)}" if any(condition) else "")
@@ -122,5 +122,5 @@ def _other_actions(frontend: Record) -> dict[str, None]:
 
 def _is_reordered(change: Change) -> bool:
     old, new = (dict.fromkeys(route.identity for route in read_routes(side)) for side in (change.before, change.after))
-    was, now = [each for each in old if each in new], [each for each in new if each in old]
+    was, now = [route for route in old if route in new], [route for route in new if route in old]
     return was != now and len({backend for *_, backend in now}) > 1

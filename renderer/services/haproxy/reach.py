@@ -1,4 +1,4 @@
-"""What a frontend or backend does that others must judge: where it listens, and the raw text that it carries."""
+"""Listeners and raw text of HAProxy entries, for the policy and the review."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -32,9 +32,11 @@ class Listener(NamedTuple):
 
 
 def listeners(frontend: Record, addresses: Mapping[str, str] | None = None) -> Iterator[Listener]:
-    """Where a frontend, as stored or as its essence, listens. `addresses` says what the keys stand for."""
+    """Where a frontend, stored or normalized, listens. `addresses` says what the keys stand for."""
     rows = tree.rows(frontend, "a_extaddr") or tree.rows(frontend, "a_extaddr", "item")
-    for bind in rows if is_primary(frontend) else ():
+    if not is_primary(frontend):
+        return
+    for bind in rows:
         key = tree.text(bind, "extaddr")
         address = tree.text(bind, "extaddr_custom") if key in ("", "custom") else (addresses or {}).get(key, key)
         yield Listener(str(parse_ip(address.removesuffix("_ipv4")) or address), tree.text(bind, "extaddr_port"))
@@ -49,7 +51,9 @@ def listener_conflicts(
     """
     taken: dict[str, dict[int | str, list[int]]] = {}
     for index, frontend in enumerate(frontends):
-        for listener in listeners(frontend, addresses) if frontend.get("status") == "active" else ():
+        if frontend.get("status") != "active":
+            continue
+        for listener in listeners(frontend, addresses):
             earlier = taken.setdefault(listener.address, {})
             ports: list[int | str] = [*chain(*port_numbers(listener.ports) or ())] or [listener.ports]
             for other in dict.fromkeys(owner for port in ports for owner in earlier.get(port, ())):
@@ -76,7 +80,7 @@ def unbounded_fields(record: Record, definition: Definition) -> Iterator[str]:
     for tag, value in record.items():
         shape = definition.fields.get(tag)
         if isinstance(shape, Rows):
-            yield from (each for row in shape.rows(value) for each in unbounded_fields(row, shape.row))
+            yield from (field for row in shape.rows(value) for field in unbounded_fields(row, shape.row))
         elif shape is None or tag in _WIDE_FLAGS or (isinstance(shape, Arguments) and _has_code(tag, value)):
             yield tag
 

@@ -108,8 +108,9 @@ def _binds(name: str, frontend: Record, keys: dict[str, str], aliases: Record) -
 def bind_keys(config: Record) -> dict[str, str]:
     """What `extaddr` may be on this firewall, each with the address that it stands for where config.xml says."""
     keys = {"any_ipv4": "0.0.0.0", "localhost_ipv4": "127.0.0.1", "any_ipv6": "::", "localhost_ipv6": "::1"}  # noqa: S104
-    interfaces = tree.get(config, "interfaces")
-    for name, interface in interfaces.items() if isinstance(interfaces, dict) else ():
+    section = tree.get(config, "interfaces")
+    interfaces = section if isinstance(section, dict) else {}
+    for name, interface in interfaces.items():
         for suffix, field in (("ipv4", "ipaddr"), ("ipv6", "ipaddrv6")):
             if tree.get(interface, "enable") is not None and (address := tree.text(interface, field)):
                 keys[f"{name}_{suffix}"] = address if is_ip(address) else f"{name}_{suffix}"

@@ -8,17 +8,17 @@ from renderer.pfsense import tree
 from renderer.pfsense.addresses import is_ip
 from renderer.pfsense.changes import Change
 from renderer.pfsense.findings import EntryLookup, Sentence, settings_of
+from renderer.pfsense.records import Normalized
 from renderer.services.haproxy.describe import binds
 from renderer.services.haproxy.reach import CERTIFICATE_FIELDS, raw_fields
 from renderer.services.haproxy.routing.conditions import is_compact
 from renderer.services.haproxy.routing.routes import is_active
-from renderer.shapes import Record
 
 _SERVER_PLACE = ("name", "address", "port")
 
 
 def frontend_risks(change: Change) -> Iterator[Sentence]:
-    """New listeners, being switched off, raw text and certificates."""
+    """A frontend's risks: new listeners, being switched off, raw text and certificates."""
     before = binds(change.before)
     yield from (("listener", "opens the listener {}", bind) for bind in binds(change.after) if bind not in before)
     if is_active(change.before) and not is_active(change.after):
@@ -27,7 +27,7 @@ def frontend_risks(change: Change) -> Iterator[Sentence]:
 
 
 def backend_risks(change: Change) -> Iterator[Sentence]:
-    """The loss of its last server, raw text and certificates."""
+    """A backend's risks: the loss of its last server, raw text and certificates."""
     if _loses_last_server(change):
         yield "deletion", "loses its last server"
     yield from _common_risks(change)
@@ -50,7 +50,7 @@ def only_nodes_change(changes: list[Change], _lookup: EntryLookup, /) -> bool:
     )
 
 
-def _has_server(backend: Record) -> bool:
+def _has_server(backend: Normalized) -> bool:
     """Whether a backend has a server that can take requests."""
     return any(row.get("status") in (None, "backup") for row in tree.rows(backend, "ha_servers"))
 
@@ -68,7 +68,7 @@ def _common_risks(change: Change) -> Iterator[Sentence]:
         yield "certificate", "changes its certificates to {}, from {}", *(first_few(side) or "none" for side in labels)
 
 
-def _raw_texts(record: Record) -> set[tuple[str, str]]:
+def _raw_texts(record: Normalized) -> set[tuple[str, str]]:
     """Each raw text with its field. A new server with the same text as the others adds none."""
     rows = [(f"{name}.", row) for name in record for row in tree.rows(record, name)]
     plain = {name: value for name, value in record.items() if not isinstance(value, list)}
@@ -80,17 +80,17 @@ def _raw_texts(record: Record) -> set[tuple[str, str]]:
     }
 
 
-def _certificates(record: Record) -> set[tuple[str, str]]:
+def _certificates(record: Normalized) -> set[tuple[str, str]]:
     return {(tag, str(value)) for tag, value in tree.leaves(record) if tag.startswith(CERTIFICATE_FIELDS)}
 
 
-def _keeps_server_settings(before: Record, after: Record) -> bool:
+def _keeps_server_settings(before: Normalized, after: Normalized) -> bool:
     """Whether no setting comes or goes, and each server that keeps its name or its address keeps its settings."""
     old, new = _server_settings(before), _server_settings(after)
     return _has_server(before) and _has_server(after) and all(old[key] == new[key] for key in old if key in new)
 
 
-def _server_settings(backend: Record) -> dict[tuple[str, str], set[str]]:
+def _server_settings(backend: Normalized) -> dict[tuple[str, str], set[str]]:
     found = defaultdict(set)
     for row in tree.rows(backend, "ha_servers"):
         for key in (("all", ""), *((field, tree.text(row, field)) for field in ("name", "address"))):

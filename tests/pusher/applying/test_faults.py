@@ -156,7 +156,7 @@ def test_a_busy_port_is_rolled_back(repo, scene):
 
 @pytest.mark.parametrize(("point", "action"), [("before-write", "fail"), ("before-write", "die"), ("reload", "error")])
 def test_a_failed_rollback_is_exit_5(repo, scene, point, action):
-    """The restart stays owed, so the next apply does it although no entry differs."""
+    """The restart stays pending, so the next apply does it although no entry differs."""
     scene.inject("before-restart", "fail")
     scene.firewall.inject(point, action, skip=2 if point == "reload" else 1)
     assert "pfgitops status" in repo.run("apply", code=5).err
@@ -185,21 +185,21 @@ def test_one_failed_restart_does_not_stop_the_others_from_going_back(repo, make_
     scene.firewall.inject("before-restart", "fail", skip=1, service="haproxy")
     assert "The rollback failed too: haproxy" in repo.run("apply", code=5).err
     assert scene.firewall.resolve("lb.example.com") == ["192.0.2.11"]
-    assert owed(scene.firewall) == ["haproxy"]
+    assert pending_restarts(scene.firewall) == ["haproxy"]
     scene.check(5)
 
 
-def owed(firewall):
+def pending_restarts(firewall):
     return sorted(json.loads((firewall.varrun_path / "pfgitops.owed").read_text()))
 
 
-def test_a_service_that_matches_the_entries_left_is_owed_nothing(repo, make_firewall):
+def test_a_service_that_matches_the_entries_left_has_no_pending_restart(repo, make_firewall):
     """The new entries stay, and HAProxy has restarted with them already."""
     scene = Scene(repo, make_firewall(LIVED_IN), new=[host("lb", "192.0.2.12"), neighbour("192.0.2.12")])
     scene.inject("before-restart", "error", service="unbound")
     scene.firewall.inject("before-write", "fail", skip=1)
     repo.run("apply", code=5)
-    assert owed(scene.firewall) == ["frr", "unbound"]
+    assert pending_restarts(scene.firewall) == ["frr", "unbound"]
     scene.check(5)
 
 

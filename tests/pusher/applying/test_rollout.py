@@ -49,7 +49,7 @@ def test_all_are_planned_before_any_is_applied(repo, fleet):
 def test_each_firewall_has_its_own_digest_and_result_line(repo, fleet):
     """The same digests serve a second run, in which some firewalls have nothing to do."""
     _, flags, env = fleet(EMPTY_FIREWALL, EMPTY_FIREWALL.replace(">fw<", ">fw2<"))
-    expect = [f"--expect={each}" for each in re.findall(r"Digest: (\w+)", repo.run("plan", *flags, env=env).out)]
+    expect = [f"--expect={digest}" for digest in re.findall(r"Digest: (\w+)", repo.run("plan", *flags, env=env).out)]
     assert "error: edge-b: this plan's digest" in repo.run("apply", *flags, expect[0], env=env, code=4).err
     repo.run("apply", flags[0], expect[0], env=env)
     assert results(repo.run("apply", *flags, *expect, env=env).out) == {"a": "nothing to do", "b": APPLIED}

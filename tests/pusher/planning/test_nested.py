@@ -59,9 +59,9 @@ def test_an_edited_alias_is_not_lost_with_its_host(repo, make_file):
 def everything(number):
     address = f"192.0.2.{number}"
     names = [
-        each
+        name
         for service in ("unbound", "dnsmasq")
-        for each in (host("lb", address, service), alias(f"a{number}", "lb", service), alias("b", "nas", service))
+        for name in (host("lb", address, service), alias(f"a{number}", "lb", service), alias("b", "nas", service))
     ]
     peers = [neighbour(address, password={"secret": "BGP"}, password_type="frr")]
     return [web(number), www(), *names, *peers, entry(OPENBGPD_NEIGHBOR, neighbor=address, groupname="metallb")]

@@ -36,8 +36,8 @@ def test_entries_are_added_changed_and_pruned_around_hand_made_ones(repo, make_t
         9090,
     )
     assert (backends(target)["nas"], frontends(target)["home"]) == (nas, home)
-    holding = read_ledger(target.config())["demo"]
-    assert (holding.commit, str(holding.time)) == (commit, repo.git("log", "-1", "--format=%ct"))
+    owned = read_ledger(target.config())["demo"]
+    assert (owned.commit, str(owned.time)) == (commit, repo.git("log", "-1", "--format=%ct"))
 
 
 def test_a_hand_made_entry_is_refused_until_adopted(repo, make_either):
@@ -119,7 +119,7 @@ def test_the_digests_in_stored_ledgers_stay_valid():
     """If these change, every entry on every firewall turns into drift."""
     server = {"name": "s1", "address": "192.0.2.10", "port": "8080", "status": "active", "id": "101", "_index": ""}
     row = {"name": "web", "check_type": "Basic", "advanced_backend": "cmV0cmllcyAy", "ha_servers": {"item": [server]}}
-    essence = BACKEND.fields.normalize(row)
-    assert EntryDigest.of(essence) == EntryDigest("59dc4c04a7217d54b810")
-    seal = EntryDigest.of(essence | {"stats_password": SecretText("hunter2")}, "00ff")
-    assert (seal.digest, seal.secret) == ("c3d7ff84ca0520db9c13", "00ff:475636f04499cf50aae213bc717b5534")
+    normalized = BACKEND.fields.normalize(row)
+    assert EntryDigest.of(normalized) == EntryDigest("59dc4c04a7217d54b810")
+    digest = EntryDigest.of(normalized | {"stats_password": SecretText("hunter2")}, "00ff")
+    assert (digest.public, digest.secret) == ("c3d7ff84ca0520db9c13", "00ff:475636f04499cf50aae213bc717b5534")

@@ -33,7 +33,7 @@ FIELDS = [
 
 
 def of_kind(*kinds):
-    found = [each for each in FIELDS if each[1]["kind"] in kinds and not each[1].get("ignore_in_compare")]
+    found = [field for field in FIELDS if field[1]["kind"] in kinds and not field[1].get("ignore_in_compare")]
     assert found
     return found
 
@@ -85,7 +85,7 @@ def test_flags_are_spelt_as_each_needs():
 
 def test_actions_and_acl_modes_agree():
     """Each action has the package's parameters, and each ACL its frontend types."""
-    ours = {action: [action + each for each in parameters] for action, parameters in haproxy.ACTIONS.items()}
+    ours = {action: [action + parameter for parameter in parameters] for action, parameters in haproxy.ACTIONS.items()}
     assert ours == {action: facts["fields"] for action, facts in SOURCE["actions"].items()}
     assert {name: tuple(facts["modes"]) for name, facts in SOURCE["acl_expressions"].items()} == haproxy.ACL_TYPES
     for action, facts in SOURCE["actions"].items():
@@ -170,7 +170,7 @@ def test_markup_stays_text_all_the_way_to_the_firewall(repo, make_target):
     assert package["ha_backends"]["item"][0]["descr"] == f"{text} (managed by pfgitops: demo)"
 
 
-def test_what_the_gui_adds_is_not_part_of_the_essence():
+def test_what_the_gui_adds_is_not_part_of_the_normalized_record():
     """Ids, defaults, unused drop-downs and CRLF in raw text do not make two backends differ."""
     saved = {"name": "a", "id": "100", "check_type": "Basic", "httpcheck_method": "GET", "retries": ""}
     saved |= {"advanced_backend": "YQ0KYg==", "ha_servers": {"item": [{"name": "s", "status": "active", "_index": ""}]}}

@@ -60,7 +60,7 @@ def read_login(name: str | None, environment: Mapping[str, str], problems: Probl
 
 
 def _url(given: _Variables) -> SplitResult:
-    """No message repeats the value, which may hold a password."""
+    """The firewall's URL. No message repeats the value, which may hold a password."""
     text, where = given["URL"], given.at("URL")
     if not text:
         where.error("is not set. Give the firewall's address, such as https://192.0.2.1, or use --config-xml.")

@@ -12,7 +12,7 @@ _LONGEST = 2000
 
 
 class Redactor:
-    """Knows the password, and the secret fields of some configs, hand-made entries included."""
+    """Removes the password from text, and the secret fields of some configs, hand-made entries included."""
 
     def __init__(self, password: str, *configs: Record) -> None:
         self.password, self.configs = password, configs
@@ -36,4 +36,7 @@ def _secrets(node: Any) -> Iterator[str]:
             yield from _secrets(item)
     elif isinstance(node, dict):
         for key, value in node.items():
-            yield from [value] if isinstance(value, str) and secret_field(key, node) else _secrets(value)
+            if isinstance(value, str) and secret_field(key, node):
+                yield value
+            else:
+                yield from _secrets(value)

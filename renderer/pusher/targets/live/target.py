@@ -58,7 +58,7 @@ class LiveTarget:
         return ahead.result() if ahead else self._read({})[0]
 
     def write(self, transaction: Transaction) -> Applied:
-        """The transaction is never sent twice. If its reply is lost, a read finds out what became of it."""
+        """Send the transaction, never twice. If its reply is lost, a read finds out what became of it."""
         before, after, identity = transaction.before, transaction.after, secrets.token_hex(8)
         request = {
             "id": identity,
@@ -92,9 +92,10 @@ class LiveTarget:
             return journal
         if state.digest == transaction.before.digest and journal.get("stage", "write") == "write":
             return {"outcome": "unchanged", "stage": "lost", "message": str(lost)}
-        holds = {"new": transaction.after, "previous": transaction.before.config}
+        configs = {"new": transaction.after, "previous": transaction.before.config}
         found = next(
-            (name for name, config in holds.items() if tree.as_reloaded(config) == tree.as_reloaded(state.config)), None
+            (name for name, config in configs.items() if tree.as_reloaded(config) == tree.as_reloaded(state.config)),
+            None,
         )
         saved = f"config.xml holds the {found} entries" if found else "config.xml has changed"
         raise UnknownStateError(

@@ -39,7 +39,8 @@ class Rerouting:
         for identity, new in self.after.items():
             old = self.before.get(identity) or replaceable.pop(new.route.match, None)
             if old is None:
-                yield from () if self._is_covered(new.route) else [new]
+                if not self._is_covered(new.route):
+                    yield new
             elif identity not in self.before or set(old.route.exceptions) != set(new.route.exceptions):
                 replaced.add(old.route.identity)
                 yield new._replace(sign="~", old=old.route)
@@ -49,31 +50,31 @@ class Rerouting:
         """Whether all of the route's host goes to its backend, both before and after. Folding drops such paths."""
         whole = route._replace(path="").identity
         covers = [side.get(whole) for side in (self.before, self.after)]
-        return bool(route.host) and all(each and not each.route.exceptions for each in covers)
+        return bool(route.host) and all(cover and not cover.route.exceptions for cover in covers)
 
     def hosts(self, lookup: EntryLookup) -> Iterator[Statement]:
         """The hosts that get their first rule under a parent, or lose their last from a frontend that stays."""
         before, after = _by_host(self.before), _by_host(self.after)
-        moved = {key: each for key, each in (before | after).items() if (key in before) != (key in after)}
+        moved = {key: change for key, change in (before | after).items() if (key in before) != (key in after)}
         names = {host.strip("*.") for _, host in moved}
         others = lookup.search(FRONTEND, lambda text: mentions(text, names), but=self.actions) if moved else ()
         staying = {(route.parent, route.host) for frontend in others for route in read_routes(frontend)}
-        for (parent, host), each in moved.items():
+        for (parent, host), change in moved.items():
             if (parent, host) in staying:
                 continue
-            if each.sign == "+":
-                yield Statement("host", "new host {} on {}", (host, parent), each.entry, each.sources)
-            elif self.actions[each.entry] != "remove":
+            if change.sign == "+":
+                yield Statement("host", "new host {} on {}", (host, parent), change.entry, change.sources)
+            elif self.actions[change.entry] != "remove":
                 yield Statement(
-                    "deletion", "host {} on {} loses its last rule", (host, parent), each.entry, each.sources
+                    "deletion", "host {} on {} loses its last rule", (host, parent), change.entry, change.sources
                 )
 
 
 def _by_host(side: _Side) -> dict[tuple[str, str], RouteChange]:
     found: dict[tuple[str, str], RouteChange] = {}
-    for each in side.values():
-        if each.route.host:
-            found.setdefault((each.route.parent, each.route.host), each)
+    for change in side.values():
+        if change.route.host:
+            found.setdefault((change.route.parent, change.route.host), change)
     return found
 
 
@@ -93,19 +94,19 @@ def route_statements(change: RouteChange) -> Iterator[Statement]:
     route, old = change.route, change.old
     values = (route.requests, route.parent, route.backend)
 
-    def say(words: str, *more: str) -> Statement:
+    def statement(words: str, *more: str) -> Statement:
         return Statement("route", words, (*values, *more), change.entry, change.sources)
 
     if change.sign == "-":
-        yield say("{} on {} loses its rule to backend {}")
+        yield statement("{} on {} loses its rule to backend {}")
     elif old is None and route.exceptions:
-        yield say("{} on {} now goes to backend {}, except {}", first_few(route.exceptions))
+        yield statement("{} on {} now goes to backend {}, except {}", first_few(route.exceptions))
     elif old is None:
-        yield say("{} on {} now goes to backend {}")
+        yield statement("{} on {} now goes to backend {}")
     else:
         if old.backend != route.backend:
-            yield say("{} on {} now goes to backend {}, not {}", old.backend)
+            yield statement("{} on {} now goes to backend {}, not {}", old.backend)
         if added := sorted(set(route.exceptions) - set(old.exceptions)):
-            yield say("the rule for {} on {} to backend {} now leaves out {}", first_few(added))
+            yield statement("the rule for {} on {} to backend {} now leaves out {}", first_few(added))
         if dropped := sorted(set(old.exceptions) - set(route.exceptions)):
-            yield say("the rule for {} on {} to backend {} no longer leaves out {}", first_few(dropped))
+            yield statement("the rule for {} on {} to backend {} no longer leaves out {}", first_few(dropped))

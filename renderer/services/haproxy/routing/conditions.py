@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from renderer.pfsense import tree
+from renderer.pfsense.records import Normalized
 from renderer.services.haproxy.fields import ACTIONS
 from renderer.shapes import Record
 
@@ -37,14 +38,14 @@ class Term(NamedTuple):
 
     def __str__(self) -> str:
         text = " or ".join(check.text for check in self.checks)
-        return "not " * self.negated + (f"({text})" if len(self.checks) > 1 else text)
+        return ("not " if self.negated else "") + (f"({text})" if len(self.checks) > 1 else text)
 
 
 Acls = Mapping[str, tuple[Check, ...]]
 AclCondition = list[list[Term]]  # any of the lists, each with all of its terms
 
 
-def read_check(row: Record) -> Check:
+def read_check(row: Normalized) -> Check:
     """What an ACL row tests."""
     expression, value = tree.text(row, "expression"), tree.text(row, "value")
     subject = tree.text(row, "url_parameterparameter") or tree.text(row, "backendservercountbackend")
@@ -62,7 +63,7 @@ def is_compact(row: Record) -> bool:
     return row.get("customcustomaction") == SET_HOST or read_check(row).part == "bare host"
 
 
-def read_acls(frontends: Iterable[Record]) -> Acls:
+def read_acls(frontends: Iterable[Normalized]) -> Acls:
     """The ACLs by name. The frontends of one parent share their names."""
     found: dict[str, list[Check]] = defaultdict(list)
     for frontend in frontends:
@@ -71,14 +72,14 @@ def read_acls(frontends: Iterable[Record]) -> Acls:
     return {name: tuple(checks) for name, checks in found.items()}
 
 
-def read_actions(frontend: Record, acls: Acls) -> list[tuple[Record, AclCondition]]:
+def read_actions(frontend: Normalized, acls: Acls) -> list[tuple[Normalized, AclCondition]]:
     """A frontend's actions, each with its condition. One `not` row negates its name in all of that frontend."""
     negated = {tree.text(row, "name") for row in tree.rows(frontend, "ha_acls") if "not" in row}
     actions = tree.rows(frontend, "a_actionitems")
     return [(action, _condition(tree.text(action, "acl"), acls, negated)) for action in actions]
 
 
-def used_names(frontend: Record) -> set[str]:
+def used_names(frontend: Normalized) -> set[str]:
     """The ACLs that a frontend's own actions name."""
     conditions = (tree.text(action, "acl") for action in tree.rows(frontend, "a_actionitems"))
     return {word.lstrip("! ") for text in conditions for word in _TERM.findall(text)}
@@ -110,7 +111,7 @@ def _unquoted(match: re.Match[str]) -> str:
     return match[1] or match[2] or re.sub(r"""\\([\\ #'"])""", r"\1", match[3] or "")
 
 
-def action_text(action: Record) -> str:
+def action_text(action: Normalized) -> str:
     """An action with its parameters."""
     name = tree.text(action, "action")
-    return " ".join(filter(None, (name, *(tree.text(action, name + each) for each in ACTIONS.get(name, ())))))
+    return " ".join(filter(None, (name, *(tree.text(action, name + parameter) for parameter in ACTIONS.get(name, ())))))

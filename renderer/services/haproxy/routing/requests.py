@@ -29,11 +29,11 @@ class HttpRequest(NamedTuple):
         return host if self.port == _PORTS.get(self.scheme) else f"{host}:{self.port}"
 
     def __str__(self) -> str:
-        return f"{self.scheme}://" * bool(self.scheme) + self.header + self.path
+        return (f"{self.scheme}://" if self.scheme else "") + self.header + self.path
 
 
 def parse_url(text: str) -> HttpRequest:
-    """A URL, whose scheme may be left out."""
+    """Read a URL, whose scheme may be left out."""
     try:
         url = urlsplit(text if "://" in text else f"//{text}")
         port, host = url.port or _PORTS.get(url.scheme), (url.hostname or "").removesuffix(".")
@@ -47,18 +47,19 @@ def parse_url(text: str) -> HttpRequest:
 
 def meets(request: HttpRequest, terms: list[Term]) -> bool | None:
     """Whether the request meets all of the terms."""
-    return _settled((term_is_true(request, term) for term in terms), by=False)
+    return _combine((term_is_true(request, term) for term in terms), decisive=False)
 
 
 def term_is_true(request: HttpRequest, term: Term) -> bool | None:
     """Whether one term is true of the request."""
-    found = _settled((_passes(request, check) for check in term.checks), by=True)
+    found = _combine((_passes(request, check) for check in term.checks), decisive=True)
     return None if found is None else found != term.negated
 
 
-def _settled(answers: Iterable[bool | None], *, by: bool) -> bool | None:
+def _combine(answers: Iterable[bool | None], *, decisive: bool) -> bool | None:
+    """Three-valued `any` (if `decisive` is True) or `all` (if it is False)."""
     found = set(answers)
-    return by if by in found else None if None in found else not by
+    return decisive if decisive in found else None if None in found else not decisive
 
 
 def _passes(request: HttpRequest, check: Check) -> bool | None:
@@ -66,7 +67,7 @@ def _passes(request: HttpRequest, check: Check) -> bool | None:
         return None
     text = {"host": request.header, "path": request.path}.get(check.part, request.host)
     if check.method == "regex":
-        return _settled((_search(pattern, text, any_case=check.any_case) for pattern in check.patterns), by=True)
+        return _combine((_search(pattern, text, any_case=check.any_case) for pattern in check.patterns), decisive=True)
     fold: Callable[[str], str] = str.lower if check.any_case else str
     return any(_METHODS[check.method](fold(text), fold(pattern)) for pattern in check.patterns)
 

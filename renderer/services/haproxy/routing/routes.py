@@ -6,6 +6,7 @@ from itertools import product
 from typing import NamedTuple
 
 from renderer.pfsense import tree
+from renderer.pfsense.records import Normalized
 from renderer.services.haproxy.fields import is_primary
 from renderer.services.haproxy.routing.conditions import Check, Term, read_acls, read_actions
 from renderer.shapes import Record
@@ -54,8 +55,8 @@ def is_active(frontend: Record) -> bool:
     return frontend.get("status") == "active"
 
 
-def read_routes(frontend: Record) -> Iterator[ProxyRoute]:
-    """The routes of a frontend's essence, in the order in which they are tried."""
+def read_routes(frontend: Normalized) -> Iterator[ProxyRoute]:
+    """The routes of a normalized frontend, in the order in which they are tried."""
     if not is_active(frontend):
         return
     parent, default = parent_of(frontend), tree.text(frontend, "backend_serverpool")
@@ -122,7 +123,7 @@ def _paths(checks: tuple[Check, ...]) -> list[str]:
     tests = dict.fromkeys((check.method, pattern, check.any_case) for check in checks for pattern in check.patterns)
     paths = []
     for method, path, any_case in tests:
-        case = " (in any case)" * any_case
+        case = " (in any case)" if any_case else ""
         if (method, path) == ("starts_with", "/"):
             paths.append("")
         elif method == "matches":

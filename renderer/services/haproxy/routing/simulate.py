@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from renderer.pfsense import tree
+from renderer.pfsense.records import Normalized
 from renderer.services.haproxy.fields import is_primary
 from renderer.services.haproxy.routing.conditions import (
     Check,
@@ -15,17 +16,16 @@ from renderer.services.haproxy.routing.conditions import (
     read_actions,
 )
 from renderer.services.haproxy.routing.requests import HttpRequest, meets, term_is_true
-from renderer.shapes import Record
 
 _ANSWERS = ("_deny", "_tarpit", "_auth", "_redirect", "_reject", "_use-service")
 _BY_CERTIFICATE = ("ssloffloadacl", "ssloffloadacl_an", "ssloffloadacladditional", "ssloffloadacladditional_an")
 
 
 class Step(NamedTuple):
-    """An action that applies to the request, or with a `unknown_condition` one that does if that is true."""
+    """An action that applies to the request. With an `unknown_condition`, it applies only if that is true."""
 
     entry: str
-    action: Record
+    action: Normalized
     terms: list[Term]
     unknown_condition: str = ""
 
@@ -48,7 +48,7 @@ class Step(NamedTuple):
 
     @property
     def stage(self) -> int:
-        """Rules on connections run first, then those on content, on requests, the routes, and the defaults."""
+        """When it runs: rules on connections first, then on content, on requests, the routes, and the defaults."""
         if self.backend:
             return 3 if self.terms else 4
         return 0 if self.name.startswith("tcp-request_connection") else 1 if self.name.startswith("tcp-") else 2
@@ -61,7 +61,7 @@ class Journey(NamedTuple):
     rivals: list[Step]
 
 
-def follow(request: HttpRequest, members: dict[str, Record]) -> Journey:
+def follow(request: HttpRequest, members: dict[str, Normalized]) -> Journey:
     """Put a request to the active frontends of one parent, given by their entries' names."""
     matching = sorted(_matching(request, members), key=lambda step: step.stage)
     defaults = [step for step in matching if step.backend and not step.terms]
@@ -72,14 +72,14 @@ def follow(request: HttpRequest, members: dict[str, Record]) -> Journey:
             continue
         steps.append(step)
         if not step.unknown_condition and (step.backend or step.answers):
-            peers = (each for each in matching if each.stage == step.stage and each.entry != step.entry)
-            return Journey(steps, [each for each in peers if each.backend != step.backend])
+            peers = (peer for peer in matching if peer.stage == step.stage and peer.entry != step.entry)
+            return Journey(steps, [peer for peer in peers if peer.backend != step.backend])
         if not step.unknown_condition and step.name.endswith(("_allow", "_accept")):
             passed.add(step.stage)
     return Journey(steps, [])
 
 
-def _matching(request: HttpRequest, members: dict[str, Record]) -> Iterator[Step]:
+def _matching(request: HttpRequest, members: dict[str, Normalized]) -> Iterator[Step]:
     acls = read_acls(members.values())
     for name, frontend in members.items():
         actions = read_actions(frontend, acls)
@@ -92,7 +92,7 @@ def _matching(request: HttpRequest, members: dict[str, Record]) -> Iterator[Step
                 yield from _step(request, Step(name, action, []), condition, frontend)
 
 
-def _step(request: HttpRequest, step: Step, condition: list[list[Term]], frontend: Record) -> Iterator[Step]:
+def _step(request: HttpRequest, step: Step, condition: list[list[Term]], frontend: Normalized) -> Iterator[Step]:
     also = _certificate_term(frontend)
     condition = [*condition[:-1], condition[-1] + also]
     met = [(meets(request, terms), terms) for terms in condition]
@@ -105,7 +105,7 @@ def _step(request: HttpRequest, step: Step, condition: list[list[Term]], fronten
         yield step._replace(terms=unsure[0], unknown_condition=unknown_condition)
 
 
-def _certificate_term(frontend: Record) -> list[Term]:
-    """With these flags, pfSense adds a test of the host against the certificate's names to every action."""
+def _certificate_term(frontend: Normalized) -> list[Term]:
+    """The test of the host against the certificate's names, which some flags make pfSense add to every action."""
     tested = any(flag in frontend for flag in _BY_CERTIFICATE)
     return [Term((Check("the certificate names the host"),))] if tested else []

@@ -75,6 +75,7 @@ function pfgitops_digest($tree, $request) {
 }
 
 // Small notes under /var/run. They end with a reboot, which also restarts every service.
+// The note 'owed' lists the pending restarts, and 'run.<id>' is a transaction's journal.
 function pfgitops_note_path($name) {
 	global $g;
 	return "{$g['varrun_path']}/pfgitops.{$name}";

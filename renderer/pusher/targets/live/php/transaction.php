@@ -97,17 +97,17 @@ function pfgitops_roll_back($request, &$run) {
 	}
 }
 
-// Saves the previous entries. A service that has restarted with the new ones is owed again, unless they stay.
+// Saves the previous entries. A service that has restarted with the new ones needs another restart, unless they stay.
 function pfgitops_undo($request, $file) {
 	$previous = pfgitops_edit($request['undo'], $request);
-	$owed = pfgitops_read_note('owed');
+	$pending_restarts = pfgitops_read_note('owed');
 	$scratch = [];
-	pfgitops_write_note('owed', $request['restarts'] + $owed);
+	pfgitops_write_note('owed', $request['restarts'] + $pending_restarts);
 	try {
 		pfgitops_save("{$request['description']} (rolled back)", $file, $previous, $request, $scratch);
 	} finally {
 		if (pfgitops_file_hash() === $file) {
-			pfgitops_write_note('owed', $owed);
+			pfgitops_write_note('owed', $pending_restarts);
 		}
 	}
 }
