@@ -7,8 +7,7 @@ from renderer.errors import Problems, Where, counted, escape_for_log
 from renderer.importer.candidates import Candidate, lacks_type
 from renderer.pfsense import tree
 from renderer.pusher.planning.resolve import SECRET_PREFIX
-
-_RAW_TEXT = frozenset({"advanced", "advanced_backend", "advanced_bind", "extaddr_advanced", "customcustomaction"})
+from renderer.services.haproxy.reach import raw_fields
 
 
 def warn_about(candidates: list[Candidate], problems: Problems) -> None:
@@ -19,7 +18,7 @@ def warn_about(candidates: list[Candidate], problems: Problems) -> None:
             where.warn(f"left out: {objection}")
         if candidate.objections:
             continue
-        if raw := ", ".join(sorted(set(_raw_fields(candidate)))):
+        if raw := ", ".join(sorted(set(_fields_to_read(candidate)))):
             where.warn(
                 f"raw text ({raw}) may hold passwords. Read {candidate.config_map_name}.yaml before you commit it."
             )
@@ -29,13 +28,11 @@ def warn_about(candidates: list[Candidate], problems: Problems) -> None:
             where.skip("their aliases stay hand-made, on the same host")
 
 
-def _raw_fields(candidate: Candidate) -> Iterator[str]:
-    """The fields that are copied into haproxy.cfg whatever they hold, and those that set a header."""
-    for tag, value in tree.leaves(candidate.resource):
-        if tag in _RAW_TEXT or tag.endswith("-headerfmt") or tag == "monitor_httpversion":
-            yield tag
-        elif (tag, value) == ("expression", "custom"):
-            yield "a custom ACL"
+def _fields_to_read(candidate: Candidate) -> Iterator[str]:
+    """The fields where a password could go unnoticed: raw text, and those that set a header."""
+    record = candidate.kind.fields.normalize(candidate.rows[0])
+    yield from ("a custom ACL" if tag == "expression" else tag for tag in raw_fields(record))
+    yield from (tag for tag, _ in tree.leaves(record) if tag.endswith("-headerfmt") or tag == "monitor_httpversion")
 
 
 def summary(candidates: list[Candidate], folder: Path, written: list[Path]) -> str:

@@ -195,6 +195,19 @@ def test_secrets_are_named_and_never_shown(repo, run_import):
     assert PASSWORD not in "".join([result.out, result.err, *repo.files("manifests").values()])
 
 
+@pytest.mark.parametrize("field", ["advanced_bind", "dcertadv", "ssl_crtlist_advanced"])
+def test_what_the_review_calls_raw_text_is_pointed_out(run_import, field):
+    """The warning names the field and the file, and a frontend without one gets none."""
+    frontends = [listener("www", **{field: "ciphers X"}), listener("plain", {"extaddr_port": "81"})]
+    warnings = [line for line in run_import(config_xml(frontends=frontends)).err.splitlines() if "raw text" in line]
+    assert warnings == [
+        (
+            f"warning: haproxy/frontends/www: raw text ({field}) may hold passwords. "
+            "Read frontend-www.yaml before you commit it."
+        )
+    ]
+
+
 def test_similar_names_stay_apart(repo, run_import):
     """Names that Kubernetes or a shell would confuse get valid objects and variables of their own."""
     names = ["a-b", "a_b", "A.B", "_", "x" * 80, "x" * 81]
