@@ -1,7 +1,9 @@
 """Objects from the live API: every list whole, or an error."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from http import HTTPStatus
+from typing import TypeVar
 
 from renderer.cluster.api import Api, ApiError
 from renderer.cluster.cluster import CORE_TYPES, Cluster
@@ -11,6 +13,7 @@ from renderer.cluster.kinds.gateway_api import GATEWAY_TYPES, GROUP, Gateway
 from renderer.errors import Problems, Where
 from renderer.shapes import Record
 
+T = TypeVar("T")
 PAGE_SIZE = 500
 _RESTARTS = 3
 
@@ -72,10 +75,25 @@ def _discover(api: Api, name: str, key: str) -> list[Record]:
 
 
 def _list(api: Api, kind: type[KubeObject], path: str, query: dict[str, str], problems: Problems) -> list[KubeObject]:
-    """A list whose continue token expires is begun again, since going on would mix two states of the cluster."""
+    def read(items: Iterator[Record]) -> list[KubeObject]:
+        faults = Problems()  # held back, since the list may yet be begun again
+        objects = [found for raw in items if kind.is_relevant(raw) and (found := kind.read(raw, faults))]
+        problems.extend(faults)
+        return objects
+
+    return read_list(api, kind, path, query, read)
+
+
+def read_list(
+    api: Api, kind: type[KubeObject], path: str, query: dict[str, str], read: Callable[[Iterator[Record]], T]
+) -> T:
+    """What `read` makes of a list's items, which are fetched a page at a time.
+
+    A list whose continue token expires is begun again, since going on would mix two states of the cluster.
+    """
     for _ in range(_RESTARTS):
         try:
-            return _pages(api, kind, path, query, problems)
+            return read(_items(api, kind, path, query))
         except ApiError as error:
             if error.status != HTTPStatus.GONE:
                 raise
@@ -87,20 +105,17 @@ def _is_list(page: Record) -> bool:
     return isinstance(page.get("metadata"), dict) and isinstance(items, list) and all(type(i) is dict for i in items)
 
 
-def _pages(api: Api, kind: type[KubeObject], path: str, query: dict[str, str], problems: Problems) -> list[KubeObject]:
-    found: list[KubeObject | None] = []
-    faults, tokens = Problems(), [""]
+def _items(api: Api, kind: type[KubeObject], path: str, query: dict[str, str]) -> Iterator[Record]:
+    tokens = [""]
     while True:
         page = api.get(path, query | {"limit": str(PAGE_SIZE)} | ({"continue": tokens[-1]} if tokens[-1] else {}))
         if not _is_list(page):
             raise ApiError(f"{api.host} did not answer with a list of {kind.PLURAL}. Is it the Kubernetes API?")
-        metadata = page["metadata"]
-        found += [kind.read(raw, faults) for raw in page["items"] or [] if kind.is_relevant(raw)]
-        if not metadata.get("continue"):
-            problems += faults
-            return [each for each in found if each]
-        if metadata["continue"] in tokens:
+        yield from page["items"] or []
+        if not (token := page["metadata"].get("continue")):
+            return
+        if token in tokens:
             raise ApiError(
                 f"{api.host} sends the same page of {kind.PLURAL} again and again. Check any proxy before it."
             )
-        tokens.append(metadata["continue"])
+        tokens.append(token)

@@ -29,6 +29,20 @@ class ControllerDocument:
     name: str = ""
     text: str = field(default="", repr=False)
 
+    @classmethod
+    def of_config_map(cls, raw: Record, file: str = "") -> "ControllerDocument":
+        data = raw["data"] if isinstance(raw.get("data"), dict) else {}
+        return cls(data, file, tree.text(raw, "metadata", "namespace") or "default", tree.text(raw, "metadata", "name"))
+
+    @property
+    def is_configuration(self) -> bool:
+        config = tree.text(self.data, "config")
+        return bool(self.name) and "plugins" in config and any(word in config for word in ("controller-id", *PLUGINS))
+
+    @property
+    def is_store(self) -> bool:
+        return self.name.endswith("-store") and (not self.data or _names_a_plugin(self.data))
+
     def __str__(self) -> str:
         return f"ConfigMap {self.namespace}/{self.name}" if self.name else f"the Helm values in {self.file}"
 
@@ -46,21 +60,15 @@ class MigrationInputs:
         from renderer.cluster import live  # noqa: PLC0415 - the kubernetes package is slow to import
 
         self.cluster = live.read_live(api, problems)
-        query = {"limit": str(live.PAGE_SIZE)}
-        while True:
-            page = api.get(live.list_path(ConfigMap), query)
-            for raw in tree.rows(page, "items"):
-                self._sort(raw, "")
-            if not (token := tree.text(page, "metadata", "continue")):
-                return
-            query["continue"] = token
+        for document in live.read_list(api, ConfigMap, live.list_path(ConfigMap), {}, _controller_documents):
+            self._keep(document)
 
     def read_files(self, paths: Sequence[Path], problems: Problems) -> None:
         """Lay the files' objects over what was read before, manifests last."""
         objects = []
         for raw, file in (each for path in paths for each in self._raw_objects(path, problems)):
             if raw["kind"] == "ConfigMap":
-                self._sort(raw, file)
+                self._keep(ControllerDocument.of_config_map(raw, file))
             found = read_object(raw, file, problems)
             if found and (not isinstance(found, ConfigMap) or found.is_declarative):
                 objects.append(found)
@@ -78,15 +86,18 @@ class MigrationInputs:
                 self.values.append(ControllerDocument(config, file, text=text))
             yield from ((raw, file) for raw in unpack(document, Where(problems, file)))
 
-    def _sort(self, raw: Record, file: str) -> None:
-        """Keep a ConfigMap if it looks like one of the controller's two, which have no label."""
-        data, name = raw["data"] if isinstance(raw.get("data"), dict) else {}, tree.text(raw, "metadata", "name")
-        source = ControllerDocument(data, file, tree.text(raw, "metadata", "namespace") or "default", name)
-        config = tree.text(data, "config")
-        if name and "plugins" in config and ("controller-id" in config or any(n in config for n in PLUGINS)):
-            self.configurations[str(source)] = source
-        elif name.endswith("-store") and (not data or _names_a_plugin(data)):
-            self.stores[str(source)] = source
+    def _keep(self, document: ControllerDocument) -> None:
+        """File a ConfigMap as a configuration or a store, if it looks like either."""
+        if document.is_configuration:
+            self.configurations[str(document)] = document
+        elif document.is_store:
+            self.stores[str(document)] = document
+
+
+def _controller_documents(config_maps: Iterator[Record]) -> list[ControllerDocument]:
+    """The ConfigMaps that look like one of the controller's two, which have no label to select them by."""
+    documents = map(ControllerDocument.of_config_map, config_maps)
+    return [document for document in documents if document.is_configuration or document.is_store]
 
 
 def _names_a_plugin(mapping: Any) -> bool:

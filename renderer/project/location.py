@@ -2,14 +2,16 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
 from renderer import yaml_reader
 from renderer.errors import Problems, Where
-from renderer.files import read_text
-from renderer.shapes import Text
+from renderer.files import decode, read_bytes
+from renderer.shapes import Struct, Text
 
 DEFAULT_OUTPUT = "rendered"
 PATH_RULE = r"[^\x00-\x1f]+", "a path with no control characters"
+OUTPUT = Text(*PATH_RULE, default=DEFAULT_OUTPUT, doc="The folder for the fragments.")
 SETTINGS_NAMES = ("pfgitops.yaml", "pfgitops.yml")
 
 
@@ -30,11 +32,17 @@ def fragments_folder(given: Path | None) -> Path:
     if chosen := chosen_output(given):
         return chosen
     path = settings_file(None)
-    if path is None:
-        return Path(DEFAULT_OUTPUT)
-    found = yaml_reader.parse(read_text(path), str(path))
-    output = found[0].get("output") if found and isinstance(found[0], dict) else None
-    problems = Problems()
-    name = Text(*PATH_RULE).read(output or DEFAULT_OUTPUT, Where(problems, str(path), field="output"))
-    problems.stop_on_errors()
-    return path.parent / str(name)
+    return output_in_file(path, read_bytes(path)) if path else Path(DEFAULT_OUTPUT)
+
+
+def output_in_file(path: Path, content: bytes) -> Path:
+    """The folder of fragments that a settings file with this content names."""
+    documents = yaml_reader.parse(decode(content, path), str(path))
+    return read_output(documents[0] if documents else None, Where(Problems(), str(path)), path.parent)
+
+
+def read_output(document: Any, where: Where, folder: Path) -> Path:
+    """The folder of fragments that a settings document in `folder` names. Its other keys are not looked at."""
+    values = Struct({"output": OUTPUT}, unknown="drop").read(document if isinstance(document, dict) else {}, where)
+    where.problems.stop_on_errors()
+    return folder / str(values["output"])

@@ -14,7 +14,7 @@ from renderer.fragments.layout import OWNER_PATTERN
 from renderer.plugins.policy.permit import POLICY
 from renderer.plugins.registry import PLUGINS
 from renderer.plugins.sources.declarative import embedded
-from renderer.project.location import DEFAULT_OUTPUT, PATH_RULE, settings_file
+from renderer.project.location import DEFAULT_OUTPUT, OUTPUT, PATH_RULE, read_output, settings_file
 from renderer.services.haproxy.fields import FRONTEND_TYPES
 from renderer.shapes import Boolean, Choice, ListOf, MapOf, Record, Shape, Struct, Text, is_mapping
 
@@ -88,7 +88,7 @@ SETTINGS = Struct(
         "enabled": Boolean(doc="The controller's main switch. Rendering refuses to run when it is off."),
         "sources": ListOf(Text(*PATH_RULE), commas=True, doc="Files and folders of manifests."),
         "snapshot": Text(*PATH_RULE, doc="The file that holds the snapshot of the cluster."),
-        "output": Text(*PATH_RULE, default=DEFAULT_OUTPUT, doc="The folder for the fragments."),
+        "output": OUTPUT,
         "templates": Text(*PATH_RULE, doc="A folder of templates that replace or extend the built-in ones."),
         "vars": _Variables(doc="Any values of your own, which templates get as `vars`."),
         "policy": POLICY,
@@ -167,7 +167,7 @@ def read_settings(document: Any, where: Where, folder: Path) -> Settings:
         plugins=values.get("plugins", _DEFAULT_PLUGINS),
         sources=tuple(folder / source for source in values.get("sources", [])),
         snapshot=folder / values["snapshot"] if "snapshot" in values else None,
-        output=folder / values["output"],
+        output=read_output(document, where, folder),
         external_frontends=values.get("externalFrontends", {}),
         templates=folder / values["templates"] if "templates" in values else None,
         policy=values.get("policy"),

@@ -4,18 +4,15 @@ from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from renderer import yaml_reader
 from renderer.errors import PfgitopsError, Problems, Where, fatal
-from renderer.files import decode
 from renderer.fragments import layout
 from renderer.fragments.folder import read_folder
 from renderer.fragments.git import find_commit
 from renderer.fragments.reader import read_fragments
-from renderer.pfsense import tree
 from renderer.pfsense.changes import Action, Change, Report
 from renderer.pfsense.findings import Statement
 from renderer.pfsense.kinds import Entry, Kind
-from renderer.project.location import DEFAULT_OUTPUT, chosen_output, fragments_folder, settings_file
+from renderer.project.location import chosen_output, fragments_folder, output_in_file, settings_file
 from renderer.review.build import build_review
 from renderer.review.model import Review
 from renderer.services.registry import in_restart_order
@@ -82,11 +79,10 @@ def _folder_in(revision: str) -> Path | None:
     if (path := settings_file(None)) is None:
         return None
     try:
-        found = yaml_reader.parse(decode(find_commit(path, revision).content(), path), str(path))
+        content = find_commit(path, revision).content()
+        return output_in_file(path, content) if content else None
     except PfgitopsError:
         return None
-    output = tree.text(found[0], "output") or DEFAULT_OUTPUT if found else ""
-    return path.parent / output if output and output.isprintable() else None
 
 
 def review_commits(folder: Path | None, base: str, head: str | None, problems: Problems) -> Review:

@@ -1,8 +1,13 @@
 """Finding the controller among the inputs, and the files that are written."""
 
+from unittest.mock import Mock
+
 import pytest
 
 from renderer import yaml_reader, yaml_writer
+from renderer.cluster.api import ApiError
+from renderer.errors import Problems
+from renderer.migration.inputs import MigrationInputs
 from tests.migration.recordings import (
     DECLARATIVE,
     NAME,
@@ -235,3 +240,25 @@ def test_no_misspelt_switch_is_passed_over(repo):
     for part in ("main switch is off", "pfsense-dns-services.enabled: 'ture'", "delete the new settings file"):
         assert part in " ".join(out.split())
     assert settings(repo)["plugins"]["metallb"]["options"] == metallb["options"]
+
+
+def test_an_expired_list_of_config_maps_is_begun_again():
+    """A store that was on a page of the expired list alone is forgotten, and later pages are read."""
+    replies = [
+        {"metadata": {"continue": "1"}, "items": [store(name="gone")]},
+        ApiError("expired", 410),
+        {"metadata": {"continue": "2"}, "items": [configuration(PROXY)]},
+        {"metadata": {}, "items": [store()]},
+    ]
+    unlabelled = Mock(side_effect=replies)
+
+    def get(path, query):
+        is_unlabelled = path.endswith("/configmaps") and "labelSelector" not in query
+        return unlabelled() if is_unlabelled else {"metadata": {}, "items": []}
+
+    inputs = MigrationInputs()
+    inputs.read_cluster(Mock(get=get), Problems())
+
+    assert [*inputs.configurations, *inputs.stores] == [
+        f"ConfigMap kube-system/{NAME}-{suffix}" for suffix in ("config", "store")
+    ]

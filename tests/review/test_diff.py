@@ -8,6 +8,7 @@ import pytest
 
 from renderer.fragments import reader
 from renderer.pfsense.kinds import Entry
+from tests.objects import backend, declared
 from tests.pusher.samples import host
 from tests.review.samples import (
     HOSTILE,
@@ -88,6 +89,18 @@ def test_each_side_has_the_folder_that_its_own_settings_name(repo):
     repo.commit()
     repo.write("pfgitops.yaml", "output: third")
     assert texts(document(repo, "diff", "HEAD~1", "HEAD")["statements"]) == ["backend old is deleted"]
+
+
+@pytest.mark.parametrize("settings", ["# nothing yet", "output:", "output: ''", "null"])
+def test_settings_that_name_no_folder_mean_the_default_to_every_command(repo, settings):
+    """`render` writes where `diff` looks, in the work tree and in a commit."""
+    repo.write("pfgitops.yaml", settings)
+    repo.run("render", "-f", repo.write("in.yaml", declared(backend("web"))))
+    repo.commit()
+    assert repo.run("diff", "HEAD").out == "No changes.\n"
+    (repo.path / "rendered").rename(repo.path / "out")
+    repo.write("pfgitops.yaml", "output: out")
+    assert repo.run("diff", "HEAD").out == "No changes.\n"
 
 
 def test_a_broken_marker_and_broken_settings_can_be_mended(repo):
