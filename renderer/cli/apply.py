@@ -2,12 +2,13 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
 from renderer.cli.command import Command
-from renderer.cli.options import plan_options
+from renderer.cli.options import TargetOptions, plan_options
+from renderer.pusher.planning.options import PlanOptions
 
 if TYPE_CHECKING:
     from renderer.errors import Problems
@@ -52,9 +53,8 @@ def apply(
     probes: tuple[str, ...],
     probe_timeout: int,
     jobs: int,
-    config_xml: Path | None,
-    firewalls: tuple[str, ...],
-    **guards: Any,
+    target: TargetOptions,
+    options: PlanOptions,
 ) -> None:
     """Apply the committed fragments, and restart the services whose entries change."""
     from renderer.cli.pushing import choose_targets, load_plan_request, roll_out, show_plans
@@ -62,13 +62,12 @@ def apply(
     from renderer.pusher.applying.firewall import Checks
     from renderer.pusher.applying.probes import read_probes
     from renderer.pusher.applying.rollout import Rollout
-    from renderer.pusher.planning.request import Options
 
-    if probes and config_xml:
+    if probes and target.config_xml:
         raise click.UsageError("--probe needs a live firewall, since --config-xml restarts nothing.")
     checks = Checks(read_probes(probes, problems), probe_timeout)
-    targets = choose_targets(config_xml, firewalls, problems)
-    plans = show_plans(load_plan_request(folder, rev, Options(**guards), targets[0], problems), targets, problems)
+    targets = choose_targets(target, problems)
+    plans = show_plans(load_plan_request(folder, rev, options, targets[0], problems), targets, problems)
     idle = all(plan.is_empty for plan in plans)
     if idle and len(targets) == 1:
         return

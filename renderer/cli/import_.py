@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from renderer.cli.command import Command
-from renderer.cli.options import PATH, target_options
+from renderer.cli.options import PATH, TargetOptions, target_options
 
 if TYPE_CHECKING:
     from renderer.errors import Problems
@@ -25,9 +25,7 @@ Examples:
 @click.option("-o", "--output", type=PATH, metavar="DIR", required=True, help="The folder for the ConfigMaps.")
 @click.option("-n", "--namespace", metavar="NAME", default="default", show_default=True, help="Their namespace.")
 @target_options
-def import_(
-    *, problems: "Problems", output: Path, namespace: str, config_xml: Path | None, firewalls: tuple[str, ...]
-) -> None:
+def import_(*, problems: "Problems", output: Path, namespace: str, target: TargetOptions) -> None:
     """Turn hand-made HAProxy entries and host overrides into ConfigMaps. Overwrites nothing."""
     from renderer.cli.console import report
     from renderer.cli.pushing import choose_targets
@@ -37,8 +35,8 @@ def import_(
     from renderer.importer.manifests import manifest_files
     from renderer.importer.rehearsal import rehearse
 
-    _check_usage(output, namespace, firewalls)
-    state = choose_targets(config_xml, firewalls, problems)[0].read()
+    _check_usage(output, namespace, target.firewalls)
+    state = choose_targets(target, problems)[0].read()
     candidates = find_candidates(state.config)
     rehearse(candidates, state)
     manifests = manifest_files((each for each in candidates if not each.objections), namespace)

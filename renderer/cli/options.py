@@ -1,17 +1,49 @@
-"""Options that several commands take."""
+"""Options that several commands take, and the way that a command gets a group of them as one typed object."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, fields
+from functools import wraps
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
+
+from renderer.pusher.planning.options import PlanOptions
 
 F = TypeVar("F", bound=Callable[..., Any])
 PATH = click.Path(path_type=Path, allow_dash=True, readable=False)
 SERVICE_NAMES = ("haproxy", "unbound", "dnsmasq", "frr", "openbgpd", "filter")
 
 
+@dataclass(frozen=True)
+class TargetOptions:
+    """The flags that choose a config.xml file or live firewalls."""
+
+    config_xml: Path | None
+    firewalls: tuple[str, ...]
+
+
+def pass_options(parameter: str, options_class: type) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Pass a command the flags that are fields of a dataclass as one instance of it, named `parameter`.
+
+    A new flag is a `click.option` and a field of the same name. A field that the command has no flag for keeps its
+    default.
+    """
+
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
+        @wraps(command)
+        def call(**flags: Any) -> Any:
+            given = {field.name: flags.pop(field.name) for field in fields(options_class) if field.name in flags}
+            return command(**flags, **{parameter: options_class(**given)})
+
+        return call
+
+    return decorate
+
+
 def _together(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
+    """Several decorators as one, in the order in which they would be written."""
+
     def decorate(function: F) -> F:
         for decorator in reversed(decorators):
             function = decorator(function)
@@ -38,6 +70,7 @@ target_options = _together(
         "--config-xml", type=PATH, metavar="FILE", help="Work on this backup file in place of a live firewall."
     ),
     click.option("--firewall", "firewalls", metavar="NAME", multiple=True, help="Use the login in PFSENSE_<NAME>_*."),
+    pass_options("target", TargetOptions),
 )
 plan_options = _together(
     click.argument("folder", metavar="[DIR]", type=PATH, required=False),
@@ -52,4 +85,5 @@ plan_options = _together(
     click.option("--overwrite-drift", is_flag=True, help="Undo edits that were made to our entries on the firewall."),
     click.option("--allow-older", is_flag=True, help="Allow a commit older than the one last applied."),
     click.option("--allow-pending", is_flag=True, help="Restart a service that has saved but unapplied GUI edits."),
+    pass_options("options", PlanOptions),
 )

@@ -1,13 +1,14 @@
 """`pfgitops plan`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
 from renderer.cli.command import DIFFERENCES, Command
 from renderer.cli.diff import format_option
-from renderer.cli.options import plan_options
+from renderer.cli.options import TargetOptions, plan_options
+from renderer.pusher.planning.options import PlanOptions
 
 if TYPE_CHECKING:
     from renderer.errors import Problems
@@ -32,14 +33,12 @@ def plan(
     rev: str | None,
     exit_code: bool,
     form: str,
-    config_xml: Path | None,
-    firewalls: tuple[str, ...],
-    **guards: Any,
+    target: TargetOptions,
+    options: PlanOptions,
 ) -> int:
     """Show what applying the fragments would change."""
     from renderer.cli.pushing import choose_targets, load_plan_request, show_plans
-    from renderer.pusher.planning.request import Options
 
-    targets = choose_targets(config_xml, firewalls, problems)
-    plans = show_plans(load_plan_request(folder, rev, Options(**guards), targets[0], problems), targets, problems, form)
+    targets = choose_targets(target, problems)
+    plans = show_plans(load_plan_request(folder, rev, options, targets[0], problems), targets, problems, form)
     return DIFFERENCES if exit_code and not all(each.is_empty for each in plans) else 0

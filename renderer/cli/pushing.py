@@ -2,7 +2,6 @@
 
 import os
 import signal
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -11,14 +10,16 @@ from typing import TYPE_CHECKING
 import click
 
 from renderer.cli.console import handling, print_line, report
+from renderer.cli.options import TargetOptions
 from renderer.errors import PfgitopsError, Problems, Where, counted, escape_for_log, fatal
 from renderer.fragments.folder import read_folder
 from renderer.fragments.git import Commit, find_commit
 from renderer.fragments.reader import read_fragments
 from renderer.project.location import fragments_folder
 from renderer.pusher.model import Target
+from renderer.pusher.planning.options import PlanOptions
 from renderer.pusher.planning.plan import Plan, make_plan
-from renderer.pusher.planning.request import Options, PlanRequest
+from renderer.pusher.planning.request import PlanRequest
 from renderer.review.formats import format_reviews
 from renderer.review.of_plan import review_plan
 
@@ -29,25 +30,25 @@ if TYPE_CHECKING:
 MANY_FRAGMENTS = 1000
 
 
-def choose_targets(config_xml: Path | None, firewalls: Sequence[str], problems: Problems) -> list[Target]:
+def choose_targets(target: TargetOptions, problems: Problems) -> list[Target]:
     """The file, the named firewalls, or the one in `PFSENSE_URL`."""
-    if config_xml:
+    if target.config_xml:
         from renderer.pusher.targets.file import FileTarget
 
-        if firewalls or str(config_xml) == "-":
+        if target.firewalls or str(target.config_xml) == "-":
             raise click.UsageError("--config-xml takes a file, and cannot be combined with --firewall.")
-        return [FileTarget(config_xml)]
+        return [FileTarget(target.config_xml)]
     from renderer.pusher.targets.live.login import read_login
     from renderer.pusher.targets.live.target import LiveTarget
 
-    names: list[str | None] = [*dict.fromkeys(firewalls)] or [None]
+    names: list[str | None] = [*dict.fromkeys(target.firewalls)] or [None]
     targets: list[Target] = [LiveTarget(read_login(name, os.environ, problems), name) for name in names]
     problems.stop_on_errors()
     return targets
 
 
 def load_plan_request(
-    folder: Path | None, revision: str | None, options: Options, first: Target, problems: Problems
+    folder: Path | None, revision: str | None, options: PlanOptions, first: Target, problems: Problems
 ) -> PlanRequest:
     """The fragments in a commit, or with no revision those in the work tree."""
     files, name, commit = _files(fragments_folder(folder), revision, problems)

@@ -1,14 +1,15 @@
 """`pfgitops render`."""
 
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
 from renderer.cli.command import DIFFERENCES, Command
-from renderer.cli.options import PATH, cluster_options, config_option, files_option, keep_going_option
+from renderer.cli.options import PATH, cluster_options, config_option, files_option, keep_going_option, pass_options
 
 if TYPE_CHECKING:
     from renderer.cli.watching import Prepared
@@ -25,6 +26,24 @@ Examples:
 _SECONDS = click.FloatRange(0.01, 3600)
 
 
+@dataclass(frozen=True)
+class RenderOptions:
+    """The flags of `render`."""
+
+    files: tuple[Path, ...]
+    live: bool
+    kubeconfig: Path | None
+    context: str | None
+    config: Path | None
+    output: Path | None
+    check: bool
+    keep_going: bool
+    watch: bool
+    command: str | None
+    settle: float | None
+    max_wait: float | None
+
+
 @click.command(cls=Command, epilog=_EXAMPLES)
 @files_option
 @click.option("--live", is_flag=True, help="Read the cluster in place of the snapshot, and refresh that.")
@@ -34,50 +53,53 @@ _SECONDS = click.FloatRange(0.01, 3600)
 @click.option("--check", is_flag=True, help="Write nothing; exit with 3 if a fragment would change.")
 @keep_going_option
 @click.option("--watch", is_flag=True, help="With --live: stay, and render again whenever the cluster changes.")
-@click.option("--exec", metavar="COMMAND", help="With --watch: a shell command to run when a fragment has changed.")
+@click.option(
+    "--exec", "command", metavar="COMMAND", help="With --watch: a shell command to run when a fragment has changed."
+)
 @click.option("--settle", type=_SECONDS, metavar="SECONDS", help="With --watch: the quiet to wait for. [default: 2]")
 @click.option("--max-wait", type=_SECONDS, metavar="SECONDS", help="The longest wait for that quiet. [default: 30]")
-def render(*, problems: "Problems", **flags: Any) -> int:
+@pass_options("options", RenderOptions)
+def render(*, problems: "Problems", options: RenderOptions) -> int:
     """Write the config.xml fragments."""
     from renderer.cli.console import report
     from renderer.project.output import describe
 
-    _check_usage(flags)
-    if flags["watch"]:
-        return _watch(flags, problems)
-    update, extra, count = _prepare(flags, problems)
-    if not flags["check"]:
+    _check_usage(options)
+    if options.watch:
+        return _watch(options, problems)
+    update, extra, count = _prepare(options, problems)
+    if not options.check:
         update.write(extra)
     report(problems)
-    click.echo(describe(update, extra, count, written=not flags["check"]))
-    return DIFFERENCES if flags["check"] and update else 0
+    click.echo(describe(update, extra, count, written=not options.check))
+    return DIFFERENCES if options.check and update else 0
 
 
-def _check_usage(flags: dict[str, Any]) -> None:
-    if (flags["kubeconfig"] or flags["context"]) and not flags["live"]:
+def _check_usage(options: RenderOptions) -> None:
+    if (options.kubeconfig or options.context) and not options.live:
         raise click.UsageError("--kubeconfig and --context need --live.")
-    if (flags["exec"] or flags["settle"] or flags["max_wait"]) and not flags["watch"]:
+    if (options.command or options.settle or options.max_wait) and not options.watch:
         raise click.UsageError("--exec, --settle and --max-wait need --watch.")
-    if flags["watch"] and (flags["check"] or not flags["live"]):
+    if options.watch and (options.check or not options.live):
         raise click.UsageError("--watch needs --live, and cannot be combined with --check.")
-    if flags["watch"] and Path("-") in (*flags["files"], flags["config"]):
+    if options.watch and Path("-") in (*options.files, options.config):
         raise click.UsageError("--watch reads its input again and again, so that cannot be standard input.")
 
 
-def _prepare(flags: dict[str, Any], problems: "Problems") -> "Prepared":
+def _prepare(options: RenderOptions, problems: "Problems") -> "Prepared":
     from renderer.project.output import prepare_output
     from renderer.project.rendering import RenderInputs, live_observer
     from renderer.project.settings import load_settings
 
-    settings = load_settings(flags["config"], problems)
-    snapshot = settings.snapshot if settings and not flags["files"] else None
-    observer = live_observer(flags["kubeconfig"], flags["context"]) if flags["live"] else None
-    rendering = RenderInputs(settings, flags["files"], observer, snapshot, flags["keep_going"]).render(problems)
-    update, extra = prepare_output(rendering, flags["output"], snapshot if flags["live"] else None, problems)
+    settings = load_settings(options.config, problems)
+    snapshot = settings.snapshot if settings and not options.files else None
+    observer = live_observer(options.kubeconfig, options.context) if options.live else None
+    rendering = RenderInputs(settings, options.files, observer, snapshot, options.keep_going).render(problems)
+    update, extra = prepare_output(rendering, options.output, snapshot if options.live else None, problems)
     return update, extra, len(rendering.entries)
 
 
-def _watch(flags: dict[str, Any], problems: "Problems") -> int:
+def _watch(options: RenderOptions, problems: "Problems") -> int:
     """Settings or a kubeconfig that are unusable from the start end the command. Later faults do not."""
     with suppress(KeyboardInterrupt):
         from renderer.cli.watching import Loop
@@ -85,9 +107,9 @@ def _watch(flags: dict[str, Any], problems: "Problems") -> int:
         from renderer.cluster.watch import watching
         from renderer.project.settings import load_settings
 
-        settings = load_settings(flags["config"], problems)
+        settings = load_settings(options.config, problems)
         problems.clear()  # the first render finds them again
-        loop = Loop(partial(_prepare, flags), flags["exec"], flags["settle"] or 2, flags["max_wait"] or 30)
-        with watching(Api(flags["kubeconfig"], flags["context"]), with_configuration=settings is None) as changes:
+        loop = Loop(partial(_prepare, options), options.command, options.settle or 2, options.max_wait or 30)
+        with watching(Api(options.kubeconfig, options.context), with_configuration=settings is None) as changes:
             loop.run(changes)
     return 0

@@ -1,12 +1,11 @@
 """`pfgitops status`."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from renderer.cli.command import Command
-from renderer.cli.options import target_options
+from renderer.cli.options import TargetOptions, target_options
 
 if TYPE_CHECKING:
     from renderer.errors import Problems
@@ -19,14 +18,14 @@ Examples:
 
 @click.command(cls=Command, epilog=_EXAMPLES)
 @target_options
-def status(*, problems: "Problems", config_xml: Path | None, firewalls: tuple[str, ...]) -> None:
+def status(*, problems: "Problems", target: TargetOptions) -> None:
     """Show the firewall's version, services and last commit. Changes nothing."""
     from renderer.cli.console import report
     from renderer.cli.pushing import choose_targets
     from renderer.errors import escape_for_log
     from renderer.pusher.status import status_rows
 
-    for index, target in enumerate(choose_targets(config_xml, firewalls, problems)):
-        rows = [*target.connection(), *status_rows(target.read())]
+    for index, firewall in enumerate(choose_targets(target, problems)):
+        rows = [*firewall.connection(), *status_rows(firewall.read())]
         report(problems)
         click.echo("\n" * bool(index) + "\n".join(escape_for_log(f"{label:<10}{fact}") for label, fact in rows))

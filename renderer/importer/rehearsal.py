@@ -19,8 +19,9 @@ from renderer.plugins.model.context import RenderContext
 from renderer.plugins.registry import run_plugins
 from renderer.plugins.sources.declarative import DECLARATIVE
 from renderer.pusher.model import FirewallState
+from renderer.pusher.planning.options import PlanOptions
 from renderer.pusher.planning.plan import make_plan
-from renderer.pusher.planning.request import Options, PlanRequest
+from renderer.pusher.planning.request import PlanRequest
 from renderer.pusher.planning.resolve import SECRET_PREFIX
 from renderer.shapes import Record
 
@@ -34,7 +35,7 @@ def rehearse(candidates: list[Candidate], state: FirewallState) -> None:
     problems = Problems()
     fragments = _read_back(_render(_standing(candidates)), problems)
     secrets = {SECRET_PREFIX + name: value for candidate in candidates for name, value in candidate.secrets.items()}
-    plan = make_plan(PlanRequest(fragments, None, Options(adopt=True), secrets), state, "")
+    plan = make_plan(PlanRequest(fragments, None, PlanOptions(adopt=True), secrets), state, "")
     errors = defaultdict(list)
     for problem in (*problems.errors, *plan.problems.errors):
         errors[problem.subject].append(_reason(problem))

@@ -5,21 +5,7 @@ from dataclasses import dataclass, field
 
 from renderer.fragments.git import Commit
 from renderer.fragments.reader import Fragments
-
-
-@dataclass(frozen=True)
-class Options:
-    """The flags of `plan` and `apply`."""
-
-    only: tuple[str, ...] = ()
-    skip: tuple[str, ...] = ()
-    take_over: tuple[str, ...] = ()
-    expect: tuple[str, ...] = ()
-    adopt: bool = False
-    allow_deletes: bool = False
-    overwrite_drift: bool = False
-    allow_older: bool = False
-    allow_pending: bool = False
+from renderer.pusher.planning.options import PlanOptions
 
 
 @dataclass(frozen=True)
@@ -28,5 +14,5 @@ class PlanRequest:
 
     fragments: Fragments
     commit: Commit | None
-    options: Options = field(default_factory=Options)
+    options: PlanOptions = field(default_factory=PlanOptions)
     environment: Mapping[str, str] = field(default_factory=dict, repr=False)
