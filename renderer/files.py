@@ -1,6 +1,6 @@
 """Reading text however it was saved, and replacing files without a moment of damage."""
 
-import codecs
+import json
 import os
 import shutil
 import sys
@@ -11,12 +11,6 @@ from pathlib import Path
 from renderer.errors import PfgitopsError, Problem, fatal
 
 MAX_FILE_BYTES = 100_000_000
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
 
 
 def templates_folder() -> Path:
@@ -41,33 +35,19 @@ def read_bytes(path: Path) -> bytes:
     return data
 
 
-def encoding_of(data: bytes) -> str:
-    """The codec that reads this text and writes the same bytes back, a byte order mark included."""
-    if marked := next((encoding for mark, encoding in _MARKS if data.startswith(mark)), None):
-        return marked
-    if data[:2].count(0) == 1:
-        return "utf-16-le" if data[0] else "utf-16-be"
-    return "utf-8"
-
-
-def as_utf8(data: bytes, name: object) -> bytes:
-    """The same characters in UTF-8."""
-    encoding = encoding_of(data)
-    return data if encoding == "utf-8" else _decoded(data, encoding, name).encode()
-
-
 def decode(data: bytes, name: object) -> str:
     """Text with LF line ends, from UTF-8, UTF-16 or UTF-32."""
-    # Files that were joined with `cat` have a mark at the start of each part.
-    data = as_utf8(data, name).replace(b"\r\n", b"\n").replace(b"\n" + codecs.BOM_UTF8, b"\n")
-    return _decoded(data.removeprefix(codecs.BOM_UTF8), "utf-8", name)
+    text = decode_as(data, json.detect_encoding(data), name)
+    # Files that were joined with `cat` have a byte order mark at the start of each part.
+    return text.replace("\r\n", "\n").replace("\n\ufeff", "\n")
 
 
-def _decoded(data: bytes, encoding: str, name: object) -> str:
+def decode_as(data: bytes, encoding: str, name: object) -> str:
+    """Text in a known encoding. Bytes that do not fit it are an error at their line."""
     try:
         return data.decode(encoding)
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
+        line = error.object.count(b"\n", 0, error.start) + 1
         raise fatal("is not UTF-8 or UTF-16 text. Save it as UTF-8.", name, line) from error
 
 

@@ -33,6 +33,8 @@ FORMS = {
     "powershell": YAML.replace("\n", "\r\n").encode("utf-16"),
     "utf-16-be": codecs.BOM_UTF16_BE + YAML.encode("utf-16-be"),
     "utf-16 without a mark": YAML.encode("utf-16-le"),
+    "utf-16-be without a mark": YAML.encode("utf-16-be"),
+    "utf-32 without a mark": YAML.encode("utf-32-le"),
     "utf-32": YAML.encode("utf-32"),
     "helm": f"---\n# Source: a.yaml\n---\n{YAML}---\n".encode(),
     "reversed": yaml_writer.dump(*reversed(OBJECTS)).encode(),
@@ -105,6 +107,7 @@ def test_old_ingress_versions_are_read(repo, version):
             "in.yaml:11: ConfigMap apps/edge: the key 'a' is already on line 10",
         ),
         (b"a: 1\nb: caf\xe9", "in.yaml:2: is not UTF-8"),
+        (codecs.BOM_UTF8 + b"a: 1\n\xe9: 2", "in.yaml:2: is not UTF-8"),
     ],
 )
 def test_bad_input_is_an_error_and_never_an_empty_render(repo, content, message):

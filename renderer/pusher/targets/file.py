@@ -1,6 +1,7 @@
 """A config.xml file as the target. Bytes outside what changes stay as they were."""
 
 import hashlib
+import json
 import logging
 import re
 import stat
@@ -9,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from renderer.errors import PfgitopsError, fatal
-from renderer.files import as_utf8, encoding_of, read_bytes, replace_files
+from renderer.files import decode_as, read_bytes, replace_files
 from renderer.pfsense import configxml, tree
 from renderer.pfsense.configxml import ConfigXml, Element
 from renderer.pusher.model import Applied, FirewallState, ServiceState, Transaction
@@ -55,7 +56,7 @@ class FileTarget:
             transaction.after
         ):
             raise fatal("would not read back as it was written, so it was left alone. Use plainer text.", self.path)
-        if (encoding := encoding_of(self._unchanged(transaction))) != "utf-8":
+        if (encoding := _encoding(self._unchanged(transaction))) != "utf-8":
             data = data.decode().encode(encoding)
             log.warning("%s stays in %s. Save it as UTF-8 before pfSense restores it.", self.path, encoding.upper())
         replace_files({self.path.resolve(): data}, durable=True)
@@ -68,10 +69,16 @@ class FileTarget:
         return data
 
     def _parsed(self, saved: bytes) -> ConfigXml:
-        data = as_utf8(saved, self.path)
+        encoding = _encoding(saved)
+        data = saved if encoding == "utf-8" else decode_as(saved, encoding, self.path).encode()
         if self._document is None or self._document.data != data:
             self._document = configxml.parse(data, self.path)
         return self._document
+
+
+def _encoding(data: bytes) -> str:
+    """The codec that writes the file back as it was. Looking past any byte order mark gives one that keeps it."""
+    return json.detect_encoding(data[4:8])
 
 
 def _digest(data: bytes) -> str:

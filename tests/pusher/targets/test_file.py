@@ -122,7 +122,14 @@ def test_an_accent_is_refused_only_where_it_cannot_be_stored(repo, make_target):
 
 @pytest.mark.parametrize(
     ("mark", "encoding"),
-    [("\ufeff", "utf-16-le"), ("\ufeff", "utf-16-be"), ("", "utf-16-le"), ("\ufeff", "utf-32-le")],
+    [
+        ("\ufeff", "utf-16-le"),
+        ("\ufeff", "utf-16-be"),
+        ("", "utf-16-le"),
+        ("", "utf-16-be"),
+        ("\ufeff", "utf-32-le"),
+        ("\ufeff", "utf-32-be"),
+    ],
 )
 def test_the_encoding_is_kept(repo, make_file, mark, encoding):
     """The result is the text that UTF-8 gives, saved as the file was, with a warning that pfSense needs UTF-8."""
