@@ -79,5 +79,5 @@ def apply(
 def _confirmed() -> bool:
     from renderer.cli import progress
 
-    with progress.paused():  # the answer ends the prompt's line unseen, and the wait for it is not the command's time
+    with progress.paused():
         return click.confirm("Apply this?", err=True)

@@ -1,4 +1,4 @@
-"""Standard error: problems, logs and signals."""
+"""Everything that a command prints (results, problems and logs), and its handling of signals."""
 
 import logging
 import os
@@ -21,10 +21,17 @@ _NAMED = 5
 _logger = logging.getLogger("renderer")
 
 
+def print_result(text: str | bytes, *, nl: bool = True) -> None:
+    """Print to standard output. Failing to is an error."""
+    with progress.paused():
+        click.echo(text, nl=nl)
+
+
 def print_line(line: str, *, err: bool = False) -> None:
     """Print a line if it can be printed. Output that nobody reads must not stop an apply or change its exit code."""
     try:
-        click.echo(line, err=err, color=False if os.environ.get("NO_COLOR") else None)  # threads have no context
+        with progress.paused():
+            click.echo(line, err=err, color=False if os.environ.get("NO_COLOR") else None)  # threads have no context
     except OSError:
         with suppress(OSError), open(os.devnull, "wb") as nowhere:  # noqa: PTH123 - not a path on Windows
             os.dup2(nowhere.fileno(), (sys.stderr if err else sys.stdout).fileno())  # or the flush at exit fails
@@ -69,10 +76,10 @@ class _Handler(logging.Handler):
     verbose = False
 
     def emit(self, record: logging.LogRecord) -> None:
-        if record.levelno == logging.DEBUG:
-            progress.step(record.getMessage())
         if self.verbose or record.levelno > logging.DEBUG:
             print_labelled(record.levelname.lower(), record.getMessage())
+        if record.levelno == logging.DEBUG:
+            progress.step(record.getMessage())
 
 
 _handler = _Handler()

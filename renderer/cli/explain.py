@@ -29,6 +29,7 @@ def explain(*, problems: "Problems", words: tuple[str, ...], files: tuple[Path, 
 
     It renders in memory, from the manifests and the snapshot. Neither the cluster nor the firewall is needed.
     """
+    from renderer.cli.console import print_result
     from renderer.errors import escape_for_log
     from renderer.explain.index import Rendered
     from renderer.explain.query import explain_query
@@ -38,4 +39,4 @@ def explain(*, problems: "Problems", words: tuple[str, ...], files: tuple[Path, 
     settings = load_settings(config, problems)
     snapshot = settings.snapshot if settings and not files else None
     rendered = Rendered.of(RenderInputs(settings, files, snapshot=snapshot), problems)
-    click.echo("\n".join(map(escape_for_log, explain_query(" ".join(words).strip(), rendered))))
+    print_result("\n".join(map(escape_for_log, explain_query(" ".join(words).strip(), rendered))))

@@ -27,7 +27,7 @@ Examples:
 @target_options
 def import_(*, problems: "Problems", output: Path, namespace: str, target: TargetOptions) -> None:
     """Turn hand-made HAProxy entries and host overrides into ConfigMaps. Overwrites nothing."""
-    from renderer.cli.console import report
+    from renderer.cli.console import print_result, report
     from renderer.cli.pushing import choose_targets
     from renderer.files import write_new
     from renderer.importer.advice import summary, warn_about
@@ -44,7 +44,7 @@ def import_(*, problems: "Problems", output: Path, namespace: str, target: Targe
     written = write_new(files, "Move it away, or give -o another folder.")
     warn_about(candidates, problems)
     report(problems)
-    click.echo(summary(candidates, output, written))
+    print_result(summary(candidates, output, written))
 
 
 def _check_usage(output: Path, namespace: str, firewalls: tuple[str, ...]) -> None:

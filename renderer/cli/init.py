@@ -24,7 +24,7 @@ Examples:
 )
 def init(*, problems: "Problems", folder: Path, source: str | None) -> None:
     """Start a repository: settings, an example, RBAC and GitHub workflows. Overwrites nothing."""
-    from renderer.cli.console import report
+    from renderer.cli.console import print_result, report
     from renderer.errors import Where, counted
     from renderer.project.install_pin import installed_source, parse_source
     from renderer.project.scaffold import (
@@ -57,7 +57,7 @@ def init(*, problems: "Problems", folder: Path, source: str | None) -> None:
     report(problems)
     for name in files:
         path = (folder / name).as_posix()
-        click.echo(f"+ {path}" if name in written else f"= {path} (exists, and is kept)")
+        print_result(f"+ {path}" if name in written else f"= {path} (exists, and is kept)")
     if pin and INSTALLER in written:
-        click.echo(f"The workflows install {pin}.")
-    click.echo(f"{counted(len(written), 'file')} written. Next: edit pfgitops.yaml, then run `pfgitops render`.")
+        print_result(f"The workflows install {pin}.")
+    print_result(f"{counted(len(written), 'file')} written. Next: edit pfgitops.yaml, then run `pfgitops render`.")

@@ -41,7 +41,7 @@ def migrate(
     config: Path | None,
 ) -> None:
     """Move over from kubernetes-pfsense-controller: write settings and claims, and list what will differ."""
-    from renderer.cli.console import report
+    from renderer.cli.console import print_result, report
     from renderer.files import write_new
     from renderer.migration.inputs import MigrationInputs
     from renderer.migration.migration import Choices, Migrator
@@ -64,4 +64,4 @@ def migrate(
     migration = Migrator(inputs, choices, problems).prepare()
     written = write_new(migration.files, "Delete it or move it away.")
     report(problems)
-    click.echo(migration.describe(written))
+    print_result(migration.describe(written))

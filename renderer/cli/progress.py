@@ -1,114 +1,87 @@
-"""A line on the terminal that shows a slow command is alive. It gives way to all other output."""
+"""A status line on the terminal that shows a slow command is alive. It gives way to all other output."""
 
 import os
-import shutil
 import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout, suppress
-from typing import Any, TextIO
+from contextlib import ExitStack, contextmanager, suppress
 
 from renderer.errors import escape_for_log
 
-PATIENCE = 1.0
-_INTERVAL = 0.1
-_FRAMES = "|/-\\"
+DELAY = 1.0
 
 
-class _Line:
+class _Status:
+    """Rich's spinner, started once the command has been silent for `DELAY` seconds. Any thread may print."""
+
     def __init__(self) -> None:
-        self.lock = threading.RLock()
-        self.terminal: TextIO | None = None
-        self.label = self.shown = ""
-        self.since = 0.0
-        self.paused = self.prompting = False
+        self.command = self.label = ""
+        self._lock = threading.RLock()
+        self._pauses = 0
+        self._timer: threading.Timer | None = None
+        self._display = ExitStack()
 
-    def draw(self, command: str) -> None:
-        with self.lock:
-            seconds = time.monotonic() - self.since
-            if seconds >= PATIENCE and not (self.paused or self.prompting):
-                text = f"{_FRAMES[int(seconds / _INTERVAL) % len(_FRAMES)]} {command} {seconds:.0f}s  {self.label}"
-                self._show(text[: shutil.get_terminal_size().columns - 1])
-
-    def restart(self) -> None:
-        with self.lock:
-            self._show("")
-            self.since = time.monotonic()
-
-    def _show(self, text: str) -> None:
-        if self.terminal and text != self.shown:
+    def reset(self, pauses: int = 0) -> None:
+        """Add to the count of pauses, clear the line, and wait anew unless a pause is on."""
+        with self._lock:
+            self._pauses += pauses
+            if self._timer:
+                self._timer.cancel()
+            self._timer, self.label = None, ""
             with suppress(OSError):  # a terminal that is gone must not stop an apply
-                self.terminal.write(f"\r{text.ljust(len(self.shown))}\r")
-                self.terminal.flush()
-        self.shown = text
+                self._display.close()
+            if self.command and not self._pauses:
+                self._timer = threading.Timer(DELAY, self._show, [time.monotonic()])
+                self._timer.daemon = True
+                self._timer.start()
+
+    def _show(self, since: float) -> None:
+        from rich.console import Console
+        from rich.live import Live
+        from rich.status import Status
+        from rich.text import Text
+
+        console = Console(stderr=True)
+        status = Status("", console=console, spinner="line")
+
+        def frame() -> Status:
+            status.update(Text(f"{self.command} {time.monotonic() - since:.0f}s  {self.label}"))
+            return status
+
+        # Started by itself, a Status would send standard output to the terminal, even where that is a file.
+        live = Live(console=console, get_renderable=frame, transient=True, redirect_stdout=False, redirect_stderr=False)
+        with self._lock, suppress(OSError):
+            if self._timer is threading.current_thread():  # nothing was printed meanwhile
+                self._display.enter_context(live)
 
 
-_line = _Line()
-
-
-class _Polite:
-    """A stream that clears the line before each write. Output that ends within a line, as a prompt does, keeps it."""
-
-    def __init__(self, stream: Any) -> None:
-        self.stream = stream
-
-    def __getattr__(self, name: str) -> Any:
-        found = getattr(self.stream, name)
-        return _Polite(found) if name == "buffer" else found
-
-    def write(self, data: str | bytes) -> Any:
-        with _line.lock:
-            if data:
-                _line.restart()
-                _line.prompting = data[-1:] not in ("\n", b"\n")
-            written = self.stream.write(data)
-            self.stream.flush()
-            return written
+_status = _Status()
 
 
 def step(label: str) -> None:
     """Say what is being waited for."""
-    _line.label, _line.prompting = escape_for_log(label), False
+    _status.label = escape_for_log(label)
 
 
 @contextmanager
 def paused() -> Iterator[None]:
-    """Show nothing while the command is idle, or while another program has the terminal."""
-    _line.paused = True
-    _line.restart()
+    """Show nothing while something is printed, the command is idle, or another program has the terminal."""
     try:
+        _status.reset(pauses=1)
         yield
     finally:
-        step("")
-        _line.restart()
-        _line.paused = False
+        _status.reset(pauses=-1)
 
 
 @contextmanager
 def showing(command: str) -> Iterator[None]:
     """Show the line whenever the command has been silent for a second, if standard error is a terminal."""
-    if not (sys.stderr and sys.stderr.isatty()) or os.environ.get("TERM") == "dumb":
+    if sys.stderr and sys.stderr.isatty() and os.environ.get("TERM") != "dumb":
+        _status.command = command
+    try:
+        _status.reset()
         yield
-        return
-    done = threading.Event()
-
-    def animate() -> None:
-        while not done.wait(_INTERVAL):
-            _line.draw(command)
-
-    _line.terminal = sys.stderr
-    step("")
-    _line.restart()
-    thread = threading.Thread(target=animate, daemon=True)
-    with ExitStack() as stack:
-        stack.enter_context(redirect_stderr(_Polite(sys.stderr)))
-        stack.enter_context(redirect_stdout(sys.stdout and _Polite(sys.stdout)))
-        thread.start()
-        try:
-            yield
-        finally:
-            done.set()
-            thread.join()
-            _line.restart()
-            _line.terminal = None
+    finally:
+        _status.command = ""
+        _status.reset()

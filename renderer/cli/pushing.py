@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from renderer.cli.console import handling, print_line, report
+from renderer.cli.console import handling, print_line, print_result, report
 from renderer.cli.options import TargetOptions
 from renderer.errors import PfgitopsError, Problems, Where, counted, escape_for_log, fatal
 from renderer.fragments.folder import read_folder
@@ -89,7 +89,7 @@ def show_plans(request: PlanRequest, targets: list[Target], problems: Problems, 
         if obstacle := plan.obstacle():
             obstacle.problems = [replace(problem, file=place) for problem in obstacle.problems]
             obstacles.append(obstacle)
-    click.echo(format_reviews([review_plan(plan, request.fragments) for plan in plans], form))
+    print_result(format_reviews([review_plan(plan, request.fragments) for plan in plans], form))
     if obstacles:
         gravest = min(obstacles, key=lambda obstacle: obstacle.exit_code)
         raise type(gravest)(*(problem for obstacle in obstacles for problem in obstacle.problems))

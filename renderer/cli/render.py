@@ -61,7 +61,7 @@ class RenderOptions:
 @pass_options("options", RenderOptions)
 def render(*, problems: "Problems", options: RenderOptions) -> int:
     """Write the config.xml fragments."""
-    from renderer.cli.console import report
+    from renderer.cli.console import print_result, report
     from renderer.project.output import describe
 
     _check_usage(options)
@@ -71,7 +71,7 @@ def render(*, problems: "Problems", options: RenderOptions) -> int:
     if not options.check:
         update.write(extra)
     report(problems)
-    click.echo(describe(update, extra, count, written=not options.check))
+    print_result(describe(update, extra, count, written=not options.check))
     return DIFFERENCES if options.check and update else 0
 
 

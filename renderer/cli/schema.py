@@ -20,6 +20,7 @@ Examples:
 @click.argument("subject", type=click.Choice(["settings", "resources"]), default="settings")
 def schema(*, problems: "Problems", subject: str) -> None:  # noqa: ARG001 - every command is given the problems
     """Print the JSON Schema of the settings or of declarative resources."""
+    from renderer.cli.console import print_result
     from renderer.project.schema import schema_text
 
-    click.echo(schema_text(subject), nl=False)
+    print_result(schema_text(subject), nl=False)

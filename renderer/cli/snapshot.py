@@ -37,7 +37,7 @@ def snapshot(
     keep_going: bool,
 ) -> None:
     """Refresh the snapshot of the cluster, and write no fragments."""
-    from renderer.cli.console import report
+    from renderer.cli.console import print_result, report
     from renderer.cluster.manifests import read_manifests
     from renderer.cluster.snapshot import snapshot_text
     from renderer.errors import counted
@@ -56,8 +56,8 @@ def snapshot(
     content = snapshot_text(observed).encode()
     report(problems)
     if path is None:
-        click.echo(content, nl=False)
+        print_result(content, nl=False)
         return
     current = has_content(path, content)
     replace_files({} if current else {path: content})
-    click.echo(f"{path}: {counted(len(observed.objects), 'object')}, {'unchanged' if current else 'written'}.")
+    print_result(f"{path}: {counted(len(observed.objects), 'object')}, {'unchanged' if current else 'written'}.")

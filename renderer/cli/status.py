@@ -20,7 +20,7 @@ Examples:
 @target_options
 def status(*, problems: "Problems", target: TargetOptions) -> None:
     """Show the firewall's version, services and last commit. Changes nothing."""
-    from renderer.cli.console import report
+    from renderer.cli.console import print_result, report
     from renderer.cli.pushing import choose_targets
     from renderer.errors import escape_for_log
     from renderer.pusher.status import status_rows
@@ -28,4 +28,4 @@ def status(*, problems: "Problems", target: TargetOptions) -> None:
     for index, firewall in enumerate(choose_targets(target, problems)):
         rows = [*firewall.connection(), *status_rows(firewall.read())]
         report(problems)
-        click.echo("\n" * bool(index) + "\n".join(escape_for_log(f"{label:<10}{fact}") for label, fact in rows))
+        print_result("\n" * bool(index) + "\n".join(escape_for_log(f"{label:<10}{fact}") for label, fact in rows))

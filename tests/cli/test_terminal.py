@@ -4,8 +4,11 @@ import io
 import json
 import logging
 import os
+import re
 import subprocess
 import sys
+import threading
+from functools import partial
 
 import click
 import pytest
@@ -17,6 +20,7 @@ from renderer.cli.github_annotations import annotation
 from renderer.errors import Problem
 from tests.lab.loopback import wait_until
 from tests.objects import backend, declared
+from tests.support import ROOT
 
 
 class Terminal(io.TextIOWrapper):
@@ -31,21 +35,33 @@ class Terminal(io.TextIOWrapper):
         return self.buffer.getvalue().decode()
 
     def screen(self):
-        """The lines as they look once each carriage return has had its effect."""
-        lines = []
-        for line in self.text.split("\n"):
-            shown = ""
-            for part in line.split("\r"):
-                shown = part + shown[len(part) :]
-            lines.append(shown.rstrip())
-        return lines
+        """The lines as they look once the cursor has moved up and lines have been erased."""
+        lines, row = [""], 0
+        for piece in re.split(r"(\x1b\[[\d;?]*\w|\r|\n)", self.text):
+            if piece == "\n":
+                row += 1
+                lines.append("")
+            elif piece == "\x1b[1A":
+                row -= 1
+            elif piece == "\x1b[2K":
+                lines[row] = ""
+            elif not piece.startswith(("\x1b", "\r")):
+                lines[row] += piece
+        return "\n".join(lines).rstrip().split("\n")
+
+
+def let_progress_start():
+    """Wait for the timer that starts the line, if there is one."""
+    for thread in threading.enumerate():
+        if isinstance(thread, threading.Timer):
+            thread.join(10)
 
 
 @pytest.fixture
 def on_terminal(monkeypatch):
     """Gives a function that runs a callback as a command whose output goes to a terminal."""
     monkeypatch.setenv("TERM", "xterm")
-    monkeypatch.setattr(progress, "_INTERVAL", 0.002)
+    monkeypatch.setattr(progress, "DELAY", 0)
 
     def run(callback):
         terminal = Terminal()
@@ -96,45 +112,67 @@ def test_a_fault_in_an_embedded_document_is_annotated_on_its_file(repo, name, da
 def test_no_color_is_honoured(on_terminal, monkeypatch, value, coloured):
     """Messages and results are coloured on a terminal unless the variable has a value."""
     monkeypatch.setenv("NO_COLOR", value)
+    monkeypatch.setattr(progress, "DELAY", 3600)
     terminal = on_terminal(lambda _: console.print_labelled("error", "message") or click.secho("result", bold=True))
     assert ["\x1b[" in line for line in terminal.text.splitlines()] == [coloured, coloured]
 
 
-def test_progress_shows_the_current_request_and_leaves_no_trace(on_terminal, monkeypatch):
-    """It is cleared before text, before bytes and at the end."""
-    monkeypatch.setattr(progress, "PATIENCE", 0)
+def test_progress_shows_the_current_request_and_leaves_no_trace(on_terminal):
+    """It is cleared before a result, before a message and at the end. Brackets are not taken for markup."""
+    outputs = [partial(console.print_result, b"result"), partial(console.print_line, "message", err=True), str]
 
     def work(terminal):
-        for number, output in enumerate(["text", b"bytes", None]):
-            logging.getLogger("renderer.test").debug("GET /%d", number)
-            wait_until(lambda n=number: f"s  GET /{n}" in terminal.text, "the progress line")
-            output and click.echo(output)
+        for number, output in enumerate(outputs):
+            logging.getLogger("renderer.test").debug("GET [/%d]", number)
+            wait_until(lambda n=number: f"s  GET [/{n}]" in terminal.text, "the progress line")
+            output()
 
-    assert on_terminal(work).screen() == ["text", "bytes", ""]
+    assert on_terminal(work).screen() == ["result", "message"]
 
 
-def test_progress_keeps_off_a_prompt_and_a_pause(on_terminal, monkeypatch):
-    """Nothing is drawn over a question, or while another program may write."""
-    monkeypatch.setattr(progress, "PATIENCE", 0)
+def test_progress_leaves_standard_output_alone(on_terminal):
+    """A result that is redirected to a file must not land on the terminal."""
 
     def work(terminal):
-        with progress.paused():
-            before = terminal.text
-            progress._line.draw("slow")  # noqa: SLF001 - the thread's next turn, without waiting for it
-            assert terminal.text == before
-        click.echo("Apply this? ", nl=False, err=True)
-        progress._line.draw("slow")  # noqa: SLF001
+        wait_until(lambda: "slow 0s" in terminal.text, "the progress line")
+        assert sys.stdout is terminal
 
-    assert on_terminal(work).text.endswith("Apply this? ")
+    on_terminal(work)
 
 
-@pytest.mark.parametrize(("term", "patience"), [("xterm", 3600), ("dumb", 0)])
-def test_a_quick_command_or_a_dumb_terminal_gets_no_progress(on_terminal, monkeypatch, term, patience):
+def test_progress_keeps_off_a_prompt_and_returns_after_it(on_terminal, monkeypatch):
+    """Nothing is drawn over the question, even if something is printed while it is open."""
+
+    def confirm(text, **_):
+        console.print_line(text, err=True)
+        let_progress_start()
+        assert sys.stderr.text.endswith("Apply this?\n")
+        return True
+
+    def work(terminal):
+        wait_until(lambda: "slow 0s" in terminal.text, "the progress line")
+        assert _confirmed()
+        wait_until(lambda: "slow 0s" in terminal.text.partition("Apply this?")[2], "the progress line")
+
+    monkeypatch.setattr(click, "confirm", confirm)
+    assert on_terminal(work).screen() == ["Apply this?"]
+
+
+def test_a_dumb_terminal_gets_no_progress(on_terminal, monkeypatch):
     """The output is the command's alone."""
-    monkeypatch.setenv("TERM", term)
-    monkeypatch.setattr(progress, "PATIENCE", patience)
-    terminal = on_terminal(lambda _: progress._line.draw("slow") or click.echo("done"))  # noqa: SLF001
-    assert terminal.text == "done\n"
+    monkeypatch.setenv("TERM", "dumb")
+    assert on_terminal(lambda _: let_progress_start() or console.print_result("done")).text == "done\n"
+
+
+def test_a_quick_command_gets_no_progress_and_does_not_load_rich():
+    """Loading it would slow every command down."""
+    code = (
+        "import sys; from renderer.cli import main, progress; progress.DELAY = 3600; sys.stderr.isatty = lambda: True;"
+        "main(['schema'], standalone_mode=False); sys.exit('rich' in sys.modules)"
+    )
+    env = os.environ | {"TERM": "xterm"}
+    done = subprocess.run([sys.executable, "-c", code], cwd=ROOT, env=env, capture_output=True, check=False)
+    assert (done.returncode, done.stderr) == (0, b"")
 
 
 @pytest.mark.parametrize(
@@ -157,15 +195,3 @@ def test_every_command_has_examples(repo):
     assert [
         name for name in names if f"pfgitops {name}" not in repo.run(name, "-h").out.partition("Examples:")[2]
     ] == []
-
-
-def test_progress_returns_once_the_prompt_is_answered(on_terminal, monkeypatch):
-    """The terminal echoes the answer's line end, so no output of ours says that the prompt is over."""
-    monkeypatch.setattr(progress, "PATIENCE", 0)
-    monkeypatch.setattr(click, "confirm", lambda text, **_: click.echo(text, nl=False, err=True) or True)
-
-    def work(_):
-        assert _confirmed()
-        progress._line.draw("slow")  # noqa: SLF001
-
-    assert "slow 0s" in on_terminal(work).text.partition("Apply this?")[2]
