@@ -5,6 +5,8 @@ import sys
 
 import pytest
 
+from renderer.fragments.reader import read_fragments
+from tests.lab.loopback import wait_until
 from tests.objects import backend, declared, frontend
 from tests.support import ROOT
 
@@ -17,7 +19,9 @@ def test_help_loads_no_library_but_click():
     ).stdout.split()
 
     assert "click" in loaded
-    assert {"jinja2", "kubernetes", "ruamel.yaml", "xmltodict", "tenacity", "renderer.shapes"}.isdisjoint(loaded)
+    assert {"jinja2", "kubernetes", "ruamel.yaml", "xmltodict", "tenacity", "rich", "renderer.shapes"}.isdisjoint(
+        loaded
+    )
 
 
 @pytest.mark.parametrize(
@@ -57,13 +61,20 @@ def test_a_reference_that_was_already_broken_does_not_block_other_changes(repo, 
     assert "warning: haproxy/frontends/www: it uses the error file 'sorry', which does not exist" in repo.apply().err
 
 
-def test_a_read_that_begins_early_is_the_only_one_and_its_error_is_reported(repo, make_target, monkeypatch):
-    """With many fragments, the firewall is read while they are validated."""
-    monkeypatch.setattr("renderer.cli.pushing.MANY_FRAGMENTS", 0)
-    target = make_target()
-    repo.publish(declared(backend("web")))
+def test_many_fragments_are_validated_while_the_firewall_is_read(repo, firewall, monkeypatch):
+    """That early read is the only one, and its error is reported."""
 
-    assert repo.apply().cost in (None, (2, 1, {"haproxy": 1}))
-    if hasattr(target, "env"):
-        assert "refused the login" in repo.run("plan", env={"PFSENSE_PASSWORD": "wrong"}, code=1).err
-        assert target.refused_logins == 1
+    def validate_once_called(*arguments):
+        wait_until(lambda: firewall.calls or firewall.refused_logins, "the early read")
+        return read_fragments(*arguments)
+
+    monkeypatch.setattr("renderer.cli.pushing.MANY_FRAGMENTS", 0)
+    monkeypatch.setattr("renderer.cli.pushing.read_fragments", validate_once_called)
+    repo.publish(declared(backend("web")))
+    firewall.reset_counts()
+
+    assert "backend web" in repo.run("plan").out
+    assert firewall.calls == 1
+    firewall.reset_counts()
+    assert "refused the login" in repo.run("plan", env={"PFSENSE_PASSWORD": "wrong"}, code=1).err
+    assert firewall.refused_logins == 1

@@ -37,7 +37,7 @@ class FileTarget:
         return [("File", self.name)]
 
     def read_ahead(self) -> None:
-        """Parsing would only compete for the interpreter."""
+        """Do nothing: parsing a file in a thread would be no faster."""
 
     def read(self) -> FirewallState:
         saved = read_bytes(self.path)
