@@ -80,7 +80,10 @@ def _may_be_inner_colon(error: MarkedYAMLError, text: str) -> bool:
 
 
 def _events_despite_colons(text: str) -> Iterator[Any]:
-    """The C parser rejects `[2001:db8::1]`, so such colons are hidden from it. The pure one is far slower."""
+    """The parser's events, with colons as in `[2001:db8::1]` hidden from it: the C parser rejects those.
+
+    The pure Python parser accepts them, but is far slower.
+    """
     mask = _MASK.encode()
     data = text.encode().replace(b":", mask)
     for indicator in _INDICATORS:
@@ -100,7 +103,7 @@ def _line(text: str, number: int) -> str:
 
 
 def _has_too_many_values(json_text: str) -> bool:
-    """Counted before any is built. The punctuation gives a quick upper bound."""
+    """Whether JSON has too many values, counted before any is built. Punctuation gives a quick upper bound."""
     most = sum(json_text.count(mark) * weight for mark, weight in ((",", 1), (":", 1), ("[", 3), ("{", 3)))
     return most > MAX_VALUES and any(islice(_JSON_VALUE.finditer(json_text), MAX_VALUES, None))
 
@@ -125,7 +128,7 @@ def _parse_json(text: str, name: str) -> list[Any]:
         values.append(value)
     level, depth = values, 0
     while level:
-        children = (each.values() if isinstance(each, dict) else each for each in level)
+        children = (node.values() if isinstance(node, dict) else node for node in level)
         level, depth = [item for items in children for item in items if isinstance(item, dict | list)], depth + 1
         if depth > MAX_DEPTH:
             raise fatal(f"is nested deeper than the limit of {MAX_DEPTH} levels. Flatten it.", name)
@@ -133,7 +136,7 @@ def _parse_json(text: str, name: str) -> list[Any]:
 
 
 def _syntax_error(error: Exception, text: str, name: str, offset: int) -> PfgitopsError:
-    """The message never quotes the line, which may hold a password."""
+    """The error for text that does not parse. It never quotes the line, which may hold a password."""
     for pattern, message in (
         (_CONFLICT, "a merge conflict. Resolve it"),
         (_FORBIDDEN, "a control character. Remove it"),
@@ -144,7 +147,7 @@ def _syntax_error(error: Exception, text: str, name: str, offset: int) -> Pfgito
         return fatal("is not valid YAML: an escape names no character. Check the backslashes.", name)
     number = min(error.problem_mark.line, sum(map(text.count, _BREAKS)))
     opened = min(error.context_mark.line, number) if error.context_mark else number
-    lines = {each: _line(text, each) for each in {opened, max(0, number - 1), number}}
+    lines = {at: _line(text, at) for at in {opened, max(0, number - 1), number}}
     if "{{" in lines[number] or "{{" in lines[opened]:
         return fatal(_HELM, name, offset + (number if "{{" in lines[number] else opened) + 1)
     if "\t" in lines[number][: error.problem_mark.column + 1]:

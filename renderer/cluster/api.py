@@ -113,7 +113,7 @@ class Api:
         """The headers that carry the credentials. A token file often ends in a line break."""
         with self._renewing, _credential_errors():
             settings = self.configuration.auth_settings().values()
-            login = {each["key"]: each["value"].strip() for each in settings if each["value"]}
+            login = {setting["key"]: setting["value"].strip() for setting in settings if setting["value"]}
         if not all(value.isascii() and value.isprintable() for value in login.values()):
             raise ApiError("the cluster's token holds a line break or a character that is not ASCII. Copy it again.")
         return login
@@ -157,7 +157,7 @@ def _timeout() -> float:
 
 @contextmanager
 def _credential_errors() -> Iterator[None]:
-    """Turn the package's failures into ours. It only logs that of an exec plugin, and goes on with no credentials."""
+    """Turn the package's failures into ours. Left alone, it would only log an exec plugin's failure, and go on."""
     logged = BufferingHandler(100)
     logged.setLevel(logging.ERROR)
     logging.getLogger().addHandler(logged)

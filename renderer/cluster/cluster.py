@@ -22,12 +22,12 @@ class Cluster:
 
     @classmethod
     def of(cls, objects: Iterable[KubeObject]) -> Self:
-        return cls({each.subject: each for each in objects})
+        return cls({obj.subject: obj for obj in objects})
 
     def all(self, kind: type[T]) -> list[T]:
         """The objects of one kind, by namespace and name."""
-        found = (each for each in self.objects.values() if isinstance(each, kind))
-        return sorted(found, key=lambda each: (each.namespace, each.name))
+        found = (obj for obj in self.objects.values() if isinstance(obj, kind))
+        return sorted(found, key=lambda obj: (obj.namespace, obj.name))
 
     def find(self, kind: type[T], namespace: str, name: str) -> T | None:
         found = self.objects.get(f"{kind.__name__} {namespace}/{name}")

@@ -70,7 +70,8 @@ def unpack(document: Any, where: Where) -> Iterator[Record]:
     """The objects in a document: itself, or the items of a list."""
     if isinstance(document, list):
         for item in document:
-            yield from unpack(item, where) if isinstance(item, dict) else ()
+            if isinstance(item, dict):
+                yield from unpack(item, where)
     elif not isinstance(document, dict):
         where.error("holds plain text where a Kubernetes object should be. Check the command that made it.")
     elif str(document.get("kind")).endswith("List") and "items" in document:
@@ -105,7 +106,7 @@ def read_object(raw: Record, file: str, problems: Problems) -> KubeObject | None
 
 
 def _check_label(raw: Record, where: Where) -> None:
-    """A ConfigMap with our label and another value was most likely meant for us."""
+    """Warn of a ConfigMap with our label and another value, which was most likely meant for us."""
     key, wanted = DECLARATIVE_LABEL
     metadata = raw["metadata"] if isinstance(raw.get("metadata"), dict) else {}
     labels = metadata.get("labels")
@@ -128,7 +129,7 @@ def _reconcile(first: KubeObject, second: KubeObject, problems: Problems) -> Kub
     """One object from two copies: a manifest and the cluster's view of it may be given together."""
     if first == second:
         return first
-    observed = [each for each in (first, second) if each.status or "creationTimestamp" in each.body["metadata"]]
+    observed = [copy for copy in (first, second) if copy.status or "creationTimestamp" in copy.body["metadata"]]
     if len(observed) == 1:
         return (second if observed[0] is first else first).completed_by(observed[0])
     position = f"{first.file}:{first.line}" if first.line else first.file

@@ -29,7 +29,7 @@ class _Requirement:
     operator: str
     values: tuple[str, ...] = ()
 
-    def holds(self, labels: Mapping[str, str]) -> bool:
+    def matches(self, labels: Mapping[str, str]) -> bool:
         value = labels.get(self.key)
         if self.operator in ("<", ">"):
             if value is None or not _is_integer(value):
@@ -48,7 +48,7 @@ class Selector:
     requirements: tuple[_Requirement, ...] = ()
 
     def matches(self, values: Mapping[str, str]) -> bool:
-        return all(requirement.holds(values) for requirement in self.requirements)
+        return all(requirement.matches(values) for requirement in self.requirements)
 
 
 def label_selector(text: str) -> Selector:

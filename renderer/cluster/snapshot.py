@@ -28,18 +28,18 @@ def read_snapshot(path: Path, problems: Problems) -> Cluster:
     if notes.get(_FORMAT_KEY, FORMAT) != FORMAT:
         raise fatal(f"has format {notes[_FORMAT_KEY]!r}; this pfgitops reads {FORMAT}. Upgrade pfgitops.", path)
     raws = (raw for document in found for raw in unpack(document, Where(problems, str(path))))
-    return Cluster.of(each for raw in raws if (each := read_object(raw, str(path), problems)))
+    return Cluster.of(obj for raw in raws if (obj := read_object(raw, str(path), problems)))
 
 
 def snapshot_text(cluster: Cluster) -> str:
     """The file's text."""
-    items = [each.body for each in sorted(cluster, key=lambda each: (each.kind, each.namespace, each.name))]
+    items = [obj.body for obj in sorted(cluster, key=lambda obj: (obj.kind, obj.namespace, obj.name))]
     metadata = {"annotations": {_FORMAT_KEY: FORMAT}}
     return _HEADER + yaml_writer.dump({"apiVersion": "v1", "kind": "List", "metadata": metadata, "items": items})
 
 
 def with_remembered_address(fresh: KubeObject, previous: KubeObject | None, problems: Problems) -> KubeObject:
-    """An object that has lost its address keeps the last one: ingress controllers blank their status on a restart."""
+    """The object, with its last address if it has lost it: ingress controllers blank their status on a restart."""
     if previous is None or not fresh.lacks_address() or not previous.status or previous.lacks_address():
         return fresh
     fresh.where(problems).warn("has lost its address, so it keeps the last one. Delete the object to drop that.")

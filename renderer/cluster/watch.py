@@ -85,7 +85,10 @@ class _Watch:
         self.failures += 1
 
     def _follow(self, path: str) -> None:
-        """With no version to go on from, the server first sends every object, and deletions may have been missed."""
+        """Read one watch request's events until it ends.
+
+        With no version to go on from, the server first sends every object, and deletions may have been missed.
+        """
         query = self.query | ({"resourceVersion": self.version} if self.version else {})
         with self.api.open(path, query, _WATCH_SECONDS + self.api.timeout) as response:
             if not self.version:
@@ -109,7 +112,7 @@ class _Watch:
         return action, raw
 
     def _take(self, action: str, raw: Record) -> None:
-        """Only what rendering can read counts, so a Node's heartbeat is no change."""
+        """Note an event's object. Only what rendering can read counts, so a Node's heartbeat is no change."""
         if action == "BOOKMARK":
             return
         key = f"{raw['metadata'].get('namespace')}/{raw['metadata'].get('name')}"

@@ -44,7 +44,7 @@ def _names_entry(path: str, entry: Entry) -> bool:
 def _names_object(query: str, subject: str) -> bool:
     kind, _, name = subject.lower().partition(" ")
     short = name.rpartition("/")[2]
-    return query.lower() in (name, short, *(f"{kind}{gap}{each}" for gap in " /" for each in (name, short)))
+    return query.lower() in (name, short, *(f"{kind}{gap}{spelling}" for gap in " /" for spelling in (name, short)))
 
 
 def _route(route: ProxyRoute) -> str:
@@ -65,7 +65,8 @@ def _entry(entry: Entry, rendered: Rendered) -> Iterator[str]:
         yield from list(backend_lines(entry.key, rendered))[1:]
         uses = [(route, user) for route, user in _routes(rendered) if route.backend == entry.key]
         yield from (f"  {_route(route)}{rendered.attribution(user, route.host)}" for route, user in uses)
-        yield from () if uses else ["  no rendered rule leads to it"]
+        if not uses:
+            yield "  no rendered rule leads to it"
     else:
         yield from (f"  {line}" for line in _contents(entry, rendered))
     claims = (
@@ -84,7 +85,8 @@ def _contents(entry: Entry, rendered: Rendered, subject: str = "") -> Iterator[s
             sources = rendered.sources(entry.name, route.host)
             if not subject or subject in sources:
                 yield _route(route) + (f"  ({first_few(sources)})" if "hosts" in entry.notes and not subject else "")
-        yield from () if normalized.get("status") == "active" else ["is not active, so pfSense leaves it out"]
+        if normalized.get("status") != "active":
+            yield "is not active, so pfSense leaves it out"
     elif entry.kind is BACKEND:
         yield from (f"server {name} at {place}" for name, place in servers(normalized).items())
     elif entry.kind in _DNS:
@@ -92,7 +94,7 @@ def _contents(entry: Entry, rendered: Rendered, subject: str = "") -> Iterator[s
         yield f"in {entry.kind.service}, {normalized['name']} {answer}"
     else:
         fields = Change("add", entry.kind, entry.key, {}, normalized).fields()
-        yield from (f"{each.field}: {' '.join(str(each.after).split())}" for each in fields)
+        yield from (f"{change.field}: {' '.join(str(change.after).split())}" for change in fields)
 
 
 def _object(subject: str, rendered: Rendered) -> Iterator[str]:
@@ -139,33 +141,37 @@ def _address(host: str, rendered: Rendered) -> Iterator[str]:
         if any(address in re.split(r"[,\s]|_ipv4", str(value)) for _, value in tree.leaves(normalized))
     ]
     yield from (f"  stands in {entry.name}  (from {first_few(entry.sources)})" for entry in entries)
-    yield from () if entries else ["  stands in no entry"]
+    if not entries:
+        yield "  stands in no entry"
 
 
 def _host(host: str, rendered: Rendered) -> Iterator[str]:
     yield host
     names = [entry for entry in rendered.entries.values() if entry.kind in _DNS and full_name(entry.record) == host]
     yield from (f"  {line}{rendered.attribution(entry)}" for entry in names for line in _contents(entry, rendered))
-    yield from () if names else ["  has no DNS entry"]
+    if not names:
+        yield "  has no DNS entry"
     routes = [(route, entry) for route, entry in _routes(rendered) if route.host == host]
     yield from (f"  {_route(route)}{rendered.attribution(entry, host)}" for route, entry in routes)
-    yield from () if routes else ["  has no rule of its own"]
+    if not routes:
+        yield "  has no rule of its own"
     used = {
         source for entry in (*names, *(entry for _, entry in routes)) for source in rendered.sources(entry.name, host)
     }
     # A folded host is credited to one object, though others may ask for the same.
     folded = {source for _, entry in routes if "hosts" in entry.notes for source in entry.sources}
-    asking = (site for site in rendered.context.sites if any(str(rule.hosts) == host for rule in site.rules))
-    used |= folded & {site.origin.subject for site in asking}
+    asking = (proxied for proxied in rendered.context.sites if any(str(rule.hosts) == host for rule in proxied.rules))
+    used |= folded & {proxied.origin.subject for proxied in asking}
     for subject in _naming(host, rendered):
         if subject in rendered.problems or subject not in used:
-            yield f"  is named by {rendered.place(subject)}" + ", which gives nothing for it" * (subject not in used)
+            remark = "" if subject in used else ", which gives nothing for it"
+            yield f"  is named by {rendered.place(subject)}{remark}"
             yield from (f"  {line}" for line in _problems(subject, rendered))
 
 
 def _naming(host: str, rendered: Rendered) -> Iterator[str]:
     """The objects in which a host name stands."""
     pattern = re.compile(rf"(?<![\w.-]){re.escape(host)}(?![\w-]|\.\w)", re.IGNORECASE)
-    for each in rendered.context.cluster:
-        if any(isinstance(value, str) and pattern.search(value) for _, value in tree.leaves(each.body)):
-            yield each.subject
+    for obj in rendered.context.cluster:
+        if any(isinstance(value, str) and pattern.search(value) for _, value in tree.leaves(obj.body)):
+            yield obj.subject

@@ -6,13 +6,13 @@ from renderer.errors import first_few
 from renderer.explain.index import Rendered
 from renderer.pfsense import tree
 from renderer.pfsense.addresses import port_numbers
+from renderer.pfsense.records import Normalized
 from renderer.plugins.model.matching import Hosts, Paths
 from renderer.services.haproxy.describe import binds, servers
 from renderer.services.haproxy.kinds import BACKEND, FRONTEND
 from renderer.services.haproxy.routing.requests import HttpRequest
 from renderer.services.haproxy.routing.routes import routes_of
 from renderer.services.haproxy.routing.simulate import Step, follow
-from renderer.shapes import Record
 
 _RAW = ("advanced", "custom")
 
@@ -50,7 +50,7 @@ def _parent_type(parent: str, rendered: Rendered) -> str:
     return rendered.context.known_type(parent) or "http"
 
 
-def _accepts(request: HttpRequest, primary: Record, bind: Record) -> bool:
+def _accepts(request: HttpRequest, primary: Normalized, bind: Normalized) -> bool:
     ports = port_numbers(tree.text(bind, "extaddr_port"))  # None for an alias, which may hold any port
     if request.port and ports and not any(request.port in span for span in ports):
         return False
@@ -72,9 +72,8 @@ def _through(request: HttpRequest, parent: str, rendered: Rendered) -> Iterator[
         yield from (f"  {line}" for line in _step(request, parent, step, rendered))
     if not steps or steps[-1].unknown_condition or not (steps[-1].backend or steps[-1].answers):
         ending = "HAProxy answers 503" if _parent_type(parent, rendered) == "http" else "HAProxy closes the connection"
-        yield f"  no {'other ' * bool(steps)}rule matches" + (
-            f", and there is no default backend: {ending}" if primary else ""
-        )
+        other = "other " if steps else ""
+        yield f"  no {other}rule matches" + (f", and there is no default backend: {ending}" if primary else "")
     for rival in rivals:
         yield f"  ! {rival.entry} has `{rival.text}` for it too; the order of the frontends on the firewall decides"
 
@@ -86,10 +85,12 @@ def _step(request: HttpRequest, parent: str, step: Step, rendered: Rendered) -> 
     elif step.name in _RAW:
         yield f"? {step.text}: raw HAProxy text, which is not judged and may change the outcome{attribution}"
     elif not step.backend:
-        yield f"{step.text}{': HAProxy answers it itself' * step.answers}{attribution}"
+        remark = ": HAProxy answers it itself" if step.answers else ""
+        yield f"{step.text}{remark}{attribution}"
     else:
         routes = list(routes_of(parent, step.terms, step.backend))
-        named = [route.requests for route in [each for each in routes if each.host == request.host] or routes]
+        for_host = [route for route in routes if route.host == request.host]
+        named = [route.requests for route in for_host or routes]
         yield f"it matches {first_few(named)}{attribution}"
         yield from _object_rule(request, parent, step, rendered)
         yield from backend_lines(step.backend, rendered)
@@ -100,10 +101,10 @@ def _object_rule(request: HttpRequest, parent: str, step: Step, rendered: Render
     exact, sources = Hosts(request.host, "exact"), set(rendered.sources(step.entry, request.host))
     ranks = {hosts: rank for rank, hosts in enumerate((exact, *exact.wider()))}
     found = [
-        (ranks[rule.hosts], -len(rule.paths.path), not rule.paths.exact, site.origin.subject, rule)
-        for site in rendered.context.sites
-        if (site.parent, site.backend) == (parent, step.backend) and site.origin.subject in sources
-        for rule in site.rules
+        (ranks[rule.hosts], -len(rule.paths.path), not rule.paths.exact, proxied.origin.subject, rule)
+        for proxied in rendered.context.sites
+        if (proxied.parent, proxied.backend) == (parent, step.backend) and proxied.origin.subject in sources
+        for rule in proxied.rules
         if rule.hosts in ranks and rule.paths.covers(Paths(request.path, exact=True))
     ]
     if found:

@@ -81,7 +81,10 @@ def compare_folder(folder: Path, files: Mapping[str, bytes], problems: Problems)
 
 
 def _refuse_foreign(folder: Path) -> None:
-    """The search stops at the first file, since a mistaken folder may be a whole home directory."""
+    """Refuse a folder that holds files but no marker.
+
+    The search stops at the first file, since a mistaken folder may be a whole home directory.
+    """
     if os.path.lexists(folder / layout.MARKER):
         return
     for parent, folders, files in os.walk(folder):

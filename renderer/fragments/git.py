@@ -47,7 +47,10 @@ class Commit:
         return _run(self.root, "cat-file", "blob", f"{self.id}:{self.folder}").stdout
 
     def is_older_than(self, other: str, other_time: int) -> bool:
-        """By ancestry; by commit time where this clone lacks the other commit, or neither descends from the other."""
+        """Whether this commit is older than another.
+
+        Ancestry decides. Commit time does if this clone lacks the other commit, or neither descends from the other.
+        """
         if other == self.id:
             return False
         if re.fullmatch("[0-9a-f]{40,64}", other):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from renderer.fragments.reader import Fragments
 from renderer.pfsense import tree
 from renderer.pfsense.kinds import Kind
+from renderer.pfsense.records import Normalized
 from renderer.pusher.planning.plan import Plan
 from renderer.review.build import build_review
 from renderer.review.model import Review
@@ -20,13 +21,13 @@ class _FirewallLookup:
     fragments: Fragments
     _rows: dict[Kind, dict[str, Record]] = field(default_factory=dict)
 
-    def find(self, kind: Kind, key: str) -> Record:
+    def find(self, kind: Kind, key: str) -> Normalized:
         return kind.fields.normalize(self._by_key(kind).get(key, {}))
 
-    def owned(self, kind: Kind) -> Iterator[Record]:
+    def owned(self, kind: Kind) -> Iterator[Normalized]:
         return (self.find(kind, key) for key in self._by_key(kind) if kind.entry_name(key) in self.fragments.entries)
 
-    def search(self, kind: Kind, test: Callable[[str], object], but: Container[str] = ()) -> Iterator[Record]:
+    def search(self, kind: Kind, test: Callable[[str], object], but: Container[str] = ()) -> Iterator[Normalized]:
         for key, row in self._by_key(kind).items():
             if kind.entry_name(key) not in but and test(str(row)):
                 yield kind.fields.normalize(row)

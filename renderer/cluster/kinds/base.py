@@ -127,7 +127,7 @@ class KubeObject:
 
     @property
     def conflict_order(self) -> tuple[str, str, str, str]:
-        """Sorts the object that wins a conflict first: the older, with no creation time counting as newest."""
+        """The sort key that puts a conflict's winner first: the older, with no creation time counting as newest."""
         return self.body["metadata"].get("creationTimestamp", "~"), self.namespace, self.name, self.kind
 
     def selectable(self) -> dict[str, str]:
@@ -152,6 +152,6 @@ class KubeObject:
 
 
 def _pruned(record: Record) -> Record:
-    """Without empty sections, which the API server adds and manifests leave out."""
+    """The record without empty sections, which the API server adds and manifests leave out."""
     items = ((key, _pruned(value) if isinstance(value, dict) else value) for key, value in record.items())
     return {key: value for key, value in items if value not in ({}, [], False)}

@@ -74,14 +74,14 @@ class GatewayRoute(KubeObject):
         """
         own = {"namespace": self.namespace}
         rows = [(own | row["parentRef"], row.get("conditions", [{}])[0]) for row in self.status.get("parents", [])]
-        for parent in (own | each for each in self.spec.get("parentRefs", [])):
+        for parent in (own | reference for reference in self.spec.get("parentRefs", [])):
             fitting = [(ref, verdict) for ref, verdict in rows if ref | parent == parent | ref]
             for ref, verdict in [row for row in fitting if row[0] == parent] or fitting:
                 if verdict.get("status") == "True" and (ref["group"], ref["kind"]) == (GROUP, "Gateway"):
                     yield parent | ref
 
     def lacks_address(self) -> bool:
-        """A route has its address through the Gateways in its status."""
+        """Whether it has no status. A route has its address through the Gateways listed there."""
         return not self.status
 
     def paths(self) -> Iterator[tuple[str, bool]]:

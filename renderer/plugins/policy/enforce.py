@@ -1,4 +1,4 @@
-"""Holding what the plugins made to the policy."""
+"""Checking what the plugins made against the policy."""
 
 from renderer.cluster.kinds.core import ConfigMap, Service
 from renderer.plugins.model.context import EntryClaim, RenderContext
@@ -10,11 +10,11 @@ from renderer.services.haproxy.kinds import BACKEND, FRONTEND
 
 
 def enforce_policy(context: RenderContext) -> None:
-    """Report each breach as an error of the object that caused it. Runs before sites and names become claims."""
+    """Report each breach as an error of the object that caused it. Runs before routes and names become entries."""
     if context.policy is None:
         return
-    for site in context.sites:
-        _site(site, Permit.of(context.policy, site.origin, context.where(site.origin)))
+    for proxied in context.sites:
+        _check_proxied(proxied, Permit.of(context.policy, proxied.origin, context.where(proxied.origin)))
     for dns in context.names:
         Permit.of(context.policy, dns.origin, dns.where).require_listed("domains", dns.name)
     reserved = _reserved(context)
@@ -27,7 +27,7 @@ def enforce_policy(context: RenderContext) -> None:
         if isinstance(claim.origin, ConfigMap | Service) and claim.entry.kind is FRONTEND:
             permit.check_listeners(claim.entry.record)
         if isinstance(claim.origin, ConfigMap) and claim.entry.kind in (FRONTEND, BACKEND):
-            _declared(claim, permit)
+            _check_declared(claim, permit)
 
 
 def _reserved(context: RenderContext) -> dict[str, str]:
@@ -35,28 +35,28 @@ def _reserved(context: RenderContext) -> dict[str, str]:
     parents = [name for options in context.plugins.values() for name in options.get("defaultFrontend", ())]
     backends = [options["defaultBackend"] for options in context.plugins.values() if "defaultBackend" in options]
     shared = [*map(FRONTEND.entry_name, [*parents, *context.external_frontends]), *map(BACKEND.entry_name, backends)]
-    trusted = (each for each in context.claims if Permit.of(context.policy, each.origin, each.where).is_trusted)
+    trusted = (claim for claim in context.claims if Permit.of(context.policy, claim.origin, claim.where).is_trusted)
     return dict.fromkeys(shared, "the settings name, so that only a trusted namespace may") | {
-        each.entry.name: f"belongs to {each.origin.subject}" for each in trusted if each.origin.NAMESPACED
+        claim.entry.name: f"belongs to {claim.origin.subject}" for claim in trusted if claim.origin.NAMESPACED
     }
 
 
-def _site(site: ProxiedObject, permit: Permit) -> None:
-    permit.require_listed("frontends", site.parent)
-    permit.require_listed("backends", site.backend)
-    for hosts in dict.fromkeys(rule.hosts for rule in site.rules):
+def _check_proxied(proxied: ProxiedObject, permit: Permit) -> None:
+    permit.require_listed("frontends", proxied.parent)
+    permit.require_listed("backends", proxied.backend)
+    for hosts in dict.fromkeys(rule.hosts for rule in proxied.rules):
         if hosts == ALL_HOSTS:
             permit.require_switch("noHost", "a rule with no host")
         else:
             permit.require_listed("domains", str(hosts))
-    if site.template:
+    if proxied.template:
         permit.require_switch("frontendDefinitionTemplate", "that annotation")
-        permit.check_definition(site.template, FRONTEND.fields)
-    if site.certificate:
-        permit.require_listed("certificates", site.certificate)
+        permit.check_definition(proxied.template, FRONTEND.fields)
+    if proxied.certificate:
+        permit.require_listed("certificates", proxied.certificate)
 
 
-def _declared(claim: EntryClaim, permit: Permit) -> None:
+def _check_declared(claim: EntryClaim, permit: Permit) -> None:
     record = claim.entry.record
     permit.check_definition(record, claim.entry.kind.fields)
     # Whoever may declare a name can stand in for the entry that others use under it.

@@ -53,7 +53,7 @@ class Permit:
     def of(cls, policy: Record | None, origin: KubeObject, where: Where) -> "Permit":
         if policy is None:
             return cls(where)
-        rule = next((pattern for pattern in policy if _fits(origin.namespace, pattern)), "")
+        rule = next((pattern for pattern in policy if _matches(origin.namespace, pattern)), "")
         return cls(where, origin.namespace, rule, policy.get(rule, {}))
 
     @property
@@ -64,7 +64,7 @@ class Permit:
         """Require that a name is in one of the rule's lists."""
         patterns = [pattern.replace("{namespace}", self.namespace) for pattern in self.allowed.get(key, [])]
         patterns = list(map(tidy_name, patterns)) if key == "domains" else patterns
-        if not any(_fits(each, pattern) for each in (name, *other_spellings) for pattern in patterns):
+        if not any(_matches(spelling, pattern) for spelling in (name, *other_spellings) for pattern in patterns):
             self.refuse(key, f"{_LISTS[key][0]} {name!r}")
 
     def require_switch(self, switch: str, what: str) -> None:
@@ -107,6 +107,9 @@ def _backends(record: Record) -> Iterable[str]:
     return backends_used(record | {"ha_acls": record.get("ha_acls", record.get("a_acl"))})
 
 
-def _fits(name: str, pattern: str) -> bool:
-    """Only `*` is special, so that no pattern can match the `*` of a wildcard host by accident."""
+def _matches(name: str, pattern: str) -> bool:
+    """Whether a name matches a pattern.
+
+    Only `*` is special, so that no pattern can match the `*` of a wildcard host by accident.
+    """
     return fnmatchcase(name, pattern.replace("[", "[[]").replace("?", "[?]"))

@@ -58,13 +58,13 @@ class Selection:
     def selected(self, objects: Iterable[T], noun: str) -> Iterator[T]:
         """The objects that pass the plugin's selectors."""
         by_label, by_field = (self.options.get(f"{noun}{kind}Selector") for kind in ("Label", "Field"))
-        for each in objects:
-            if by_label and not by_label.matches(each.labels):
-                self.skip(each, f"its labels do not match {by_label.text!r}")
-            elif by_field and not by_field.matches(each.selectable()):
-                self.skip(each, f"its fields do not match {by_field.text!r}")
+        for obj in objects:
+            if by_label and not by_label.matches(obj.labels):
+                self.skip(obj, f"its labels do not match {by_label.text!r}")
+            elif by_field and not by_field.matches(obj.selectable()):
+                self.skip(obj, f"its fields do not match {by_field.text!r}")
             else:
-                yield each
+                yield obj
 
     def is_enabled(self, origin: KubeObject, key: str) -> bool:
         """Whether the annotation `key`, or else `defaultEnabled`, is on."""
@@ -76,16 +76,16 @@ class Selection:
     def ingresses(self, switch: str) -> Iterator[Ingress]:
         """The Ingresses that the plugin takes. `switch` is its `enabled` annotation."""
         classes = self.options.get("ingressClassNames")
-        for each in self.selected(self.context.cluster.all(Ingress), "ingress"):
-            name = each.spec.get("ingressClassName") or each.annotations.get("kubernetes.io/ingress.class")
-            if each.labels.get(_SOLVER_LABEL) == "true" and self.options["ignoreAcmeSolvers"]:
-                self.skip(each, "it is a cert-manager solver", "acme-solver")
+        for ingress in self.selected(self.context.cluster.all(Ingress), "ingress"):
+            name = ingress.spec.get("ingressClassName") or ingress.annotations.get("kubernetes.io/ingress.class")
+            if ingress.labels.get(_SOLVER_LABEL) == "true" and self.options["ignoreAcmeSolvers"]:
+                self.skip(ingress, "it is a cert-manager solver", "acme-solver")
             elif classes and name not in classes:
-                self.skip(each, f"its class is not {' or '.join(classes)}")
-            elif not each.rules:
-                self.skip(each, "it has no rules")
-            elif self.is_enabled(each, switch):
-                yield each
+                self.skip(ingress, f"its class is not {' or '.join(classes)}")
+            elif not ingress.rules:
+                self.skip(ingress, "it has no rules")
+            elif self.is_enabled(ingress, switch):
+                yield ingress
 
     def allows(self, origin: KubeObject, name: str) -> bool:
         """Whether a tidy host name passes `allowedHostRegex`."""

@@ -7,7 +7,7 @@ from functools import partial
 from renderer.cluster.kinds.gateway_api import Gateway, GatewayRoute, TLSRoute
 from renderer.errors import Where, quoted
 from renderer.plugins.build.dns import ADDRESSES, DNS_OPTIONS, SWITCH, TARGET, publish
-from renderer.plugins.build.http.annotations import PROXY_OPTIONS, add_sites
+from renderer.plugins.build.http.annotations import PROXY_OPTIONS, add_routes
 from renderer.plugins.model.context import Plugin, RenderContext
 from renderer.plugins.model.matching import ALL_HOSTS, Hosts, Paths
 from renderer.plugins.model.proxied import HostPath
@@ -108,7 +108,7 @@ def _proxy(options: Record, context: RenderContext) -> None:
             for number, hosts in enumerate(served)
             for path, exact in paths
         ]
-        add_sites(selection, route, rules, passthrough_only=isinstance(route, TLSRoute))
+        add_routes(selection, route, rules, passthrough_only=isinstance(route, TLSRoute))
 
 
 GATEWAY_DNS = Plugin(

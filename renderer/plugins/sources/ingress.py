@@ -7,7 +7,7 @@ from functools import partial
 from renderer.cluster.kinds.core import Ingress
 from renderer.errors import Where, quoted
 from renderer.plugins.build.dns import DNS_OPTIONS, SWITCH, publish
-from renderer.plugins.build.http.annotations import PROXY_OPTIONS, add_sites
+from renderer.plugins.build.http.annotations import PROXY_OPTIONS, add_routes
 from renderer.plugins.model.context import Plugin, RenderContext
 from renderer.plugins.model.matching import Hosts, Paths
 from renderer.plugins.model.proxied import HostPath
@@ -23,7 +23,7 @@ _CATCH_ALL = [{"path": "/", "pathType": "Prefix"}]
 def _proxy(options: Record, context: RenderContext) -> None:
     selection = Selection(_NAME, options, context)
     for ingress in selection.ingresses(f"{_NAME}.pfsense.org/enabled"):
-        add_sites(selection, ingress, list(_rules(ingress, context.where(ingress))))
+        add_routes(selection, ingress, list(_rules(ingress, context.where(ingress))))
 
 
 def _rules(ingress: Ingress, where: Where) -> Iterator[HostPath]:

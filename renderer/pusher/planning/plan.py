@@ -31,7 +31,7 @@ class Plan:
         return not (self.report.changes or self.report.restarts)
 
     def obstacle(self) -> PfgitopsError | None:
-        """The error that stops this plan. What can never reconciler counts for more than what a guard refuses."""
+        """The error that stops this plan. What can never work counts for more than what a guard refuses."""
         if errors := self.problems.errors:
             return PfgitopsError(*errors, *self.refusals)
         return GuardError(*self.refusals) if self.refusals else None

@@ -14,7 +14,7 @@ _MERMAID = re.compile(r"[^A-Za-z0-9 ./-]|(?<=direction) |(?<=www)\.|^[ .-]|(?<=[
 
 
 def clipped(text: str, longest: int) -> str:
-    """One harmless line, of no more than this many characters."""
+    """One escaped line, of no more than this many characters."""
     line = escape_for_log(text)
     return line if len(line) <= longest else line[: longest - 3] + "..."
 
@@ -22,7 +22,7 @@ def clipped(text: str, longest: int) -> str:
 def code(text: str, longest: int = 300) -> str:
     """A Markdown code span."""
     line = clipped(text, longest).strip() or " "
-    ticks, space = _ticks(line, 1), " " * ("`" in line)
+    ticks, space = _ticks(line, 1), " " if "`" in line else ""
     return f"{ticks}{space}{line}{space}{ticks}"
 
 
@@ -32,7 +32,7 @@ def html_code(text: str) -> str:
 
 
 def fenced(language: str, lines: list[str]) -> str:
-    """A code block that none of these harmless lines can close."""
+    """A code block that none of these escaped lines can close."""
     body = "\n".join(lines)
     ticks = _ticks(body, 3)
     return f"{ticks}{language}\n{body}\n{ticks}"

@@ -17,8 +17,8 @@ def as_json(reviews: Sequence[Review]) -> str:
     """One document: the review itself, or for several firewalls the gravest class and a list of reviews."""
     document = _review(reviews[0])
     if len(reviews) > 1:
-        review_class = max((each.review_class for each in reviews), key=get_args(ReviewClass).index)
-        document = {"version": VERSION, "class": review_class, "firewalls": [_review(each) for each in reviews]}
+        review_class = max((review.review_class for review in reviews), key=get_args(ReviewClass).index)
+        document = {"version": VERSION, "class": review_class, "firewalls": [_review(review) for review in reviews]}
     return json.dumps(document, indent=2).replace("##[", "#\\u0023[")  # a CI runner would read that as a command
 
 
@@ -31,8 +31,8 @@ def _review(review: Review) -> Record:
         **(plan if report.digest else {}),
         "totals": review.counts,
         "restarts": report.restarts,
-        "attention": [_statement(each) for each in review.risks],
-        "statements": [_statement(each) for each in review.statements],
+        "attention": [_statement(risk) for risk in review.risks],
+        "statements": [_statement(statement) for statement in review.statements],
         "entries": [_entry(change) for change in report.changes],
     }
 

@@ -35,7 +35,7 @@ def _verdict(review: Review) -> str:
     heading = f"## {_HEADINGS[review.review_class]}" + (f" on {code(report.firewall)}" if report.firewall else "")
     if review.review_class == "none":
         return heading
-    topics = Counter(each.topic for each in review.risks)
+    topics = Counter(risk.topic for risk in review.risks)
     stops = [
         counted(len(found), noun) for noun, found in (("refusal", review.refusals), ("error", review.errors)) if found
     ]

@@ -17,7 +17,7 @@ def as_text(reviews: Sequence[Review]) -> str:
     """The reviews, with colour codes that click drops off a terminal."""
     if len(reviews) == 1:
         return "\n".join(_review(reviews[0]))
-    return "\n\n".join("\n".join([_bold(f"Firewall {each.report.firewall}"), *_review(each)]) for each in reviews)
+    return "\n\n".join("\n".join([_bold(f"Firewall {review.report.firewall}"), *_review(review)]) for review in reviews)
 
 
 def _review(review: Review) -> Iterator[str]:
@@ -39,8 +39,8 @@ def _review(review: Review) -> Iterator[str]:
 def _section(title: str, sign: str, statements: list[Statement]) -> Iterator[str]:
     if statements:
         yield from ("", _bold(title))
-    for each in statements:
-        yield _line("  ", sign, each.text() + (f"  ({first_few(each.sources)})" if each.sources else ""))
+    for statement in statements:
+        yield _line("  ", sign, statement.text() + (f"  ({first_few(statement.sources)})" if statement.sources else ""))
 
 
 def _change(change: Change) -> Iterator[str]:

@@ -26,26 +26,26 @@ class AclNames:
         known = {name: self._known.setdefault(name, (frontend, tests)) for name, tests in by_name.items()}
         return {name: owner for name, (owner, tests) in known.items() if owner != frontend and tests != by_name[name]}
 
-    def own_template(self, site: ProxiedObject, frontend: str, problems: Problems) -> Record:
-        """A site's template, with names of its own for the ACLs that others define differently."""
-        rows, actions = (tree.rows(site.template, field, "item") for field in ("ha_acls", "a_actionitems"))
+    def own_template(self, proxied: ProxiedObject, frontend: str, problems: Problems) -> Record:
+        """An object's template, with names of its own for the ACLs that others define differently."""
+        rows, actions = (tree.rows(proxied.template, field, "item") for field in ("ha_acls", "a_actionitems"))
         taken = self.define(frontend, rows)
         if not taken:
-            return site.template
+            return proxied.template
         new = {name: f"{frontend}-{name}" for name in taken}
         for name, owner in taken.items():
-            site.origin.where(problems).warn(
+            proxied.origin.where(problems).warn(
                 f"the frontend {owner} defines the ACL {name!r} differently, so this template's is named {new[name]}. "
                 "Give it a name of its own."
             )
-        return site.template | {
+        return proxied.template | {
             "ha_acls": {"item": [row | {"name": new.get(row["name"], row["name"])} for row in rows]},
             "a_actionitems": {"item": [_renamed(action, new) for action in actions]},
         }
 
 
 def _renamed(action: Record, new: dict[str, str]) -> Record:
-    """In a custom action, only the words after `if` or `unless` can be names."""
+    """The action with its ACLs renamed. In a custom one, only the words after `if` or `unless` can be names."""
     changed = {}
     for field in (field for field in _NAMING_FIELDS if field in action):
         *head, condition = (

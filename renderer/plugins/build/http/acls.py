@@ -33,8 +33,8 @@ class AclBuilder:
             self._acl(number, "", [] if hosts == ALL_HOSTS else [self._host(hosts)]),
             # With no test at all, pfSense would make this the parent's default backend.
             self._acl(number, "-path", _path(paths) if paths != ALL_PATHS or hosts == ALL_HOSTS else []),
-            self._acl(number, "-other-hosts", [self._host(each) for each in condition.other_hosts], "!"),
-            self._acl(number, "-other-paths", [test for each in condition.other_paths for test in _path(each)], "!"),
+            self._acl(number, "-other-hosts", [self._host(other) for other in condition.other_hosts], "!"),
+            self._acl(number, "-other-paths", [test for other in condition.other_paths for test in _path(other)], "!"),
         ]
         acl = " ".join(filter(None, terms))
         if (acl, backend) not in self._routes:

@@ -41,7 +41,7 @@ class _Template(Text):
         return frontend
 
 
-def add_sites(
+def add_routes(
     selection: Selection, origin: KubeObject, rules: list[HostPath], *, passthrough_only: bool = False
 ) -> None:
     """Route an object's rules under each of its parents. `passthrough_only` is for TLS that must not be ended."""

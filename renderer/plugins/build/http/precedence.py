@@ -26,14 +26,14 @@ class Match(NamedTuple):
 class RouteTable:
     """All rules under one parent frontend."""
 
-    def __init__(self, sites: Iterable[ProxiedObject], problems: Problems) -> None:
+    def __init__(self, objects: Iterable[ProxiedObject], problems: Problems) -> None:
         self.winners: dict[Hosts, dict[Paths, ProxiedObject]] = defaultdict(dict)
-        for site in sorted(sites, key=lambda each: each.origin.conflict_order):
-            for rule in site.rules:
-                winner = self.winners[rule.hosts].setdefault(rule.paths, site)
-                if winner.backend != site.backend:
-                    site.origin.where(problems).warn(
-                        f"{rule.hosts}{rule.paths} on {site.parent} is also claimed by {winner.origin.subject}, "
+        for proxied in sorted(objects, key=lambda proxied: proxied.origin.conflict_order):
+            for rule in proxied.rules:
+                winner = self.winners[rule.hosts].setdefault(rule.paths, proxied)
+                if winner.backend != proxied.backend:
+                    proxied.origin.where(problems).warn(
+                        f"{rule.hosts}{rule.paths} on {proxied.parent} is also claimed by {winner.origin.subject}, "
                         f"which comes first and sends it to {winner.backend}.",
                         "conflict",
                     )
@@ -42,33 +42,35 @@ class RouteTable:
             for wider in hosts.wider():
                 if wider in self.winners:
                     self._narrower[wider].append(hosts)
-        self._held: dict[tuple[Hosts, Paths], list[Paths]] = defaultdict(list)
-        self._backends = {hosts: {site.backend for site in paths.values()} for hosts, paths in self.winners.items()}
+        self._covered: dict[tuple[Hosts, Paths], list[Paths]] = defaultdict(list)
+        self._backends = {
+            hosts: {proxied.backend for proxied in paths.values()} for hosts, paths in self.winners.items()
+        }
         for hosts, by_path in self.winners.items():
             for paths in by_path:
-                for holder in paths.covering():
-                    self._held[hosts, holder].append(paths)
+                for cover in paths.covering():
+                    self._covered[hosts, cover].append(paths)
 
     def conditions(self, rule: HostPath, backend: str) -> Iterator[Match]:
         """Conditions that together match the rule's requests, less those that a better rule sends elsewhere."""
         if self.winners[rule.hosts][rule.paths].backend != backend:
             return
-        beside = self._rivals(rule.hosts, backend, self._held[rule.hosts, rule.paths])
-        contested, holders = {}, list(rule.paths.covering())
+        beside = self._rivals(rule.hosts, backend, self._covered[rule.hosts, rule.paths])
+        contested, covering = {}, list(rule.paths.covering())
         for hosts in self._narrower.get(rule.hosts, ()):
-            if taken := self._rivals(hosts, backend, holders, self._held.get((hosts, rule.paths), ())):
+            if taken := self._rivals(hosts, backend, covering, self._covered.get((hosts, rule.paths), ())):
                 contested[hosts] = taken
         yield Match(rule.hosts, rule.paths, list(contested), beside)
         # Where a narrower host's rules take only some paths, the others still fall to this rule.
         for hosts in contested:
-            taken = [*beside, *(paths for each in (hosts, *hosts.wider()) for paths in contested.get(each, ()))]
+            taken = [*beside, *(paths for outer in (hosts, *hosts.wider()) for paths in contested.get(outer, ()))]
             if not any(paths.covers(rule.paths) for paths in taken):
-                inner = [each for each in self._narrower.get(hosts, ()) if each in contested]
+                inner = [narrower for narrower in self._narrower.get(hosts, ()) if narrower in contested]
                 yield Match(hosts, rule.paths, inner, sorted(set(taken)))
 
     def _rivals(self, hosts: Hosts, backend: str, *candidates: Iterable[Paths]) -> list[Paths]:
         """Those of the candidates that these hosts send to another backend."""
         if self._backends[hosts] == {backend}:
             return []
-        sites = self.winners[hosts]
-        return sorted({paths for paths in chain(*candidates) if paths in sites and sites[paths].backend != backend})
+        by_path = self.winners[hosts]
+        return sorted({paths for paths in chain(*candidates) if paths in by_path and by_path[paths].backend != backend})
