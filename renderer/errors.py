@@ -40,18 +40,18 @@ class PfgitopsError(Exception):
     exit_code = 1
 
     def __init__(self, *problems: Problem | str) -> None:
-        self.problems = [Problem("error", each) if isinstance(each, str) else each for each in problems]
+        self.problems = [Problem("error", problem) if isinstance(problem, str) else problem for problem in problems]
         super().__init__("\n".join(map(str, self.problems)))
 
 
 class GuardError(PfgitopsError):
-    """A guard refused; nothing was changed."""
+    """A guard's refusal; nothing was changed."""
 
     exit_code = 4
 
 
 class UnknownStateError(PfgitopsError):
-    """The firewall's state is unknown, or the rollback failed; a person must look."""
+    """A failure that leaves the firewall's state unknown, such as a failed rollback; a person must look."""
 
     exit_code = 5
 
@@ -123,7 +123,7 @@ def quoted(value: Any) -> str:
 
 def closest(word: str, known: Iterable[str]) -> str | None:
     """The known word that `word` is most likely a misspelling of."""
-    spellings = {each.lower(): each for each in known}
+    spellings = {spelling.lower(): spelling for spelling in known}
     matches = get_close_matches(word.lower(), spellings, n=1, cutoff=0.75)
     return spellings[matches[0]] if matches else None
 
@@ -135,7 +135,7 @@ def suggestion(word: str, known: Iterable[str]) -> str:
 
 
 def counted(number: int, noun: str) -> str:
-    """`1 entry`, `2 entries`."""
+    """A number with its noun: `1 entry`, `2 entries`."""
     plural = noun[:-1] + "ies" if noun.endswith("ry") else noun + "es" if noun.endswith("s") else noun + "s"
     return f"{number:,} {noun if number == 1 else plural}"
 
@@ -143,7 +143,7 @@ def counted(number: int, noun: str) -> str:
 def escape_for_log(line: str) -> str:
     """One line of outside text that can neither steer a terminal nor pass for a CI runner's command."""
     if not line.isprintable():
-        line = "".join(each if each.isprintable() else ascii(each)[1:-1] for each in line)
+        line = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in line)
     return re.sub(r"^(\s*):(?=:)", r"\1: ", line).replace("##[", "## [")
 
 

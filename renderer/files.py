@@ -75,7 +75,7 @@ def write_new(files: Mapping[Path, bytes], fix: str) -> list[Path]:
 
 
 def replace_files(contents: Mapping[Path, bytes], *, durable: bool = False) -> None:
-    """Write every file beside its place first, so that a full disk or a bad permission changes none of them."""
+    """Create or replace files. All are staged first, so that a full disk or a bad permission changes none."""
     staged: dict[Path, Path] = {}
     made: list[Path] = []
     path = Path()

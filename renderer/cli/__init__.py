@@ -19,14 +19,14 @@ Exit codes:
 """
 
 
-class _InOrder(click.Group):
+class _OrderedGroup(click.Group):
     def list_commands(self, _ctx: click.Context, /) -> list[str]:
-        """As they were given, which is the order of a working day."""
+        """The commands in the order given, which is that of a working day."""
         return list(self.commands)
 
 
 @click.group(
-    cls=_InOrder,
+    cls=_OrderedGroup,
     commands=[
         *(init.init, render.render, snapshot.snapshot, diff.diff, explain.explain),
         *(plan.plan, apply.apply, status.status, import_.import_, migrate.migrate, schema.schema),

@@ -17,7 +17,7 @@ from renderer.cli.github_annotations import annotation
 from renderer.errors import PfgitopsError, Problem, Problems, escape_for_log
 
 _COLOURS = {"error": "red", "warning": "yellow", "skipped": "cyan", "debug": "blue"}
-_NAMED = 5
+_MAX_SKIPPED_NAMES = 5
 _logger = logging.getLogger("renderer")
 
 
@@ -38,7 +38,7 @@ def print_line(line: str, *, err: bool = False) -> None:
 
 
 def print_labelled(label: str, text: str) -> None:
-    """One labelled message. Later lines are marked, so that outside text cannot pass for a message of ours."""
+    """Print a labelled message. Later lines are marked, so that outside text cannot pass for a message of ours."""
     first, *rest = map(escape_for_log, text.split("\n"))
     print_line(f"{click.style(label + ':', fg=_COLOURS.get(label), bold=True)} {first}", err=True)
     for line in rest:
@@ -54,7 +54,7 @@ def report(problems: Problems) -> None:
         if problem.severity == "skipped":
             skipped[problem.message].append(problem)
     for reason, group in skipped.items():
-        shown = group if _handler.verbose else group[:_NAMED]
+        shown = group if _handler.verbose else group[:_MAX_SKIPPED_NAMES]
         more = f" and {len(group) - len(shown):,} more (--verbose lists them)" if len(shown) < len(group) else ""
         print_labelled("skipped", f"{', '.join(problem.subject for problem in shown)}{more}: {reason}")
     for severity in ("warning", "error"):

@@ -10,7 +10,7 @@ _IN_PROPERTIES = _IN_MESSAGES | {":": "%3A", ",": "%2C"}
 
 
 def annotation(problem: Problem) -> str:
-    """One line, whatever the problem's text holds."""
+    """The workflow command for a problem. It is one line, whatever the problem's text holds."""
     file = _in_workspace(problem.file)
     properties = {"title": "pfgitops", "file": file, "line": str(problem.line) if file and problem.line else ""}
     listed = ",".join(f"{name}={_escaped(value, _IN_PROPERTIES)}" for name, value in properties.items() if value)

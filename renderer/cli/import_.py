@@ -39,7 +39,7 @@ def import_(*, problems: "Problems", output: Path, namespace: str, target: Targe
     state = choose_targets(target, problems)[0].read()
     candidates = find_candidates(state.config)
     rehearse(candidates, state)
-    manifests = manifest_files((each for each in candidates if not each.objections), namespace)
+    manifests = manifest_files((candidate for candidate in candidates if not candidate.objections), namespace)
     files = {output / name: content for name, content in manifests.items()}
     written = write_new(files, "Move it away, or give -o another folder.")
     warn_about(candidates, problems)

@@ -44,7 +44,7 @@ def migrate(
     from renderer.cli.console import print_result, report
     from renderer.files import write_new
     from renderer.migration.inputs import MigrationInputs
-    from renderer.migration.migration import Choices, Migrator
+    from renderer.migration.migration import MigrateOptions, Migrator
     from renderer.project.location import DEFAULT_OUTPUT, chosen_output, settings_file
     from renderer.pusher.targets.file import FileTarget
 
@@ -54,14 +54,14 @@ def migrate(
         raise click.UsageError("only -f can be -. Give --config-xml, -o and --config a path.")
     settings = settings_file(config) or Path("pfgitops.yaml")
     folder = chosen_output(output) or settings.parent / DEFAULT_OUTPUT
-    choices = Choices(settings, folder, controller_id, FileTarget(config_xml).read() if config_xml else None)
+    options = MigrateOptions(settings, folder, controller_id, FileTarget(config_xml).read() if config_xml else None)
     inputs = MigrationInputs()
     if live or not files:
         from renderer.cluster.api import Api
 
         inputs.read_cluster(Api(kubeconfig, context), problems)
     inputs.read_files(files, problems)
-    migration = Migrator(inputs, choices, problems).prepare()
+    migration = Migrator(inputs, options, problems).prepare()
     written = write_new(migration.files, "Delete it or move it away.")
     report(problems)
     print_result(migration.describe(written))

@@ -41,4 +41,4 @@ def plan(
 
     targets = choose_targets(target, problems)
     plans = show_plans(load_plan_request(folder, rev, options, targets[0], problems), targets, problems, form)
-    return DIFFERENCES if exit_code and not all(each.is_empty for each in plans) else 0
+    return DIFFERENCES if exit_code and not all(plan.is_empty for plan in plans) else 0

@@ -83,7 +83,7 @@ def show_plans(request: PlanRequest, targets: list[Target], problems: Problems, 
     for target in targets:
         plan = make_plan(request, target.read(), target.name)
         place = target.name if len(targets) > 1 else ""
-        problems += (replace(each, file=place) for each in plan.problems if each.severity != "error")
+        problems += (replace(problem, file=place) for problem in plan.problems if problem.severity != "error")
         report(problems)
         plans.append(plan)
         if obstacle := plan.obstacle():

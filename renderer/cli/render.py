@@ -100,7 +100,7 @@ def _prepare(options: RenderOptions, problems: "Problems") -> "Prepared":
 
 
 def _watch(options: RenderOptions, problems: "Problems") -> int:
-    """Settings or a kubeconfig that are unusable from the start end the command. Later faults do not."""
+    """Render on every change until a signal. Only settings or a kubeconfig unusable from the start are fatal."""
     with suppress(KeyboardInterrupt):
         from renderer.cli.watching import Loop
         from renderer.cluster.api import Api

@@ -28,4 +28,6 @@ def status(*, problems: "Problems", target: TargetOptions) -> None:
     for index, firewall in enumerate(choose_targets(target, problems)):
         rows = [*firewall.connection(), *status_rows(firewall.read())]
         report(problems)
-        print_result("\n" * bool(index) + "\n".join(escape_for_log(f"{label:<10}{fact}") for label, fact in rows))
+        if index:
+            print_result("")
+        print_result("\n".join(escape_for_log(f"{label:<10}{fact}") for label, fact in rows))

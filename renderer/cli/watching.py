@@ -20,15 +20,18 @@ _DOUBLINGS = 4
 
 @dataclass
 class Loop:
-    """`owed` says that fragments have changed since the command last succeeded."""
+    """The `--watch` loop: wait, render, run `--exec`.
+
+    `command_pending` says that fragments have changed since the command last succeeded.
+    """
 
     prepare: Callable[[Problems], Prepared]
     command: str | None
     settle: float
     max_wait: float
-    owed: bool = False
+    command_pending: bool = False
     rendered: bool = False
-    told: frozenset[Problem] = frozenset()
+    reported: frozenset[Problem] = frozenset()
 
     def run(self, changes: Changes) -> None:
         """Go on until a signal. What failed is tried again at the next change, or after a pause that grows."""
@@ -37,18 +40,18 @@ class Loop:
             retry = self.max_wait * 2 ** min(failures - 1, _DOUBLINGS) if failures else None
             with progress.paused():
                 changes.wait(retry, self.settle, self.max_wait)
-            failures = 0 if self._round() else failures + 1
+            failures = 0 if self._render_and_execute() else failures + 1
 
-    def _round(self) -> bool:
+    def _render_and_execute(self) -> bool:
         problems = Problems()
         try:
             update, extra, count = self.prepare(problems)
-            with _finishing():
+            with _deferring_signals():
                 update.write(extra)
                 self._report(problems)
                 if update or extra or not self.rendered:
                     console.print_line(describe(update, extra, count, written=True))
-                self.rendered, self.owed = True, self.owed or bool(update)
+                self.rendered, self.command_pending = True, self.command_pending or bool(update)
                 return self._execute()
         except (PfgitopsError, OSError) as error:
             self.rendered = False
@@ -56,23 +59,24 @@ class Loop:
             return False
 
     def _report(self, problems: Problems) -> None:
-        """A problem is told when it appears, and not again while it lasts."""
-        console.report(Problems(each for each in problems if each not in self.told))
-        self.told = frozenset(problems)
+        """Print the problems that are new. One that lasts is not printed again."""
+        console.report(Problems(problem for problem in problems if problem not in self.reported))
+        self.reported = frozenset(problems)
 
     def _execute(self) -> bool:
-        if not (self.command and self.owed):
+        """Run `--exec` if it is pending, and say whether all is well."""
+        if not (self.command and self.command_pending):
             return True
         with progress.paused():
             status = subprocess.call(self.command, shell=True, stdin=subprocess.DEVNULL)  # noqa: S602 - the user's own
-        self.owed = bool(status)
+        self.command_pending = bool(status)
         if status:
             console.report(Problems([Problem("error", f"--exec ended with status {status}. It will be run again.")]))
         return not status
 
 
 @contextmanager
-def _finishing() -> Iterator[None]:
+def _deferring_signals() -> Iterator[None]:
     """Put off a signal, so that new fragments are written whole and their command is run to its end."""
     caught: list[int] = []
     try:

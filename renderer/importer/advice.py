@@ -40,13 +40,14 @@ def summary(candidates: list[Candidate], folder: Path, written: list[Path]) -> s
     if not candidates:
         return "Nothing to import: no backend, frontend or host override is without an owner."
     kept = [candidate for candidate in candidates if not candidate.objections]
-    imported, total = (sum(len(each.rows) for each in group) for group in (kept, candidates))
+    imported, total = (sum(len(candidate.rows) for candidate in group) for group in (kept, candidates))
     lines = [f"+ {path.as_posix()}" for path in written]
     lines.append(
         f"{counted(imported, 'entry')} in {folder.as_posix()}, {total - imported:,} left out: "
         f"{counted(len(written), 'file')} written."
     )
-    if variables := [f"  {SECRET_PREFIX}{name}  ({each.names[0]})" for each in kept for name in each.secrets]:
+    variables = [f"  {SECRET_PREFIX}{name}  ({candidate.names[0]})" for candidate in kept for name in candidate.secrets]
+    if variables:
         lines += ["Set these to the values that the firewall has now, wherever plan and apply run:", *variables]
     if kept:
         lines.append("Next: make this folder one of `sources`, then `pfgitops render` and `pfgitops plan --adopt`.")

@@ -42,7 +42,7 @@ class Candidate:
 
 def find_candidates(config: Record) -> list[Candidate]:
     """The hand-made backends, frontends and host overrides."""
-    held = {ledger_key for owner_ledger in read_ledger(config).values() for ledger_key in owner_ledger.entries}
+    held = {key for ledger in read_ledger(config).values() for key in ledger.entries}
     candidates = []
     for candidate in (*_haproxy(BACKEND, config), *_haproxy(FRONTEND, config), *_hosts(config)):
         owned = [(candidate.kind.folder, key) in held for key in candidate.keys]
@@ -90,7 +90,7 @@ def _hosts(config: Record) -> Iterator[Candidate]:
             for address in tree.text(normalized, "ip").split(",")
             if address
         ]
-        resource = {"type": "dns-host", "hostname": name, "addresses": sorted(addresses, key=lambda each: ":" in each)}
+        resource = {"type": "dns-host", "hostname": name, "addresses": sorted(addresses, key=lambda ip: ":" in ip)}
         if description := normalized_records[0].get("descr"):
             resource["description"] = description
         yield Candidate(

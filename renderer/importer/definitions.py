@@ -12,14 +12,14 @@ from renderer.shapes import Record
 
 @dataclass
 class DefinitionBuilder:
-    """Tidies one entry. Its secrets get names that start with `prefix`, and their values go into `secrets`."""
+    """Builds one entry's definition. Its secrets get names that start with `prefix`; their values go in `secrets`."""
 
     config: Record
     prefix: str
     secrets: dict[str, str] = field(default_factory=dict, repr=False)
 
     def definition(self, shape: Definition, row: Record) -> Record:
-        """The essence of a stored row, spelt as input."""
+        """A stored row, normalized and spelt as a user would type it."""
         normalized = shape.normalize(row)
         for name in [name for name in normalized if isinstance(shape.fields.get(name), Base64)]:
             # Base64 that holds no text would be taken for text and encoded again. Without it, the rehearsal objects.

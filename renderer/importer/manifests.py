@@ -1,4 +1,4 @@
-"""Resources into the files of their ConfigMaps."""
+"""The ConfigMap files that hold the imported resources."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -17,15 +17,15 @@ def manifest(name: str, namespace: str, resources: list[Record]) -> str:
 
 
 def manifest_files(candidates: Iterable[Candidate], namespace: str) -> dict[str, bytes]:
-    """Each file by its name."""
-    homes = defaultdict(list)
+    """The content of each ConfigMap's file, by file name."""
+    resources = defaultdict(list)
     for candidate in candidates:
-        homes[candidate.config_map_name].append(candidate.resource)
-    return {f"{home}.yaml": manifest(home, namespace, _joined(*homes[home])).encode() for home in sorted(homes)}
+        resources[candidate.config_map_name].append(candidate.resource)
+    return {f"{name}.yaml": manifest(name, namespace, _joined(*resources[name])).encode() for name in sorted(resources)}
 
 
 def _joined(first: Record, second: Record | None = None) -> list[Record]:
-    """A name that is in both DNS services is one resource, if they agree on it."""
+    """The resources of one ConfigMap. A name in both DNS services becomes one resource, if they agree on it."""
     if second is None:
         return [first]
     both = {"dnsBackends": first["dnsBackends"] | second["dnsBackends"]}

@@ -19,9 +19,9 @@ _PROXY = "haproxy-ingress-proxy"
 
 def find_behaviour(context: RenderContext, entries: list[Entry], findings: Findings) -> None:
     """Note every difference that concerns one of the context's objects."""
-    _routing(context, entries, findings)
-    _annotations(context, findings)
-    _servers(context, findings)
+    _find_routing(context, entries, findings)
+    _find_annotations(context, findings)
+    _find_servers(context, findings)
     findings.differs(
         "Every address of these names is now published. The controller published the first.",
         (f"{name.name}: {name.answer}" for name in context.names if len(name.addresses) > 1),
@@ -37,7 +37,7 @@ def find_behaviour(context: RenderContext, entries: list[Entry], findings: Findi
     )
 
 
-def _routing(context: RenderContext, entries: list[Entry], findings: Findings) -> None:
+def _find_routing(context: RenderContext, entries: list[Entry], findings: Findings) -> None:
     http, sni = (
         [(site.origin.subject, rule) for site in context.sites if site.parent_type == kind for rule in site.rules]
         for kind in ("http", "https")
@@ -64,19 +64,20 @@ def _routing(context: RenderContext, entries: list[Entry], findings: Findings) -
     findings.differs(
         "A rule without `http` now routes its whole host. The controller did not route it.",
         (
-            i.subject
-            for i in context.cluster.all(Ingress)
-            if i.subject in routed and any("http" not in r for r in i.rules)
+            ingress.subject
+            for ingress in context.cluster.all(Ingress)
+            if ingress.subject in routed and any("http" not in rule for rule in ingress.rules)
         ),
     )
 
 
 def _yields(frontend: Entry) -> bool:
+    """Whether a frontend's actions exclude a more specific rule of another Ingress."""
     actions = tree.rows(frontend.record, "a_actionitems", "item")
     return any(f"!{frontend.key}-rule-" in tree.text(action, "acl") for action in actions)
 
 
-def _annotations(context: RenderContext, findings: Findings) -> None:
+def _find_annotations(context: RenderContext, findings: Findings) -> None:
     switches = {f"{_PROXY}.pfsense.org/enabled": _PROXY, SWITCH: "pfsense-dns-ingresses"}
     plugins = switches | {f"{_PROXY}.pfsense.org/{name}": _PROXY for name in ("frontend", "backend")}
     given = [
@@ -95,7 +96,7 @@ def _annotations(context: RenderContext, findings: Findings) -> None:
     )
 
 
-def _servers(context: RenderContext, findings: Findings) -> None:
+def _find_servers(context: RenderContext, findings: Findings) -> None:
     lookups = list(_lookups(context))
     findings.differs(
         "The servers of these backends get their port in their name, as in node-a-30080. Update whatever names one: "
@@ -105,7 +106,11 @@ def _servers(context: RenderContext, findings: Findings) -> None:
     findings.differs(
         "These backends now get every IPv4 address of their load balancer, or else every IPv6 one. "
         "The controller took the first address.",
-        (b for b, service in lookups if len(sorted_ips(row.get("ip", "") for row in service.endpoints)) > 1),
+        (
+            backend
+            for backend, service in lookups
+            if len(sorted_ips(row.get("ip", "") for row in service.endpoints)) > 1
+        ),
     )
     nodes, balanced = context.cluster.all(Node), any(service.type == "NodePort" for _, service in lookups)
     findings.differs(
@@ -115,13 +120,19 @@ def _servers(context: RenderContext, findings: Findings) -> None:
     used = nodes if balanced or "metallb" in context.plugins else []
     findings.differs(
         "These nodes are now reached by IPv4, not by their first address. Set `ipFamily: IPv6` to keep that.",
-        (n.subject for n in used if n.addresses and ":" in n.addresses[0] and of_one_family(n.addresses, "IPv4")),
+        (
+            node.subject
+            for node in used
+            if node.addresses and ":" in node.addresses[0] and of_one_family(node.addresses, "IPv4")
+        ),
     )
 
 
 def _lookups(context: RenderContext) -> Iterator[tuple[str, Service]]:
     """Each backend that looks a Service up, with that Service."""
-    for config_map in context.cluster.all(ConfigMap) if "haproxy-declarative" in context.plugins else ():
+    if "haproxy-declarative" not in context.plugins:
+        return
+    for config_map in context.cluster.all(ConfigMap):
         for resource in resources(config_map):
             for server in rows(resource.get("ha_servers")):
                 namespace = tree.text(server, "serviceNamespace") or config_map.namespace

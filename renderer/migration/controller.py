@@ -13,7 +13,10 @@ _CHOOSE = "Choose one by setting CONTROLLER_NAME (its name without -{suffix}) an
 
 @dataclass(frozen=True)
 class Controller:
-    """`text` is the YAML that the lines of `config` refer to. `store` is None if the state was not found."""
+    """One controller's configuration and state.
+
+    `text` is the YAML that the lines of `config` refer to. `store` is None if the state was not found.
+    """
 
     source: ControllerDocument
     config: Record = field(repr=False)
@@ -28,7 +31,7 @@ def find_controller(inputs: MigrationInputs, environment: Mapping[str, str]) -> 
         raise PfgitopsError(f"{' and '.join(map(str, found))} each hold a configuration. Give only one with -f.")
     source = _only(found, "config")
     if source is None:
-        seen = "".join(f" {each} does not have that name." for each in inputs.configurations)
+        seen = "".join(f" {other} does not have that name." for other in inputs.configurations)
         raise PfgitopsError(
             "the controller's configuration was not found. Give its ConfigMap with -f, or its Helm values (that file, "
             "not its folder), "
@@ -49,14 +52,14 @@ def _store_of(
 ) -> ControllerDocument | None:
     """The state beside a configuration. That of another controller would give claims to entries that are in use."""
     stores = _named(inputs.stores.values(), "store", environment)
-    paired = {_store_subject(each): each for each in inputs.configurations.values()}
+    paired = {_store_subject(other): other for other in inputs.configurations.values()}
     if source.name and _store_subject(source) in inputs.stores:
         return inputs.stores[_store_subject(source)]
     if source.name:
         # A manifest may leave its namespace to kubectl or Helm.
-        near = (each for each in stores if source.namespace in (each.namespace, "default"))
-        stores = [each for each in near if str(each) not in paired]
-    return _only([each for each in stores if each.data], "store")
+        near = (store for store in stores if source.namespace in (store.namespace, "default"))
+        stores = [store for store in near if str(store) not in paired]
+    return _only([store for store in stores if store.data], "store")
 
 
 def _store_subject(configuration: ControllerDocument) -> str:
@@ -67,8 +70,8 @@ def _named(
     sources: Iterable[ControllerDocument], suffix: str, environment: Mapping[str, str]
 ) -> list[ControllerDocument]:
     name, namespace = environment.get("CONTROLLER_NAME"), environment.get("CONTROLLER_NAMESPACE")
-    near = (each for each in sources if not namespace or each.namespace == namespace)
-    return [each for each in near if not name or each.name == f"{name}-{suffix}"]
+    near = (source for source in sources if not namespace or source.namespace == namespace)
+    return [source for source in near if not name or source.name == f"{name}-{suffix}"]
 
 
 def _only(sources: list[ControllerDocument], suffix: str) -> ControllerDocument | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -66,14 +67,16 @@ class MigrationInputs:
     def read_files(self, paths: Sequence[Path], problems: Problems) -> None:
         """Lay the files' objects over what was read before, manifests last."""
         objects = []
-        for raw, file in (each for path in paths for each in self._raw_objects(path, problems)):
+        for raw, file in chain.from_iterable(self._raw_objects(path, problems) for path in paths):
             if raw["kind"] == "ConfigMap":
                 self._keep(ControllerDocument.of_config_map(raw, file))
             found = read_object(raw, file, problems)
             if found and (not isinstance(found, ConfigMap) or found.is_declarative):
                 objects.append(found)
         for observed in (True, False):
-            self.cluster = self.cluster.overlaid(Cluster.of(each for each in objects if bool(each.status) == observed))
+            self.cluster = self.cluster.overlaid(
+                Cluster.of(found for found in objects if bool(found.status) == observed)
+            )
 
     def _raw_objects(self, path: Path, problems: Problems) -> Iterator[tuple[Record, str]]:
         if path.is_dir():

@@ -39,7 +39,7 @@ _NO_OBJECTS = "The inputs hold nothing to render, so most differences are unknow
 
 
 @dataclass(frozen=True)
-class Choices:
+class MigrateOptions:
     """The flags of `migrate`. `firewall` is what `--config-xml` holds."""
 
     settings: Path
@@ -51,24 +51,24 @@ class Choices:
 class Migrator:
     """One migration. An error in one object is a finding; one that spoils a whole input stops it."""
 
-    def __init__(self, inputs: MigrationInputs, choices: Choices, problems: Problems) -> None:
+    def __init__(self, inputs: MigrationInputs, options: MigrateOptions, problems: Problems) -> None:
         if any(not error.subject for error in problems.errors):
             problems.stop_on_errors()
-        self.cluster, self.choices, self.problems, self.findings = inputs.cluster, choices, problems, Findings()
+        self.cluster, self.options, self.problems, self.findings = inputs.cluster, options, problems, Findings()
         self.controller = find_controller(inputs, os.environ)
         self.state = read_state(self.controller.store)
-        self.owner = choose_owner(choices.owner, self.controller, self.state)
-        self.claims = frozenset(claim_of(*each) for each in self.state.entries())
+        self.owner = choose_owner(options.owner, self.controller, self.state)
+        self.claims = frozenset(claim_of(*entry) for entry in self.state.entries())
 
     def prepare(self) -> Migration:
         """Work everything out, and write nothing."""
         text, output, source, store = (
             self._settings(),
-            self.choices.output,
+            self.options.output,
             self.controller.source,
             self.controller.store,
         )
-        files = {self.choices.settings: text.encode(), output / layout.MARKER: layout.marker(self.owner)}
+        files = {self.options.settings: text.encode(), output / layout.MARKER: layout.marker(self.owner)}
         compare_folder(output, {layout.MARKER: layout.marker(self.owner)}, Problems())  # refuses one that is not ours
         if store:
             files[output / layout.CLAIMS] = claims_file(self.owner, self.claims)
@@ -77,11 +77,11 @@ class Migrator:
         if context := self._context(text, self.cluster):
             self._rehearse(context)
         rehearsal.note_errors(self.problems, self.findings)
-        return Migration([str(each) for each in (source, store) if each], files, self.findings)
+        return Migration([str(document) for document in (source, store) if document], files, self.findings)
 
     def _settings(self) -> str:
-        output = Path(os.path.relpath(self.choices.output, self.choices.settings.parent)).as_posix()
-        firewall = self.choices.firewall.config if self.choices.firewall else {}
+        output = Path(os.path.relpath(self.options.output, self.options.settings.parent)).as_posix()
+        firewall = self.options.firewall.config if self.options.firewall else {}
         head = {
             "controller-id": self.owner,
             "snapshot": "cluster.yaml",
@@ -92,9 +92,9 @@ class Migrator:
 
     def _context(self, text: str, cluster: Cluster) -> RenderContext | None:
         """A rendering with the settings as they will be read back; None if they are at fault."""
-        name, found = str(self.choices.settings), Problems()
+        name, found = str(self.options.settings), Problems()
         try:
-            settings = read_settings(yaml_reader.parse(text, name)[0], Where(found, name), self.choices.settings.parent)
+            settings = read_settings(yaml_reader.parse(text, name)[0], Where(found, name), self.options.settings.parent)
         except PfgitopsError as error:
             self.findings.edit(_BAD_SETTINGS, error.problems)
             return None
@@ -123,8 +123,8 @@ class Migrator:
         has_errors = rehearsal.note_errors(self.problems, findings)
         if self.controller.store and not has_errors:
             rehearsal.compare_entries(self.state, entries, findings)
-        if self.choices.firewall and not has_errors:
+        if self.options.firewall and not has_errors:
             fragments = Fragments(self.owner, {entry.name: entry for entry in entries}, self.claims)
-            rehearsal.try_plan(fragments, self.choices.firewall, findings)
-        elif self.controller.store and not self.choices.firewall:
+            rehearsal.try_plan(fragments, self.options.firewall, findings)
+        elif self.controller.store and not self.options.firewall:
             rehearsal.doubt_references(context, self.state, findings)

@@ -19,7 +19,7 @@ Next:
 
 @dataclass
 class Findings:
-    """Sentences, each with the objects or entries that it concerns. One that concerns nothing is not told."""
+    """The sentences of the report, each with the objects or entries that it concerns. One with none is left out."""
 
     differences: dict[str, list[str]] = field(default_factory=dict)
     edits: dict[str, list[str]] = field(default_factory=dict)

@@ -32,22 +32,28 @@ _NOW_AS_TYPED = (
 
 def find_scalars(controller: Controller, context: RenderContext, findings: Findings) -> None:
     """Look through every definition that is rendered."""
-    for config_map in context.cluster.all(ConfigMap) if "haproxy-declarative" in context.plugins else ():
-        for resource in resources(config_map):
-            name = f"{config_map.subject}: {resource.get('type')} {tree.text(resource, 'definition', 'name')}"
-            search = _Search(name, config_map.text("data"), findings)
-            search.record(BACKEND_FIELDS if resource.get("type") == "backend" else FRONTEND_FIELDS, resource)
-            for server in rows(resource.get("ha_servers")):
-                search.record(SERVER_FIELDS, server, "ha_servers.")
+    if "haproxy-declarative" in context.plugins:
+        for config_map in context.cluster.all(ConfigMap):
+            _search_resources(config_map, findings)
     for ingress in dict.fromkeys(site.origin.subject for site in context.sites if isinstance(site.origin, Ingress)):
         text = context.cluster.objects[ingress].annotations.get(_TEMPLATE, "")
-        _Search(ingress, text, findings).record(FRONTEND_FIELDS, {"definition": _parsed(text)})
+        _Search(ingress, text, findings).scan(FRONTEND_FIELDS, {"definition": _parsed(text)})
     if "metallb" in context.plugins:
         used = context.plugins["metallb"]["bgp-implementation"]
         template = tree.get(controller.config, "plugins", "metallb", "options", used, "template")
         shape = FRR_NEIGHBOR_FIELDS if used == "frr" else OPENBGPD_NEIGHBOR_FIELDS
-        _Search("the metallb template", controller.text, findings).record(shape, {"definition": template})
-        findings.differs(_NOW_AS_TYPED, ["the metallb template: weight: 0"] * (tree.text(template, "weight") == "0"))
+        _Search("the metallb template", controller.text, findings).scan(shape, {"definition": template})
+        if tree.text(template, "weight") == "0":
+            findings.differs(_NOW_AS_TYPED, ["the metallb template: weight: 0"])
+
+
+def _search_resources(config_map: ConfigMap, findings: Findings) -> None:
+    for resource in resources(config_map):
+        name = f"{config_map.subject}: {resource.get('type')} {tree.text(resource, 'definition', 'name')}"
+        search = _Search(name, config_map.text("data"), findings)
+        search.scan(BACKEND_FIELDS if resource.get("type") == "backend" else FRONTEND_FIELDS, resource)
+        for server in rows(resource.get("ha_servers")):
+            search.scan(SERVER_FIELDS, server, "ha_servers.")
 
 
 def resources(config_map: ConfigMap) -> list[Record]:
@@ -73,19 +79,24 @@ class _Search:
     def __init__(self, subject: str, text: str, findings: Findings) -> None:
         self.subject, self.lines, self.findings = subject, text.split("\n"), findings
 
-    def record(self, shape: Definition, holder: Record, prefix: str = "") -> None:
-        record = holder.get("definition")
-        for key, value in record.items() if isinstance(record, dict) else ():
-            field = shape.shape_of(shape.renamed.get(key, key), record or {})
+    def scan(self, shape: Definition, container: Record, prefix: str = "") -> None:
+        """Note each value of the container's `definition` that the controller stored as something else."""
+        record = container.get("definition")
+        if not isinstance(record, dict):
+            return
+        for key, value in record.items():
+            field = shape.shape_of(shape.renamed.get(key, key), record)
             if isinstance(field, Rows):
                 for row in rows(value):
-                    self.record(field.row, {"definition": row}, f"{prefix}{key}.")
+                    self.scan(field.row, {"definition": row}, f"{prefix}{key}.")
             elif value and isinstance(value, str | bool) and not isinstance(field, Secret | None):
                 sentence = _difference(field, str(value), bare=self._is_bare(record, key))
                 shown = "" if isinstance(field, Base64) else f": {'true' if value is True else value}"
-                self.findings.differs(sentence, [f"{self.subject}: {prefix}{key}{shown}"] if sentence else [])
+                if sentence:
+                    self.findings.differs(sentence, [f"{self.subject}: {prefix}{key}{shown}"])
 
     def _is_bare(self, record: Any, key: str) -> bool:
+        """Whether the key's value was typed without quotes."""
         if not isinstance(record, yaml_reader.Map):
             return record[key] is True  # JSON
         line = "".join(self.lines[record.lines[key] - 1 :][:1])
@@ -93,6 +104,7 @@ class _Search:
 
 
 def _difference(field: Shape | None, value: str, *, bare: bool) -> str:
+    """The sentence that says how the value now differs; empty if it does not."""
     if isinstance(field, Base64):
         return _NOW_ENCODED if decoded(value) is None else ""
     if isinstance(field, Flag):

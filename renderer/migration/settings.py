@@ -51,10 +51,11 @@ def settings_text(head: Record, config: Record, findings: Findings) -> str:
     """The file's text: those keys of `head` that have a value, then the enabled plugins."""
     findings.differs(_DROPPED, (key for key in config if key not in ("controller-id", "enabled", "plugins")))
     switch = tree.text(config, "enabled")
-    findings.differs(_SWITCHED_OFF, [f"enabled: {switch}"] if switch and not TRUTH.get(switch.lower()) else [])
-    given = config.get("plugins")
+    if switch and not TRUTH.get(switch.lower()):
+        findings.differs(_SWITCHED_OFF, [f"enabled: {switch}"])
+    given = config["plugins"] if isinstance(config.get("plugins"), dict) else {}
     plugins = {}
-    for name, options in given.items() if isinstance(given, dict) else ():
+    for name, options in given.items():
         enabled = tree.text(options, "enabled")
         if name in PLUGINS and TRUTH.get(enabled.lower()):
             plugins[name] = _options(name, _tidy(options), findings)
@@ -73,19 +74,24 @@ def _options(plugin: str, options: Record, findings: Findings) -> Record:
         used = closest(named, ("frr", "openbgp")) or named  # a misspelling is refused later, and must not lose this
         template = tree.get(options.pop("options", None), used, "template")
         options.pop("configMap", None)
-        options |= {"options": {used: {"template": template}}} if template else {}
+        if template:
+            options["options"] = {used: {"template": template}}
     known = ("enabled", *PLUGINS[plugin].options.fields)
     findings.differs(_DROPPED, (f"plugins.{plugin}.{key}" for key in options if key not in known))
     return {key: value for key, value in options.items() if key in known}
 
 
 def _merge_selectors(options: Record, findings: Findings) -> None:
-    """The controller's plugin for Ingresses read `serviceLabelSelector`, and not the option that it documented."""
+    """Fold `serviceLabelSelector` into `ingressLabelSelector`.
+
+    The controller's plugin for Ingresses read the first, though it documented the second.
+    """
     documented, effective = (tree.text(options, f"{noun}LabelSelector") for noun in ("ingress", "service"))
-    findings.differs(
-        "pfsense-dns-ingresses now honours ingressLabelSelector, so Ingresses that do not match lose their names.",
-        [documented] if documented and documented != effective else [],
-    )
+    if documented and documented != effective:
+        findings.differs(
+            "pfsense-dns-ingresses now honours ingressLabelSelector, so Ingresses that do not match lose their names.",
+            [documented],
+        )
     if effective:
         del options["serviceLabelSelector"]
         options["ingressLabelSelector"] = ",".join(dict.fromkeys(filter(None, (documented, effective))))

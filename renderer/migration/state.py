@@ -42,7 +42,7 @@ class ControllerState:
 
     def controller_id(self) -> str:
         """The id that ends the name of every shared frontend; empty unless exactly one fits."""
-        options = [{owner for _, owner in _splits(*each)} for each in self._shared_frontends().items()]
+        options = [{owner for _, owner in _splits(*frontend)} for frontend in self._shared_frontends().items()]
         fitting = set.intersection(*options) if options else set()
         return fitting.pop() if len(fitting) == 1 else ""
 
@@ -60,7 +60,7 @@ class ControllerState:
         return self._listed("haproxy-ingress-proxy", "managed_frontends")
 
     def _listed(self, *path: str) -> Record:
-        """PHP writes an empty mapping as a list."""
+        """The mapping at a path of the state, or an empty one. PHP writes an empty mapping as a list."""
         found = tree.get(self.plugins, *path)
         return found if isinstance(found, dict) else {}
 
@@ -89,4 +89,4 @@ def _decoded(store: ControllerDocument, plugin: str) -> Any:
 
 def _has_alias_lists(plugin: str, state: Any) -> bool:
     hosts = tree.get(state, "managed_hosts") if plugin.startswith("pfsense-dns-") else None
-    return not isinstance(hosts, dict) or all(isinstance(each, dict | list | None) for each in hosts.values())
+    return not isinstance(hosts, dict) or all(isinstance(host, dict | list | None) for host in hosts.values())

@@ -60,7 +60,7 @@ def _origin() -> tuple[str, str]:
 
 
 def _git(folder: Path, *arguments: str) -> str:
-    """Only the folder's own repository is asked, and never one around it."""
+    """The output of a git command, or nothing. Only the folder's own repository is asked, never one around it."""
     command = ["git", "--git-dir", str(folder / ".git"), *arguments]
     try:
         return subprocess.run(command, capture_output=True, text=True, check=False).stdout.strip()  # noqa: S603 - no shell

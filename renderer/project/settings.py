@@ -41,7 +41,7 @@ class _Plugins(Shape):
         return enabled
 
     def schema(self) -> Record:
-        """A plugin that is off may hold anything, and have any name."""
+        """The JSON Schema of `plugins`. A plugin that is off may hold anything, and have any name."""
         switch = {"type": ["object", "null"], "properties": {"enabled": Boolean().schema()}}
         enabled = {"type": "object", "required": ["enabled"], "properties": {"enabled": Boolean.spellings(on=True)}}
         properties = {
@@ -122,10 +122,10 @@ def load_settings(given: Path | None, problems: Problems) -> Settings | None:
         return None
     found = yaml_reader.parse(read_text(path), str(path))
     where = Where(problems, str(path))
-    tops = (top for document in found for top in (document if isinstance(document, list) else [document]))
-    if any(isinstance(top, dict) and "kind" in top for top in tops):
+    roots = (root for document in found for root in (document if isinstance(document, list) else [document]))
+    if any(isinstance(root, dict) and "kind" in root for root in roots):
         raws = (raw for document in found for raw in unpack(document, where) if raw["kind"] == "ConfigMap")
-        config_map = _configuration(Cluster.of(each for raw in raws if (each := read_object(raw, str(path), problems))))
+        config_map = _configuration(Cluster.of(filter(None, (read_object(raw, str(path), problems) for raw in raws))))
         if config_map is None:
             raise fatal("holds no ConfigMap whose data.config has controller-id and plugins. Check the path.", path)
         return read_settings(*embedded(config_map, "config", problems), path.parent)
@@ -145,9 +145,9 @@ def settings_among(cluster: Cluster, problems: Problems) -> Settings:
 
 
 def _configuration(cluster: Cluster) -> ConfigMap | None:
-    found = [each for each in cluster.all(ConfigMap) if each.is_configuration]
+    found = [config_map for config_map in cluster.all(ConfigMap) if config_map.is_configuration]
     if len(found) > 1:
-        names = " and ".join(each.subject for each in found)
+        names = " and ".join(config_map.subject for config_map in found)
         raise PfgitopsError(f"{names} each hold a configuration. Choose one with --config, or write pfgitops.yaml.")
     return found[0] if found else None
 
