@@ -25,7 +25,7 @@ def read_live(api: Api, problems: Problems, *, with_configuration: bool = False)
         objects += _list(api, kind, list_path(kind), list_query(kind, with_configuration=with_configuration), problems)
     try:
         served = gateway_paths(api)
-        objects += [each for kind, path in served.items() for each in _list(api, kind, path, {}, problems)]
+        objects += [obj for kind, path in served.items() for obj in _list(api, kind, path, {}, problems)]
     except ApiError as error:
         if error.status != HTTPStatus.FORBIDDEN:
             raise

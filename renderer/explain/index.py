@@ -6,10 +6,10 @@ from typing import Self
 
 from renderer.errors import PfgitopsError, Problem, Problems, first_few
 from renderer.pfsense.kinds import Entry
+from renderer.pfsense.records import Normalized
 from renderer.project.rendering import Rendering, RenderInputs
 from renderer.services.haproxy.kinds import FRONTEND
 from renderer.services.haproxy.routing.routes import host_sources, is_active, parent_of
-from renderer.shapes import Record
 
 
 class Rendered:
@@ -21,7 +21,7 @@ class Rendered:
         self.normalized_records = {
             name: entry.kind.fields.normalize(entry.record) for name, entry in self.entries.items()
         }
-        self.groups: dict[str, dict[str, Record]] = defaultdict(dict)
+        self.groups: dict[str, dict[str, Normalized]] = defaultdict(dict)
         for name, normalized in self.normalized_records.items():
             if self.entries[name].kind is FRONTEND and is_active(normalized):
                 self.groups[parent_of(normalized)][name] = normalized

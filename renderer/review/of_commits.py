@@ -12,11 +12,11 @@ from renderer.fragments.reader import read_fragments
 from renderer.pfsense.changes import Action, Change, Report
 from renderer.pfsense.findings import Statement
 from renderer.pfsense.kinds import Entry, Kind
+from renderer.pfsense.records import Normalized
 from renderer.project.location import chosen_output, fragments_folder, output_in_file, settings_file
 from renderer.review.build import build_review
 from renderer.review.model import Review
 from renderer.services.registry import in_restart_order
-from renderer.shapes import Record
 
 _ANY_MARKER = {layout.MARKER: layout.marker("any")}
 
@@ -45,19 +45,19 @@ class Side:
             self.faults += error.problems
             return None
 
-    def find(self, kind: Kind, key: str) -> Record:
+    def find(self, kind: Kind, key: str) -> Normalized:
         return _normalize(self.entry(f"{kind.entry_name(key)}.xml"))
 
-    def owned(self, kind: Kind) -> Iterator[Record]:
+    def owned(self, kind: Kind) -> Iterator[Normalized]:
         return self.search(kind, lambda _text: True)
 
-    def search(self, kind: Kind, test: Callable[[str], object], but: Container[str] = ()) -> Iterator[Record]:
+    def search(self, kind: Kind, test: Callable[[str], object], but: Container[str] = ()) -> Iterator[Normalized]:
         for path in sorted(path for path in self.files if path.startswith(f"{kind.folder}/")):
             if path.removesuffix(".xml") not in but and test(self.files[path].decode(errors="replace")):
                 yield _normalize(self.entry(path))
 
 
-def _normalize(entry: Entry | None) -> Record:
+def _normalize(entry: Entry | None) -> Normalized:
     """What an entry means to pfSense; empty if there is none."""
     return entry.kind.fields.normalize(entry.record) if entry else {}
 

@@ -31,7 +31,7 @@ class StoredRow:
 class Inventory:
     """All entries of one kind, by key. A key can have several rows.
 
-    Removed rows stay in the config until `finish`, so that the entries nested in them are still stored. `outer` is the
+    Removed rows stay in the config until `finish`, so that the entries nested in them are still found. `outer` is the
     inventory of the parent kind, whose removed rows can hold nothing new.
     """
 

@@ -88,14 +88,17 @@ def _digest(data: bytes) -> str:
 def patched(document: ConfigXml, after: Record) -> bytes:
     """The document's bytes, with only the elements that differ from `after` rewritten."""
     pieces, offset = [], 0
-    for start, end, text in sorted(_Patcher(document).element(document.root, after, 0), key=lambda each: each[:2]):
+    for start, end, text in sorted(_Patcher(document).element(document.root, after, 0), key=lambda splice: splice[:2]):
         pieces += [document.data[offset:start], text]
         offset = end
     return b"".join([*pieces, document.data[offset:]])
 
 
 class _Patcher:
-    """Every element that it adds or removes takes the line break and indentation before it along."""
+    """Computes the byte splices that turn config.xml into a new config, keeping its layout.
+
+    Every element that it adds or removes takes the line break and indentation before it along.
+    """
 
     def __init__(self, document: ConfigXml) -> None:
         self.data, self.dialect = document.data, document.dialect
