@@ -29,9 +29,10 @@ def refuse_passwords(cluster: Cluster, problems: Problems) -> None:
 
 
 def _literals(node: Any, where: Where) -> Iterator[tuple[str, Where]]:
-    children = node.items() if isinstance(node, dict) else enumerate(node) if isinstance(node, list) else ()
-    for key, value in children:
-        if value and isinstance(key, str) and (name := secret_field(key, node)):
+    if not isinstance(node, dict | list):
+        return
+    for key, value in node.items() if isinstance(node, dict) else enumerate(node):
+        if value and isinstance(node, dict) and (name := secret_field(str(key), node)):
             if not (isinstance(value, dict) and list(value) == ["secret"]):
                 yield name, where.at(key, node)
         elif isinstance(value, dict | list):

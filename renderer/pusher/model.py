@@ -6,9 +6,7 @@ from typing import Protocol
 
 from renderer.shapes import Record
 
-RECOVERY_HINT = (
-    "Run `pfgitops status` and look at the firewall; then apply again, which finishes any restart that is owed."
-)
+RECOVERY_HINT = "Run `pfgitops status` and look at the firewall; then apply again, which finishes any pending restart."
 
 # For each service, the details that its restart needs.
 Restarts = dict[str, list[str]]

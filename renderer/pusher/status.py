@@ -41,6 +41,6 @@ def _service(service: FirewallService, state: FirewallState) -> str:
         "CARP backup": now.standby,
         "NOT running": now.running is False and not (off or now.standby),
         "has saved but unapplied edits": now.pending,
-        "is owed a restart": service.name in state.pending_restarts,
+        "has a restart pending": service.name in state.pending_restarts,
     }
     return ", ".join(fact for fact, applies in facts.items() if applies)

@@ -12,7 +12,7 @@ from renderer.plugins.build.servers import named_service
 from renderer.plugins.model.context import RenderContext, ResourceType
 from renderer.plugins.model.templates import Draft
 from renderer.plugins.select.nodes import NODE_CHOICE, POOL_CHOICE, chosen_nodes, published_addresses
-from renderer.services.filter.aliases import AliasName, check_member_count, member
+from renderer.services.filter.fields import AliasName, check_member_count, member
 from renderer.services.filter.kinds import FIREWALL_ALIAS
 from renderer.shapes import Choice, ListOf, Parsed, Record, Struct, Text
 

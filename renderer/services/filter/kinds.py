@@ -2,8 +2,8 @@
 
 from renderer.pfsense.findings import only_deletion
 from renderer.pfsense.kinds import Kind, by_name
-from renderer.services.filter.aliases import FIREWALL_ALIAS_FIELDS, check_members
 from renderer.services.filter.describe import describe_alias
+from renderer.services.filter.fields import FIREWALL_ALIAS_FIELDS, check_members
 from renderer.services.filter.risks import only_addresses_change
 
 FIREWALL_ALIAS = Kind(

@@ -160,7 +160,7 @@ def test_a_failed_rollback_is_exit_5(repo, scene, point, action):
     scene.inject("before-restart", "fail")
     scene.firewall.inject(point, action, skip=2 if point == "reload" else 1)
     assert "pfgitops status" in repo.run("apply", code=5).err
-    assert "is owed a restart" in repo.run("status").out
+    assert "has a restart pending" in repo.run("status").out
     scene.check(5)
 
 
