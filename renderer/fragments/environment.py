@@ -1,11 +1,11 @@
 """The Jinja environment: where templates are found, and the filters that they can use."""
 
 import re
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, MutableMapping
 from functools import cache
 from typing import Any
 
-from jinja2 import ChoiceLoader, Environment, FileSystemLoader, FunctionLoader, PrefixLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, FileSystemLoader, FunctionLoader, PrefixLoader, StrictUndefined, Template
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from markupsafe import Markup
 
@@ -21,6 +21,10 @@ class _Sandbox(ImmutableSandboxedEnvironment):
     def join_path(self, template: str, parent: str) -> str:
         """The name of a template that another one uses. A template's own name means the built-in one."""
         return f"builtin/{template}" if template == parent else template
+
+    def make_globals(self, d: MutableMapping[str, Any] | None) -> dict[str, Any]:
+        """A template's globals, as a dict: Jinja copies them for each rendering, which is slow for its ChainMap."""
+        return {**self.globals, **(d or {})}
 
 
 class _BuiltinLoader(FileSystemLoader):
@@ -65,8 +69,14 @@ def make_environment(overrides: Overrides) -> Environment:
 
 @cache
 def builtin_environment() -> Environment:
-    """The environment of the built-in templates alone, which are compiled only once."""
+    """The environment of the built-in templates alone."""
     return make_environment(Overrides())
+
+
+@cache
+def builtin_template(name: str) -> Template:
+    """A built-in template, with none of the user's around it."""
+    return builtin_environment().get_template(name)
 
 
 def elements(record: Record, depth: int = 0, omit: Container[str] = ()) -> Markup:
@@ -79,7 +89,9 @@ def elements(record: Record, depth: int = 0, omit: Container[str] = ()) -> Marku
 
 
 def _add_lines(lines: list[str], tag: str, value: Any, indent: str) -> None:
-    if isinstance(value, list):
+    if type(value) is str:
+        lines.append(indent + PORTABLE.leaf(tag, value))
+    elif isinstance(value, list):
         for item in value:
             _add_lines(lines, tag, item, indent)
     elif isinstance(value, dict):
@@ -92,8 +104,8 @@ def _add_lines(lines: list[str], tag: str, value: Any, indent: str) -> None:
         lines.append(f'{indent}<{tag} {value.kind}="{name}"></{tag}>')
     else:
         lines.append(indent + PORTABLE.leaf(tag, str(value)))
-    if isinstance(value, Base64Text):
-        text = (decoded(value) or "").rstrip().replace("--", "-&#45;")  # a comment cannot hold two hyphens
-        lines.append(f"{indent}<!-- {tag}, decoded:")
-        lines += (f"{indent}\t{line}".rstrip() for line in text.splitlines())
-        lines.append(f"{indent}-->")
+        if isinstance(value, Base64Text):
+            text = (decoded(value) or "").rstrip().replace("--", "-&#45;")  # a comment cannot hold two hyphens
+            lines.append(f"{indent}<!-- {tag}, decoded:")
+            lines += (f"{indent}\t{line}".rstrip() for line in text.splitlines())
+            lines.append(f"{indent}-->")

@@ -10,7 +10,7 @@ from xml.parsers.expat import ErrorString
 
 from renderer.errors import Problem, Problems, Where
 from renderer.fragments.composed import parse_fields
-from renderer.fragments.environment import builtin_environment, make_environment
+from renderer.fragments.environment import builtin_environment, builtin_template, make_environment
 from renderer.fragments.overrides import ENTRIES, OLD_NAMES, ROOT, Overrides
 from renderer.fragments.reader import read_fragment
 from renderer.fragments.writer import builtin_text, entry_variables
@@ -59,7 +59,7 @@ class Templates:
         Where the user's template is at fault, the built-in one stands in, so that rendering can report other problems.
         """
         name, variables = f"{ENTRIES}{template}.xml.j2", self._shared | variables
-        standard = parse_fields(builtin_environment().get_template(name).render(variables)) | explicit
+        standard = parse_fields(builtin_template(name).render(variables)) | explicit
         if name not in self._overrides.sources:
             return standard
         found, text, record = Problems(), "", standard

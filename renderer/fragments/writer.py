@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from renderer.fragments import layout
-from renderer.fragments.environment import builtin_environment
+from renderer.fragments.environment import builtin_template
 from renderer.fragments.overrides import template_of
 from renderer.pfsense.kinds import Entry
 from renderer.shapes import Record
@@ -20,7 +20,7 @@ def write_fragments(entries: Iterable[Entry], owner: str, texts: Mapping[str, st
 
 def builtin_text(entry: Entry, owner: str) -> str:
     """An entry's fragment, as the built-in template of its kind writes it."""
-    return builtin_environment().get_template(template_of(entry.kind)).render(entry_variables(entry), owner=owner)
+    return builtin_template(template_of(entry.kind)).render(entry_variables(entry), owner=owner)
 
 
 def entry_variables(entry: Entry) -> Record:

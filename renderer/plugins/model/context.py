@@ -14,8 +14,6 @@ from renderer.services.haproxy.fields import is_primary
 from renderer.services.haproxy.kinds import FRONTEND
 from renderer.shapes import Record, Struct
 
-_OBJECT_KEYS = ("kind", "namespace", "name", "labels", "annotations")
-
 
 @dataclass(frozen=True)
 class EntryClaim:
@@ -71,7 +69,17 @@ class RenderContext:
 
     def objects(self, sources: Sequence[str]) -> list[Record]:
         """The objects behind an entry, as templates see them."""
-        return [{key: getattr(self.cluster.objects[source], key) for key in _OBJECT_KEYS} for source in sources]
+        found = (self.cluster.objects[source] for source in sources)
+        return [
+            {
+                "kind": origin.kind,
+                "namespace": origin.namespace,
+                "name": origin.name,
+                "labels": origin.labels,
+                "annotations": origin.annotations,
+            }
+            for origin in found
+        ]
 
     def compose(
         self,
