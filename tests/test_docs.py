@@ -158,12 +158,21 @@ def test_each_example_renders(repo, page, text):
         assert "error" not in repo.render(*objects, settings=example).err
 
 
-def test_the_example_template_adds_its_field_only_where_it_is_missing(repo):
-    """A second `retries` would be refused."""
-    repo.write("templates/backend.xml.j2", *blocks("templates", "jinja"))
-    repo.render(declared(backend("one"), backend("two", retries=2)), settings={"templates": "templates"})
+def test_the_example_templates_do_what_their_page_says(repo):
+    """Each example begins with a comment that names its file."""
+    for text in blocks("templates", "jinja"):
+        repo.write(text.split()[1], text)
+    (settings,) = yaml_reader.parse(*blocks("templates", "yaml"), "templates")
+    proxy = {"haproxy-ingress-proxy": {"enabled": True, "defaultFrontend": "www", "defaultBackend": "one"}}
+    balancer = {"type": "load-balancer", "name": "api", "listen": "192.0.2.1", "port": 6443, "role": "all"}
+    objects = [node("a", "192.0.2.11"), ingress("apps/shop", "shop.example.com", labels={"team": "sales"})]
+    plugins = {"plugins": proxy | {"haproxy-declarative": {"enabled": True}}}
+    repo.render(*objects, declared(backend("one"), backend("two", retries=2), balancer), settings=settings | plugins)
 
-    assert [re.findall("<retries>(.)", text) for text in repo.files("rendered/haproxy").values()] == [["5"], ["2"]]
+    backends = repo.files("rendered/haproxy/backends").values()
+    assert [re.findall("<retries>(.)", text) for text in backends] == [["5"], ["5"], ["2"]]
+    assert "<balance>leastconn</balance>" in repo.read("rendered/haproxy/backends/api.xml")
+    assert "apps/shop, team sales (managed" in repo.read("rendered/haproxy/frontends/www-apps-shop-demo.xml")
 
 
 @pytest.mark.parametrize("page", PAGES)

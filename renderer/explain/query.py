@@ -160,7 +160,7 @@ def _host(host: str, rendered: Rendered) -> Iterator[str]:
     }
     # A folded host is credited to one object, though others may ask for the same.
     folded = {source for _, entry in routes if "hosts" in entry.notes for source in entry.sources}
-    asking = (proxied for proxied in rendered.context.sites if any(str(rule.hosts) == host for rule in proxied.rules))
+    asking = (proxied for proxied in rendered.context.proxied if any(str(rule.hosts) == host for rule in proxied.rules))
     used |= folded & {proxied.origin.subject for proxied in asking}
     for subject in _naming(host, rendered):
         if subject in rendered.problems or subject not in used:

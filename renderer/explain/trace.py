@@ -102,7 +102,7 @@ def _object_rule(request: HttpRequest, parent: str, step: Step, rendered: Render
     ranks = {hosts: rank for rank, hosts in enumerate((exact, *exact.wider()))}
     found = [
         (ranks[rule.hosts], -len(rule.paths.path), not rule.paths.exact, proxied.origin.subject, rule)
-        for proxied in rendered.context.sites
+        for proxied in rendered.context.proxied
         if (proxied.parent, proxied.backend) == (parent, step.backend) and proxied.origin.subject in sources
         for rule in proxied.rules
         if rule.hosts in ranks and rule.paths.covers(Paths(request.path, exact=True))

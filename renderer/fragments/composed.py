@@ -13,15 +13,19 @@ from renderer.shapes import Record
 _CDATA = re.compile(r"<!\[CDATA\[(.*?)\]\]>", re.DOTALL)
 
 
+class StrayTextError(ValueError):
+    """Text that stands between elements, where no field can hold it. The argument is its first line."""
+
+
 def parse_fields(text: str) -> Record:
-    """The record that a run of elements spells, without the empty ones. Raises ElementTree's ParseError."""
+    """The record that a run of elements spells, without the empty ones. Raises ParseError or StrayTextError."""
     # pfSense unescapes the text in CDATA too, and `elements` writes it so.
     text = _CDATA.sub(lambda section: PORTABLE.escape(PORTABLE.unescape(section[1])), text)
     return _children(ET.fromstring(f"<entry>{text}</entry>"))  # noqa: S314 - no DOCTYPE can stand inside an element
 
 
 def _children(parent: ET.Element) -> Record:
-    """A repeated element becomes a list and stray text a field, so that validation reports both."""
+    """An element's children as fields. A repeated one becomes a list, so that validation reports it."""
     record: dict[str, Any] = {}
     stray = parent.text or ""
     for child in parent:
@@ -34,5 +38,5 @@ def _children(parent: ET.Element) -> Record:
         else:
             record[tag] = [record[tag], value] if tag in record else value
     if stray.strip():
-        record["#text"] = stray.strip()
+        raise StrayTextError(stray.strip().splitlines()[0])
     return record

@@ -82,18 +82,19 @@ class Overrides:
         )
         return Problem("error", f"{reason or type(error).__name__}. Correct the template.", file, line, subject)
 
-    def placed(self, problem: Problem, template: str, output: str = "", tags: Iterable[str] = ()) -> Problem:
+    def placed(self, problem: Problem, template: str, output: str = "", hints: Iterable[str] = ()) -> Problem:
         """A problem in a template's output, at the first line of the user's that writes the element in question.
 
-        That is a line with its tag, or with a block that is named after it. `tags` are tried if neither is found.
+        That is a line with its tag, or with a block that is named after it. Failing that, it is one that holds a hint.
         """
         on_line = re.findall(r"<(/?[\w.-]+)", output.split("\n")[problem.line - 1]) if output and problem.line else []
-        suspects = [*on_line, *reversed(re.findall(r"[a-z_][\w-]*", problem.field)), *tags]
+        suspects = [*on_line, *reversed(re.findall(r"[a-z_][\w-]*", problem.field))]
         names = sorted(self.sources, key=lambda name: name != template)
         lines = [
             (name, number, line) for name in names for number, line in enumerate(self.sources[name].split("\n"), 1)
         ]
-        patterns = (rf"<{tag}[ />]|\bblock (server_)?{tag}\b" for tag in map(re.escape, suspects))
+        patterns = [rf"<{tag}[ />]|\bblock (server_)?{tag}\b" for tag in map(re.escape, suspects)]
+        patterns += map(re.escape, hints)
         hits = ((name, number) for pattern in patterns for name, number, line in lines if re.search(pattern, line))
         name, number = next(hits, (names[0], 0))
         return replace(problem, file=str(self.folder / name), line=number, part="")

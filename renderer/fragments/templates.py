@@ -9,17 +9,26 @@ from xml.etree.ElementTree import ParseError
 from xml.parsers.expat import ErrorString
 
 from renderer.errors import Problem, Problems, Where
-from renderer.fragments.composed import parse_fields
+from renderer.fragments.composed import StrayTextError, parse_fields
 from renderer.fragments.environment import builtin_environment, builtin_template, make_environment
 from renderer.fragments.overrides import ENTRIES, OLD_NAMES, ROOT, Overrides
 from renderer.fragments.reader import read_fragment
-from renderer.fragments.writer import builtin_text, entry_variables
+from renderer.fragments.writer import entry_variables
 from renderer.pfsense.kinds import Entry
 from renderer.pfsense.records import Definition
 from renderer.shapes import Record
 
 _FIX = "Correct the template."
-_CONFLICTING_TAGS = ("extaddr_port", "a_extaddr", "listeners", "name", "type")
+# What a line holds that may cause a conflict between entries.
+_CONFLICT_HINTS = ("<extaddr", "<a_extaddr", "block listeners", "<type", "<name")
+
+
+def _check_changes(check: Callable[[Record, Where], None], before: Record, after: Record, where: Where) -> None:
+    """Report the problems that a record has after a change, and did not have before."""
+    old, new = Problems(), Problems()
+    check(before, replace(where, problems=old))
+    check(after, replace(where, problems=new))
+    where.problems += (problem for problem in new if problem not in old)
 
 
 class Templates:
@@ -62,24 +71,25 @@ class Templates:
         standard = parse_fields(builtin_template(name).render(variables)) | explicit
         if name not in self._overrides.sources:
             return standard
-        found, text, record = Problems(), "", standard
-        where = Where(found, subject=f"for {variables['sources'][0]}")
+        where = Where(Problems(), subject=f"for {variables['sources'][0]}")
+        text, hints, record = "", [], standard
         try:
             text = self._environment.get_template(name).render(variables)
             record = (fields.read(parse_fields(text), where) or {}) | explicit
+            hints = [f"<{tag}" for tag in record if record[tag] != standard.get(tag)]
         except ParseError as error:
             where.line = min(error.position[0], text.count("\n") + 1)
             where.error(f"is not well-formed XML: {ErrorString(error.code)}. {_FIX}")
+        except StrayTextError as error:
+            hints = [str(error)]
+            where.error("writes text outside any element. Put it between a field's tags.")
         except Exception as error:  # noqa: BLE001 - a template can raise anything
             self._note(self._overrides.failure(error, where.subject))
-        if check and not found.errors:
-            check(record, where)
-            without_template = Where(Problems(), subject=where.subject)
-            check(standard, without_template)
-            found[:] = [problem for problem in found if problem not in without_template.problems]
-        for problem in found:
-            self._note(self._overrides.placed(problem, name, text))
-        return standard if found.errors else record
+        if check and not where.problems.errors:
+            _check_changes(check, standard, record, where)
+        for problem in where.problems:
+            self._note(self._overrides.placed(problem, name, text, hints))
+        return standard if where.problems.errors else record
 
     def write(self, entry: Entry, objects: Sequence[Record]) -> Entry:
         """The entry as the user's template for its kind writes it; unchanged if there is none, or it is at fault."""
@@ -87,28 +97,24 @@ class Templates:
         if self._overrides.sources.keys().isdisjoint((name, ROOT)):
             return entry
         try:
-            text = self._environment.get_template(name).render(entry_variables(entry), objects=objects, **self._shared)
-            text.encode()  # a template can spell half of a character
+            text = self._fragment(name, entry, objects)
             record = self._read_back(entry, name, text)
+            if record is None:
+                return entry
+            # The first release kept a template's output byte for byte, and an upgrade must change no fragment.
+            if name in self._overrides.sources and name not in OLD_NAMES:
+                record = entry.kind.fields.ordered(entry.kind.marked(record, self._owner))
+                text = self._fragment(f"builtin/{name}", replace(entry, record=record), objects)
         except Exception as error:  # noqa: BLE001 - a template can raise anything
             self._note(self._overrides.failure(error, entry.name))
             return entry
-        if record is None:
-            return entry
-        if name in OLD_NAMES or name not in self._overrides.sources:
-            # The first release kept the output byte for byte, and an upgrade must change no fragment.
-            self.texts[entry.name] = text
-            return replace(entry, record=record)
-        entry = replace(entry, record=entry.kind.fields.ordered(entry.kind.marked(record, self._owner)))
-        self.texts[entry.name] = self._laid_out(entry, objects)
-        return entry
+        self.texts[entry.name] = text
+        return replace(entry, record=record)
 
-    def _laid_out(self, entry: Entry, objects: Sequence[Record]) -> str:
-        """The entry in the built-in layout, inside the user's root element if there is one."""
-        if ROOT not in self._overrides.sources:
-            return builtin_text(entry, self._owner)
-        template = self._environment.get_template(f"builtin/{self._overrides.name_for(entry.kind)}")
-        return template.render(entry_variables(entry), objects=objects, **self._shared)
+    def _fragment(self, template: str, entry: Entry, objects: Sequence[Record]) -> str:
+        text = self._environment.get_template(template).render(entry_variables(entry), objects=objects, **self._shared)
+        text.encode()  # fails where a template has spelt half of a character
+        return text
 
     def _read_back(self, entry: Entry, template: str, text: str) -> Record | None:
         found = Problems()
@@ -126,7 +132,7 @@ class Templates:
     def blame(self, problem: Problem) -> None:
         """Report a conflict between entries as a fault of the user's templates, without which it would not arise."""
         problem = replace(problem, subject=f"for {problem.subject}")
-        self._note(self._overrides.placed(problem, "", tags=_CONFLICTING_TAGS))
+        self._note(self._overrides.placed(problem, "", hints=_CONFLICT_HINTS))
 
     def _note(self, fault: Problem) -> None:
         self._faults.setdefault((fault.file, fault.line, fault.severity), fault)

@@ -14,11 +14,11 @@ def write_fragments(entries: Iterable[Entry], owner: str, texts: Mapping[str, st
     files = {layout.MARKER: layout.marker(owner)}
     for entry in entries:
         name = entry.name
-        files[f"{name}.xml"] = (texts[name] if texts and name in texts else builtin_text(entry, owner)).encode()
+        files[f"{name}.xml"] = (texts[name] if texts and name in texts else _builtin_text(entry, owner)).encode()
     return files
 
 
-def builtin_text(entry: Entry, owner: str) -> str:
+def _builtin_text(entry: Entry, owner: str) -> str:
     """An entry's fragment, as the built-in template of its kind writes it."""
     return builtin_template(template_of(entry.kind)).render(entry_variables(entry), owner=owner)
 

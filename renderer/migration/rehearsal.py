@@ -49,9 +49,11 @@ def doubt_references(context: RenderContext, state: ControllerState, findings: F
         "The controller made no frontend for these. It skipped a parent or backend that does not exist, and a parent "
         "of type tcp; plan refuses them. Check each, or run this again with --config-xml.",
         (
-            f"{site.origin.subject}: parent {site.parent}, backend {site.backend}"
-            for site in context.sites
-            if not any(name.startswith(f"{site.parent}-{site.origin.namespace}-{site.origin.name}-") for name in made)
+            f"{proxied.origin.subject}: parent {proxied.parent}, backend {proxied.backend}"
+            for proxied in context.proxied
+            if not any(
+                name.startswith(f"{proxied.parent}-{proxied.origin.namespace}-{proxied.origin.name}-") for name in made
+            )
         ),
     )
     findings.edit(

@@ -53,13 +53,22 @@ class _Plugins(Shape):
 
 @dataclass(frozen=True)
 class _Variables(Shape):
-    """A mapping that may hold anything."""
+    """A mapping that may hold anything. Scalars stay the text that was typed, except for `true` and `false`."""
 
     def read(self, value: Any, where: Where) -> Any:
-        return value if is_mapping(value, where) else None
+        return _plain(value) if is_mapping(value, where) else None
 
     def schema(self) -> Record:
         return Struct(unknown="drop").schema()
+
+
+def _plain(value: Any) -> Any:
+    """A value in Python's own types, since a template would take the YAML reader's attributes for keys."""
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_plain(item) for item in value]
+    return "" if value is None else {"true": True, "false": False}.get(str(value).lower(), str(value))
 
 
 def _options(plugin: str) -> Struct:

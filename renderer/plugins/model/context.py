@@ -60,7 +60,7 @@ class RenderContext:
     policy: Record | None = None
     templates: EntryTemplates = field(kw_only=True)
     claims: list[EntryClaim] = field(default_factory=list)
-    sites: list[ProxiedObject] = field(default_factory=list)
+    proxied: list[ProxiedObject] = field(default_factory=list)
     names: list[DnsClaim] = field(default_factory=list)
     _primaries: dict[str, EntryClaim] = field(default_factory=dict)
 

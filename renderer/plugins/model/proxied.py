@@ -1,4 +1,4 @@
-"""A site: the routes of one object under one parent frontend. Ingress and Gateway API both come down to these."""
+"""The routes of one object under one parent frontend. Ingress and Gateway API both come down to these."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple

@@ -13,7 +13,7 @@ def enforce_policy(context: RenderContext) -> None:
     """Report each breach as an error of the object that caused it. Runs before routes and names become entries."""
     if context.policy is None:
         return
-    for proxied in context.sites:
+    for proxied in context.proxied:
         _check_proxied(proxied, Permit.of(context.policy, proxied.origin, context.where(proxied.origin)))
     for dns in context.names:
         Permit.of(context.policy, dns.origin, dns.where).require_listed("domains", dns.name)

@@ -24,7 +24,9 @@ RESOURCE_TYPES = {
     "firewall-alias": FIREWALL_ALIAS_RESOURCE,
 }
 # Other keys are let be, so that they can hold anchors.
-DATA = Struct({"resources": Items(Tagged({name: each.shape for name, each in RESOURCE_TYPES.items()}))}, unknown="drop")
+DATA = Struct(
+    {"resources": Items(Tagged({name: resource.shape for name, resource in RESOURCE_TYPES.items()}))}, unknown="drop"
+)
 
 
 def embedded(config_map: ConfigMap, key: str, problems: Problems) -> tuple[Any, Where]:

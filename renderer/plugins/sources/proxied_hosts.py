@@ -21,14 +21,14 @@ def _run(options: Record, context: RenderContext) -> None:
     if not {"haproxy-ingress-proxy", "haproxy-gateway-proxy"} & set(context.plugins):
         Where(context.problems).warn(f"{PROXIED_HOSTS.name} has no hosts to publish. Enable haproxy-ingress-proxy too.")
     own_names = {parent["hostname"] for parent in options["frontends"].values()}
-    for site in context.sites:
-        origin, where, parent = site.origin, context.where(site.origin), options["frontends"].get(site.parent)
+    for proxied in context.proxied:
+        origin, where, parent = proxied.origin, context.where(proxied.origin), options["frontends"].get(proxied.parent)
         if parent is None:
-            selection.skip(origin, f"its parent {site.parent} is not in `frontends`")
+            selection.skip(origin, f"its parent {proxied.parent} is not in `frontends`")
             continue
         addresses = tuple(sorted_ips(selection.annotation(origin, TARGET, ADDRESSES) or ()))
         alias_of = "" if addresses else parent["hostname"]
-        for name in dict.fromkeys(str(rule.hosts) for rule in site.rules if rule.hosts != ALL_HOSTS):
+        for name in dict.fromkeys(str(rule.hosts) for rule in proxied.rules if rule.hosts != ALL_HOSTS):
             if name in own_names:
                 selection.skip(origin, f"{name} is a host override in `frontends` already")
             elif selection.allows(origin, name) and is_publishable(name, where):

@@ -68,7 +68,7 @@ def add_routes(
             )
         elif usable := _rules_under(parent, parent_type, rules, context.where(origin)):
             offloaded = certificate if parent_type == "http" else ""  # with passthrough, the cluster shows its own
-            context.sites.append(
+            context.proxied.append(
                 ProxiedObject(origin, parent, parent_type, backend, usable, template, offloaded, options["compact"])
             )
     if certificate and all(context.known_type(parent) not in (None, "http") for parent in parents):

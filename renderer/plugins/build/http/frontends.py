@@ -25,28 +25,35 @@ _MOST_FILTERS = 50  # words on one line of a crt-list
 
 def claim_frontends(context: RenderContext) -> None:
     """Claim a frontend for each object that has a request left to route, and for each backend with folded hosts."""
-    sites = sorted(context.sites, key=lambda site: site.origin.conflict_order)
+    objects = sorted(context.proxied, key=lambda proxied: proxied.origin.conflict_order)
     by_parent: dict[str, list[ProxiedObject]] = defaultdict(list)
-    for site in sites:
-        by_parent[site.parent].append(site)
+    for proxied in objects:
+        by_parent[proxied.parent].append(proxied)
     taken = {claim.entry.key for claim in context.claims if claim.entry.kind is FRONTEND}
-    names = {site: _name(taken, site.parent, site.origin.namespace, site.origin.name, context.owner) for site in sites}
+    names = {
+        proxied: _name(taken, proxied.parent, proxied.origin.namespace, proxied.origin.name, context.owner)
+        for proxied in objects
+    }
     for parent, group in by_parent.items():
         table = RouteTable(group, context.problems)
         folded = foldable(table)
-        routed = {site: rules for site in group if (rules := _rules(site, names[site], table, folded)).actions}
+        routed = {
+            proxied: rules for proxied in group if (rules := _rules(proxied, names[proxied], table, folded)).actions
+        }
         _claim_folded(context, table, folded, taken)
-        acl_names = _acl_names(context, parent, routed.values() if any(site.template for site in group) else ())
-        for site, rules in routed.items():
-            template = acl_names.own_template(site, rules.name, context.problems)
-            _claim(context, site, _route_draft(site, rules, template), (site.origin.subject,), {})
+        acl_names = AclNames()
+        if any(proxied.template for proxied in group):
+            acl_names = _acl_names(context, parent, routed.values())
+        for proxied, rules in routed.items():
+            template = acl_names.own_template(proxied, rules.name, context.problems)
+            _claim(context, proxied, _route_draft(proxied, rules, template), (proxied.origin.subject,), {})
 
 
-def _rules(site: ProxiedObject, name: str, table: RouteTable, folded: dict[Hosts, ProxiedObject]) -> AclBuilder:
-    rules = AclBuilder(name, site.parent_type)
-    for rule in (rule for rule in site.rules if not (site.may_fold and rule.hosts in folded)):
-        for condition in table.conditions(rule, site.backend):
-            rules.route(rule.number, condition, site.backend)
+def _rules(proxied: ProxiedObject, name: str, table: RouteTable, folded: dict[Hosts, ProxiedObject]) -> AclBuilder:
+    rules = AclBuilder(name, proxied.parent_type)
+    for rule in (rule for rule in proxied.rules if not (proxied.may_fold and rule.hosts in folded)):
+        for condition in table.conditions(rule, proxied.backend):
+            rules.route(rule.number, condition, proxied.backend)
     return rules
 
 
@@ -65,22 +72,26 @@ def _claim_folded(
     context: RenderContext, table: RouteTable, folded: dict[Hosts, ProxiedObject], taken: set[str]
 ) -> None:
     by_backend: dict[str, dict[Hosts, ProxiedObject]] = defaultdict(dict)
-    for hosts, site in folded.items():
-        by_backend[site.backend][hosts] = site
+    for hosts, proxied in folded.items():
+        by_backend[proxied.backend][hosts] = proxied
     for backend, members in sorted(by_backend.items()):
-        site = next(iter(members.values()))
-        name = _name(taken, site.parent, backend, "compact", context.owner)
-        rules = folded_rules(name, site.parent_type, backend, list(members))
-        draft = Draft("compact-frontend", _variables(site, rules, {}))
-        sources = tuple(sorted({site.origin.subject for hosts in members for site in table.winners[hosts].values()}))
+        proxied = next(iter(members.values()))
+        name = _name(taken, proxied.parent, backend, "compact", context.owner)
+        rules = folded_rules(name, proxied.parent_type, backend, list(members))
+        draft = Draft("compact-frontend", _variables(proxied, rules, {}))
+        sources = tuple(
+            sorted({proxied.origin.subject for hosts in members for proxied in table.winners[hosts].values()})
+        )
         notes = {"hosts": ",\n\t".join(f"{hosts} {member.origin.subject}" for hosts, member in members.items())}
-        _claim(context, site, draft, sources, notes)
+        _claim(context, proxied, draft, sources, notes)
 
 
-def _claim(context: RenderContext, site: ProxiedObject, draft: Draft, sources: tuple[str, ...], notes: Record) -> None:
+def _claim(
+    context: RenderContext, proxied: ProxiedObject, draft: Draft, sources: tuple[str, ...], notes: Record
+) -> None:
     record = context.compose(draft, sources, FRONTEND.fields, FRONTEND.check)
-    entry = Entry(FRONTEND, record, sources, {"parent-type": site.parent_type, **notes})
-    context.add(EntryClaim(entry, site.origin, context.where(site.origin)))
+    entry = Entry(FRONTEND, record, sources, {"parent-type": proxied.parent_type, **notes})
+    context.add(EntryClaim(entry, proxied.origin, context.where(proxied.origin)))
 
 
 def _name(taken: set[str], *parts: str) -> str:
@@ -92,31 +103,31 @@ def _name(taken: set[str], *parts: str) -> str:
     return name
 
 
-def _route_draft(site: ProxiedObject, rules: AclBuilder, definition: Record) -> Draft:
+def _route_draft(proxied: ProxiedObject, rules: AclBuilder, definition: Record) -> Draft:
     """An object's own frontend. `definition` is its frontendDefinitionTemplate."""
     explicit = {field: value for field, value in definition.items() if field not in _NOT_EXPLICIT}
-    return Draft("route-frontend", _variables(site, rules, definition), explicit | _certificate(site))
+    return Draft("route-frontend", _variables(proxied, rules, definition), explicit | _certificate(proxied))
 
 
-def _variables(site: ProxiedObject, rules: AclBuilder, definition: Record) -> Record:
+def _variables(proxied: ProxiedObject, rules: AclBuilder, definition: Record) -> Record:
     return {
         "name": rules.name,
-        "parent": site.parent,
-        "parent_type": site.parent_type,
-        "backend": site.backend,
+        "parent": proxied.parent,
+        "parent_type": proxied.parent_type,
+        "backend": proxied.backend,
         "acls": [*tree.rows(definition, "ha_acls", "item"), *rules.acls],
         "actions": [*tree.rows(definition, "a_actionitems", "item"), *rules.actions],
     }
 
 
-def _certificate(site: ProxiedObject) -> Record:
+def _certificate(proxied: ProxiedObject) -> Record:
     """The fields that serve an object's certificate, with an SNI filter for its hosts.
 
     The filter makes the choice hold even where another certificate has the same names.
     """
-    if not site.certificate:
+    if not proxied.certificate:
         return {}
-    hosts = list(dict.fromkeys(rule.hosts for rule in site.rules))
+    hosts = list(dict.fromkeys(rule.hosts for rule in proxied.rules))
     by_filter = ALL_HOSTS not in hosts and len(hosts) <= _MOST_FILTERS
-    chosen = {"ssloffload": "yes", "ssloffloadcert": Reference("certificate", site.certificate)}
+    chosen = {"ssloffload": "yes", "ssloffloadcert": Reference("certificate", proxied.certificate)}
     return chosen | ({"sslsnifilter": " ".join(map(str, hosts))} if by_filter else {})
