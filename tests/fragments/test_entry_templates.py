@@ -225,3 +225,25 @@ def test_each_old_name_leads_to_a_built_in_template():
     environment = make_environment(Overrides())
     for old, new in OLD_NAMES.items():
         assert environment.get_template(f"builtin/{old}").filename == str(templates_folder() / new)
+
+
+EMPTY_BLOCKS = [
+    (path.relative_to(templates_folder()).as_posix().removesuffix(".xml.j2"), block)
+    for path in sorted(templates_folder().glob("*/*.xml.j2"))
+    for block in re.findall(r"\{% block (\w+)(?: scoped)? %\}\{% endblock %\}", path.read_text())
+]
+
+
+@pytest.mark.parametrize(("name", "block"), EMPTY_BLOCKS)
+def test_each_empty_block_reaches_the_fragment(repo, name, block):
+    """No golden file shows these blocks, since they write nothing of their own."""
+    repo.copy("golden/template-defaults")
+    settings = repo.read("pfgitops.yaml") + "templates: templates\n"
+    repo.write(
+        "pfgitops.yaml",
+        settings.replace("implementation: frr", "implementation: openbgp") if "openbgpd" in name else settings,
+    )
+    override(repo, name, **{block: "<ours>added</ours>" if block.endswith("extra") else "added"})
+    repo.run("render", "-f", "cluster.yaml")
+
+    assert any("added" in text for text in repo.files().values())
