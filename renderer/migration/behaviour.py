@@ -39,7 +39,12 @@ def find_behaviour(context: RenderContext, entries: list[Entry], findings: Findi
 
 def _find_routing(context: RenderContext, entries: list[Entry], findings: Findings) -> None:
     http, sni = (
-        [(site.origin.subject, rule) for site in context.proxied if site.parent_type == kind for rule in site.rules]
+        [
+            (proxied.origin.subject, rule)
+            for proxied in context.proxied
+            if proxied.parent_type == kind
+            for rule in proxied.rules
+        ]
         for kind in ("http", "https")
     )
     findings.differs(
@@ -60,7 +65,7 @@ def _find_routing(context: RenderContext, entries: list[Entry], findings: Findin
         "These Ingresses now yield to more specific rules of others. The order of the frontends used to decide.",
         (entry.sources[0] for entry in entries if entry.kind is FRONTEND and _yields(entry)),
     )
-    routed = {site.origin.subject for site in context.proxied}
+    routed = {proxied.origin.subject for proxied in context.proxied}
     findings.differs(
         "A rule without `http` now routes its whole host. The controller did not route it.",
         (

@@ -35,7 +35,9 @@ def find_scalars(controller: Controller, context: RenderContext, findings: Findi
     if "haproxy-declarative" in context.plugins:
         for config_map in context.cluster.all(ConfigMap):
             _search_resources(config_map, findings)
-    for ingress in dict.fromkeys(site.origin.subject for site in context.proxied if isinstance(site.origin, Ingress)):
+    for ingress in dict.fromkeys(
+        proxied.origin.subject for proxied in context.proxied if isinstance(proxied.origin, Ingress)
+    ):
         text = context.cluster.objects[ingress].annotations.get(_TEMPLATE, "")
         _Search(ingress, text, findings).scan(FRONTEND_FIELDS, {"definition": _parsed(text)})
     if "metallb" in context.plugins:
