@@ -86,7 +86,7 @@ def show_plans(request: PlanRequest, targets: list[Target], problems: Problems, 
         problems += (replace(problem, file=place) for problem in plan.problems if problem.severity != "error")
         report(problems)
         plans.append(plan)
-        if obstacle := plan.obstacle():
+        if obstacle := plan.obstacle() or _size_error(target, plan):
             obstacle.problems = [replace(problem, file=place) for problem in obstacle.problems]
             obstacles.append(obstacle)
     print_result(format_reviews([review_plan(plan, request.fragments) for plan in plans], form))
@@ -94,6 +94,15 @@ def show_plans(request: PlanRequest, targets: list[Target], problems: Problems, 
         gravest = min(obstacles, key=lambda obstacle: obstacle.exit_code)
         raise type(gravest)(*(problem for obstacle in obstacles for problem in obstacle.problems))
     return plans
+
+
+def _size_error(target: Target, plan: Plan) -> PfgitopsError | None:
+    try:
+        if not plan.is_empty:
+            target.check(plan.transaction)
+    except PfgitopsError as error:
+        return PfgitopsError(*error.problems)
+    return None
 
 
 def roll_out(rollout: "Rollout") -> None:

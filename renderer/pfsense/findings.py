@@ -33,6 +33,8 @@ class Fault:
     field: str
     problem: str
     fix: str = dataclasses.field(compare=False)
+    severity: Literal["error", "warning", "notice"] = "error"
+    """A `warning` never stops a plan. A `notice` is a warning that only the plan which causes it gives."""
 
 
 class Statement(NamedTuple):

@@ -62,10 +62,11 @@ def off_unless_enabled(*path: str) -> Callable[[Record], str | None]:
     return lambda config: "it is switched off" if tree.get(config, *path, "enable") is None else None
 
 
-def projection(path: str, fields: str, *, values: bool = True) -> Record:
+def projection(path: str, fields: str, *, values: bool | str = True) -> Record:
     """The part of config.xml that is these fields at this path, in which `*` is every key.
 
     Without `values`, a read tells only whether each field is set, which suits one that may hold a key.
+    With a regular expression as `values`, it returns only the matches in a base64 text, one a line, as base64.
     """
     wanted: Any = dict.fromkeys(fields.split(), values)
     for key in reversed(path.split("/") if path else []):

@@ -1,5 +1,6 @@
 """Walking a parsed config.xml, in which an empty section is the string `""`."""
 
+import base64
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from typing import Any
@@ -20,6 +21,14 @@ def text(node: Any, *path: str) -> str:
     """The text at a path; empty if there is none."""
     value = get(node, *path)
     return value if isinstance(value, str) else ""
+
+
+def decoded(node: Any, *path: str) -> str:
+    """The base64 text at a path, decoded; empty if there is none or it is not base64."""
+    try:
+        return base64.b64decode(text(node, *path)).decode(errors="replace")
+    except ValueError:
+        return ""
 
 
 def rows(node: Any, *path: str) -> list[Record]:

@@ -68,6 +68,9 @@ class Target(Protocol):
     def read(self) -> FirewallState:
         """One read, which changes nothing."""
 
+    def check(self, transaction: Transaction) -> None:
+        """Raise if a transaction is too large to be written."""
+
     def write(self, transaction: Transaction) -> Applied:
         """Carry out a transaction whole, or raise the error whose exit code says what state it left."""
 

@@ -12,7 +12,7 @@ from renderer.plugins.build.servers import named_service
 from renderer.plugins.model.context import RenderContext, ResourceType
 from renderer.plugins.model.templates import Draft
 from renderer.plugins.select.nodes import NODE_CHOICE, POOL_CHOICE, chosen_nodes, published_addresses
-from renderer.services.filter.fields import AliasName, check_member_count, member
+from renderer.services.filter.fields import AliasName, check_member_count, member, name_trouble
 from renderer.services.filter.kinds import FIREWALL_ALIAS
 from renderer.shapes import Choice, ListOf, Parsed, Record, Struct, Text
 
@@ -34,6 +34,8 @@ def _run(resource: Record, origin: KubeObject, context: RenderContext) -> None:
     members = {address: notes[address] for address in sorted(notes, key=lambda a: (family(a), ip_network(a)))}
     if not members:
         where.warn("is empty, so a rule that uses it matches nothing. Check its selectors.")
+    if trouble := name_trouble(resource["name"]):
+        where.at("name").warn(f"{trouble} Choose another.")
     check_member_count(len(members), where)
     variables = {"name": resource["name"], "members": members, "description": resource.get("description", "")}
     context.claim(FIREWALL_ALIAS, Draft("firewall-alias", variables), origin, where)

@@ -26,7 +26,10 @@ def check_references(
         for fault in faults:
             name = fault.kind.entry_name(fault.key)
             where = Where(problems, subject=name, field=fault.field)
-            if name in written or (fault not in old and name in wanted):
+            if fault.severity != "error":
+                if name in wanted and (fault.severity == "warning" or fault not in old):
+                    where.warn(f"{fault.problem} {fault.fix}")
+            elif name in written or (fault not in old and name in wanted):
                 where.error(f"{fault.problem} {fault.fix}")
             elif fault not in old:
                 where.error(

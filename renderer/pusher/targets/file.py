@@ -45,6 +45,9 @@ class FileTarget:
         services = {name: ServiceState(service.is_listed(document.config)) for name, service in SERVICES.items()}
         return FirewallState(document.config, _digest(saved), services)
 
+    def check(self, transaction: Transaction) -> None:
+        """Do nothing: a file takes a change of any size."""
+
     def write(self, transaction: Transaction) -> Applied:
         document = self._parsed(self._unchanged(transaction))
         if not self.path.stat().st_mode & stat.S_IWUSR:  # replacing a file asks only the folder's permission

@@ -1,11 +1,16 @@
 """The kinds of entry of Unbound and dnsmasq, each by the name of its service."""
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from renderer.pfsense import tree
 from renderer.pfsense.addresses import full_name
 from renderer.pfsense.changes import Change
 from renderer.pfsense.findings import EntryLookup, only_deletion
 from renderer.pfsense.kinds import Kind
 from renderer.services.dns.describe import describe_alias, describe_host
 from renderer.services.dns.fields import ALIAS_FIELDS, HOST_FIELDS, check_name, check_single_address, name_and_family
+from renderer.shapes import Record
 
 
 def _only_addresses_change(changes: list[Change], _lookup: EntryLookup, /) -> bool:
@@ -44,3 +49,22 @@ HOST_ALIASES = {
     )
     for service, host in HOSTS.items()
 }
+
+
+class Override(NamedTuple):
+    """A host override or an alias, with the addresses that it gives its name."""
+
+    kind: Kind
+    key: str
+    name: str
+    addresses: list[str]
+
+
+def overrides(service: str, config: Record) -> Iterator[Override]:
+    """Every host override and alias of a resolver, ours or not."""
+    host_kind, alias_kind = HOSTS[service], HOST_ALIASES[service]
+    for host in tree.rows(config, *host_kind.path):
+        addresses = tree.text(host, "ip").split(",")
+        yield Override(host_kind, host_kind.key(host), full_name(host), addresses)
+        for name in map(full_name, tree.rows(host, *alias_kind.path)):
+            yield Override(alias_kind, name, name, addresses)

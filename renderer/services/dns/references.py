@@ -8,11 +8,18 @@ from renderer.pfsense.addresses import full_name
 from renderer.pfsense.changes import Change
 from renderer.pfsense.findings import Fault
 from renderer.pfsense.kinds import Entry
+from renderer.services.dns import clashes
 from renderer.services.dns.kinds import HOST_ALIASES, HOSTS
 from renderer.shapes import Record
 
 
 def faults(service: str, config: Record, wanted: Mapping[str, Entry]) -> Iterator[Fault]:
+    """What else on the firewall lays claim to our names."""
+    yield from _hosts_that_are_aliases(service, config, wanted)
+    yield from clashes.faults(service, config, wanted)
+
+
+def _hosts_that_are_aliases(service: str, config: Record, wanted: Mapping[str, Entry]) -> Iterator[Fault]:
     """Our names that are both a host and an alias, and so would be answered with both addresses."""
     host_kind, aliases = HOSTS[service], _aliases(config, service)
     for host in tree.rows(config, *host_kind.path):

@@ -31,6 +31,23 @@ _PROTOCOLS_AND_SERVICES = """
 """
 _RESERVED = frozenset(f"{_PF_WORDS} {_TABLES} {_PROTOCOLS_AND_SERVICES}".split())
 
+# Names that pfSense accepts or once did, so that fragments may hold them, each with what becomes of such an alias.
+_CONTESTED = {
+    "(?i)(wan|lan|opt[0-9]+|enc0|l2tp|openvpn|pppoe|wireguard)__network": (
+        "pfSense keeps an interface's subnets in a table of that name"
+    ),
+    "_(loopback|linklocal|private|multicast|reserved)(4|6|46)_|_nat64reserved_": (
+        "pfSense after 2.7 has an alias of that name, whose members replace these"
+    ),
+    "pfB_.*": "pfBlockerNG deletes the aliases that start with pfB_ and are not its own",
+}
+
+
+def name_trouble(name: str) -> str | None:
+    """What something else on a firewall does to an alias of this name, as a sentence."""
+    reasons = (reason for pattern, reason in _CONTESTED.items() if re.fullmatch(pattern, name))
+    return next((f"the name {name!r} is reserved: {reason}." for reason in reasons), None)
+
 
 @dataclass(frozen=True, kw_only=True)
 class AliasName(Field):

@@ -8,6 +8,7 @@ from renderer.pfsense.changes import Change
 from renderer.pfsense.findings import Fault
 from renderer.pfsense.kinds import Entry
 from renderer.pfsense.service import projection
+from renderer.services.filter.fields import name_trouble
 from renderer.services.filter.kinds import FIREWALL_ALIAS
 from renderer.services.haproxy.kinds import BACKEND, FRONTEND
 from renderer.shapes import Record
@@ -27,6 +28,7 @@ _NAMING_TAGS = ("address", "network", "target", "external", "extaddr_custom", "v
 READS = (
     projection("interfaces/*", "descr"),
     projection("ifgroups/ifgroupentry", "ifname"),
+    projection("installedpackages/package", "name"),
     *(projection("/".join(path), " ".join((*fields, "descr"))) for path, fields in _USERS.values()),
 )
 
@@ -37,11 +39,18 @@ def faults(config: Record, wanted: Mapping[str, Entry]) -> Iterator[Fault]:
     taken = {name.lower(): "an interface" for key, row in interfaces.items() for name in (key, tree.text(row, "descr"))}
     groups = tree.rows(config, "ifgroups", "ifgroupentry")
     taken |= {tree.text(row, "ifname").lower(): "an interface group" for row in groups}
+    taken |= {f"{tree.text(row, 'ifname').lower()}__network": "an interface group's table" for row in groups}
+    packages = tree.rows(config, "installedpackages", "package")
+    has_pfblocker = any(tree.text(row, "name").lower().startswith("pfblocker") for row in packages)
     for name in (FIREWALL_ALIAS.key(row) for row in tree.rows(config, *FIREWALL_ALIAS.path)):
-        if name.lower() in taken and FIREWALL_ALIAS.entry_name(name) in wanted:
-            yield Fault(
-                FIREWALL_ALIAS, name, "name", f"{name!r} is the name of {taken[name.lower()]}.", "Choose another."
-            )
+        if FIREWALL_ALIAS.entry_name(name) not in wanted:
+            continue
+        if name.lower() in taken:
+            problem = f"{name!r} is the name of {taken[name.lower()]}."
+            yield Fault(FIREWALL_ALIAS, name, "name", problem, "Choose another.")
+        elif trouble := name_trouble(name):
+            works_today = name.startswith("pfB_") and not has_pfblocker
+            yield Fault(FIREWALL_ALIAS, name, "name", trouble, "Choose another.", "warning" if works_today else "error")
 
 
 def check_users(_before: Record, after: Record, changes: list[Change], problems: Problems, /) -> None:

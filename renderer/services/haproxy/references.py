@@ -11,12 +11,14 @@ from renderer.pfsense.service import projection
 from renderer.services.haproxy.checks import rules_invalid_for_type
 from renderer.services.haproxy.fields import backends_used, is_primary, offloads_tls
 from renderer.services.haproxy.kinds import BACKEND, FRONTEND
-from renderer.services.haproxy.reach import listener_conflicts
+from renderer.services.haproxy.reach import listener_conflicts, listeners
+from renderer.services.haproxy.refusals import refusals
 from renderer.shapes import Record
 
 READS = (
     projection("installedpackages/haproxy/files/item", "name"),
     projection("system", "ipv6allow"),
+    projection("system/webgui", "protocol port disablehttpredirect"),
     projection("interfaces/*", "enable ipaddr ipaddrv6"),
     projection("virtualip/vip", "mode subnet"),
     projection("aliases/alias", "name type"),
@@ -43,6 +45,8 @@ def faults(config: Record, wanted: Mapping[str, Entry]) -> Iterator[Fault]:
             yield from _parent(name, frontend, primaries, entry.notes.get("parent-type") if entry else None)
         yield from _error_files(FRONTEND, name, tree.rows(frontend, "a_errorfiles", "item"), files)
     yield from _shared_listeners(primaries, keys, wanted)
+    yield from _gui_listeners(primaries, tree.get(config, "system", "webgui"))
+    yield from refusals(frontends, backends, wanted)
     for name, row in backends.items():
         for server in tree.rows(row, "ha_servers", "item"):
             if (target := tree.text(server, "forwardto")) and target not in primaries:
@@ -60,6 +64,23 @@ def _shared_listeners(
             if FRONTEND.entry_name(one) in wanted:
                 problem = f"the frontend {other!r} listens on {listener} too, and they would share its connections."
                 yield Fault(FRONTEND, one, "a_extaddr", problem, "Use another address or port.")
+
+
+def _gui_listeners(primaries: dict[str, Record], gui: object) -> Iterator[Fault]:
+    """The listeners on a port that the web GUI holds on every address."""
+    protocol = tree.text(gui, "protocol")
+    if not protocol:
+        return
+    ports = {}
+    if protocol == "https" and tree.get(gui, "disablehttpredirect") is None:
+        ports["80"] = "the web GUI's redirect", "Disable the redirect"
+    ports[tree.text(gui, "port") or ("443" if protocol == "https" else "80")] = "the web GUI", "Move the GUI's port"
+    for name, frontend in primaries.items():
+        spans = [span for listener in listeners(frontend) for span in port_numbers(listener.ports) or ()]
+        for port, (holder, fix) in ports.items():
+            if frontend.get("status") == "active" and port.isdecimal() and any(int(port) in span for span in spans):
+                problem = f"{holder} also listens on port {port}, and answers there whenever HAProxy is down."
+                yield Fault(FRONTEND, name, "a_extaddr", problem, f"{fix} under System > Advanced.", "notice")
 
 
 def _parent(name: str, frontend: Record, primaries: dict[str, Record], assumed: str | None) -> Iterator[Fault]:

@@ -77,7 +77,7 @@ def _balance(backend: Tree) -> list[str]:
         options = _given(backend, balance_urilen="len", balance_uridepth="depth")
         lines = [" ".join([*lines, *options, "whole" * yes(backend, "balance_uriwhole")])]
     if sticky := _STICKY.get(text(backend, "persist_sticky_type")):
-        sizes = " ".join(_given(backend, persist_stick_tablesize="size", persist_stick_expire="expire"))
+        sizes = f"size {text(backend, 'persist_stick_tablesize')} expire {text(backend, 'persist_stick_expire')}"
         lines += [f"stick-table type {sticky[0]} {sizes}", f"stick on {_fill(sticky[1], backend)}"]
     return lines
 
@@ -140,7 +140,7 @@ def _server(backend: Tree, server: Tree, mode: str, files: Files) -> str:
     if text(backend, "check_type") != "none":
         words.append(f"check inter {text(backend, 'checkinter') or 1000}")
     if filled(backend, "agent_check"):
-        words += ["agent-check", *_given(backend, agent_inter="agent-inter", agent_port="agent-port")]
+        words.append(f"agent-check agent-inter {text(backend, 'agent_inter')} agent-port {text(backend, 'agent_port')}")
     words += ["" if status == "active" else status, decoded(backend, "advanced"), text(server, "advanced")]
     return " ".join(filter(None, words))
 

@@ -1,5 +1,6 @@
 """haproxy.cfg as the package would write it, still with the configuration's own addresses."""
 
+import re
 from pathlib import Path
 
 from tests.lab.haproxy import backends, frontends
@@ -10,7 +11,7 @@ from tests.lab.tree import Tree, decoded, rows, text, yes
 def generate(config: Tree, folder: Path) -> str:
     """Return haproxy.cfg, and write the files that it names into the folder."""
     files = Files(config, folder)
-    pools = {text(pool, "name"): pool for pool in rows(config, "installedpackages/haproxy/ha_pools/item")}
+    pools = _findable(rows(config, "installedpackages/haproxy/ha_pools/item"))
     sections = [["global", *decoded(config, "installedpackages/haproxy/advanced").splitlines()]]
     named: dict[tuple[str, str], str] = {}
     for group in frontends.groups(config):
@@ -21,3 +22,12 @@ def generate(config: Tree, folder: Path) -> str:
             named.setdefault((name, suffix), group.mode)
     sections += [backends.section(pools[name], mode, files, suffix) for (name, suffix), mode in named.items()]
     return "\n".join("\n\t".join(line.rstrip(" ") for line in section) + "\n" for section in sections)
+
+
+def _findable(pools: list[Tree]) -> dict[str, Tree]:
+    """Return the backends by name. The package compares with `==`, so of `1.1` and `1.10` it finds only the first."""
+    found: dict[str | float, Tree] = {}
+    for pool in pools:
+        name = text(pool, "name")
+        found.setdefault(float(name) if re.fullmatch(r"[0-9]+(\.[0-9]*)?(e[0-9]+)?", name) else name, pool)
+    return {text(pool, "name"): pool for pool in found.values()}

@@ -18,7 +18,7 @@ from renderer.pusher.targets.live.login import Login
 from renderer.pusher.targets.live.outcome import result_or_raise
 from renderer.pusher.targets.live.redact import Redactor
 from renderer.pusher.targets.live.script import php_call
-from renderer.pusher.targets.live.xmlrpc import CallError, exec_php
+from renderer.pusher.targets.live.xmlrpc import CallError, exec_php, request_body
 from renderer.shapes import Record
 
 READ_ATTEMPTS = 4
@@ -57,11 +57,13 @@ class LiveTarget:
         ahead, self._ahead = self._ahead, None
         return ahead.result() if ahead else self._read({})[0]
 
-    def write(self, transaction: Transaction) -> Applied:
-        """Send the transaction, never twice. If its reply is lost, a read finds out what became of it."""
-        before, after, identity = transaction.before, transaction.after, secrets.token_hex(8)
-        request = {
-            "id": identity,
+    def check(self, transaction: Transaction) -> None:
+        request_body(php_call("transact", self._request(transaction)))
+
+    def _request(self, transaction: Transaction) -> Record:
+        before, after = transaction.before, transaction.after
+        return {
+            "id": secrets.token_hex(8),
             "digest": before.digest,
             "edits": edits(before.config, after),
             "undo": edits(after, before.config),
@@ -70,7 +72,11 @@ class LiveTarget:
             "restarts": transaction.restarts,
             "allow_pending": transaction.allow_pending,
         }
-        redactor = Redactor(self.login.password, before.config, after)
+
+    def write(self, transaction: Transaction) -> Applied:
+        """Send the transaction, never twice. If its reply is lost, a read finds out what became of it."""
+        request = self._request(transaction)
+        redactor = Redactor(self.login.password, transaction.before.config, transaction.after)
         try:
             run = self._call("transact", request, redactor)
             if "outcome" not in run:
@@ -78,7 +84,7 @@ class LiveTarget:
         except CallError as error:
             if not error.may_have_run:
                 raise
-            run = self._find_out(identity, transaction, error)
+            run = self._find_out(request["id"], transaction, error)
         return result_or_raise(run, transaction, redactor)
 
     def _find_out(self, identity: str, transaction: Transaction, lost: CallError) -> Record:

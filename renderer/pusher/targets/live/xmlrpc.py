@@ -34,12 +34,18 @@ class CallError(PfgitopsError):
         self.detail = detail  # the firewall's own words, which may hold secrets
 
 
-def exec_php(login: Login, code: str) -> str:
-    """Run PHP on the firewall, and give the string that it leaves in `$toreturn`."""
+def request_body(code: str) -> bytes:
+    """The XML-RPC request that runs this PHP. Raises if the firewall could not parse one so large."""
     body = xmlrpc.client.dumps((code,), "pfsense.exec_php").encode()
     if len(body) > MAX_REQUEST_BYTES:
         size = f"{len(body) / 10**6:.1f} MB, over the limit of {MAX_REQUEST_BYTES // 10**6} MB"
         raise CallError(f"the transaction is {size}. Apply it in parts, with --only or in smaller commits.")
+    return body
+
+
+def exec_php(login: Login, code: str) -> str:
+    """Run PHP on the firewall, and give the string that it leaves in `$toreturn`."""
+    body = request_body(code)
     credentials = base64.b64encode(f"{login.username}:{login.password}".encode(errors="surrogateescape")).decode()
     headers = {"Authorization": f"Basic {credentials}", "Content-Type": "text/xml", "User-Agent": "pfgitops"}
     path = login.url.path.removesuffix("/xmlrpc.php").rstrip("/") + "/xmlrpc.php"

@@ -1,5 +1,6 @@
 """Reaching a firewall: TLS, the login, bad replies, retries, and what a read returns."""
 
+import base64
 import socket
 from xmlrpc.client import Fault, dumps
 
@@ -124,8 +125,9 @@ def test_a_transaction_that_is_too_large_is_not_sent(repo, firewall, monkeypatch
     """The firewall's XML parser would refuse it without a reason."""
     repo.publish(site(advanced_backend="# " + "padding " * 10_000))
     monkeypatch.setattr(xmlrpc, "MAX_REQUEST_BYTES", 100_000)
+    assert "Apply it in parts" in repo.run("plan", code=1).err
     assert "Apply it in parts" in repo.run("apply", code=1).err
-    assert firewall.calls == 1
+    assert firewall.calls == 2
 
 
 def test_a_read_returns_no_keys_and_no_users(make_firewall):
@@ -134,6 +136,7 @@ def test_a_read_returns_no_keys_and_no_users(make_firewall):
     text = config_with(top=f"{stores}<hasync><password>MARKER</password></hasync>")
     for section, secret in {
         "system": "<user><name>MARKER</name></user>",
+        "unbound": f"<custom_options>{base64.b64encode(b'redis-server-password: MARKER').decode()}</custom_options>",
         "vip": "<password>MARKER</password>",
         "haproxy": "<files><item><name>f</name><content>MARKER</content></item></files><advanced>MARKER</advanced>",
         "config": "<password>MARKER</password>",
@@ -142,6 +145,7 @@ def test_a_read_returns_no_keys_and_no_users(make_firewall):
     config = LiveTarget(read_login(None, make_firewall(text).env, Problems())).read().config
     assert config["cert"] == [{"refid": "a", "descr": "shop"}]
     assert "MARKER" not in repr(config)
+    assert config["unbound"]["custom_options"] == ""
 
 
 def test_status_shows_the_last_commit_and_changes_nothing(repo, make_target):

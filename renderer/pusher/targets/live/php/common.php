@@ -34,8 +34,13 @@ function pfgitops_reload() {
 }
 
 // The parts of a tree that $wanted names. True takes a whole subtree, and '*' stands for every key.
-// False tells only whether there is text, for fields that may hold keys.
+// False tells only whether there is text, for fields that may hold keys. A regular expression takes only its matches
+// from a base64 text.
 function pfgitops_pick($node, $wanted) {
+	if (is_string($wanted)) {
+		preg_match_all("/{$wanted}/", is_string($node) ? base64_decode($node) : '', $found);
+		return base64_encode(implode("\n", $found[0]));
+	}
 	if ($wanted === false) {
 		return $node ? 'set' : '';
 	}
