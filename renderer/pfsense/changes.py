@@ -1,6 +1,6 @@
 """Changes to entries, as plain data for the report writers."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -93,6 +93,25 @@ class Change:
         return self.labels.get(str(value), str(value))
 
 
+@dataclass(frozen=True, slots=True)
+class Unserved:
+    """One way in which a daemon differs from what is saved. `saved` and `served` are None for what is absent.
+
+    With no `entry`, it concerns the whole service, and `subject` says what is wrong.
+    """
+
+    service: str
+    entry: str
+    subject: str
+    saved: str | None
+    served: str | None
+
+    def __str__(self) -> str:
+        if not self.entry:
+            return self.subject
+        return f"{self.subject} is {self.served or 'absent'}, but should be {self.saved or 'absent'}"
+
+
 @dataclass(frozen=True)
 class Report:
     """The changes of a plan, or those between two commits, with the services that they restart."""
@@ -101,6 +120,7 @@ class Report:
     restarts: list[str]
     firewall: str = ""
     digest: str = ""
+    unserved: Sequence[Unserved] = ()
 
 
 def is_mass_deletion(removed: int, total: int) -> bool:

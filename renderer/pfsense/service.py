@@ -8,6 +8,7 @@ from typing import Any
 from renderer.errors import Problems
 from renderer.pfsense import tree
 from renderer.pfsense.changes import Change
+from renderer.pfsense.facts import Fact
 from renderer.pfsense.findings import EntryLookup, Fault, Overview
 from renderer.pfsense.kinds import Entry, Kind
 from renderer.shapes import Record
@@ -44,6 +45,11 @@ class FirewallService:
     """What a change would do that needs --allow-deletes."""
     restart_details: Callable[[Change], Iterable[str]] = lambda _change: ()
     """What its PHP must be told of a change when it restarts."""
+    facts: Callable[[Record], Iterable[Fact]] = lambda _config: ()
+    """What its PHP's `observe` gives when the daemon serves a config, for every entry, hand-made ones too.
+
+    The pusher compares the facts of its own entries. After a change, a subject that no entry has any more must be gone.
+    """
     overview: Callable[[list[Change], EntryLookup], Overview] = lambda _changes, _lookup: Overview()
     """What the review says of its changes taken together."""
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Protocol
 
+from renderer.pfsense.facts import Facts
 from renderer.shapes import Record
 
 RECOVERY_HINT = "Run `pfgitops status` and look at the firewall; then apply again, which finishes any pending restart."
@@ -14,12 +15,18 @@ Restarts = dict[str, list[str]]
 
 @dataclass(frozen=True)
 class ServiceState:
-    """A service as it is now. A file cannot say whether it is running."""
+    """A service as it is now. A file cannot say whether it is running.
+
+    `observed` are the facts that its daemon showed, if it was asked; `unobserved` is why asking failed.
+    """
 
     installed: bool
     running: bool | None = None
     standby: bool = False
     pending: bool = False
+    observed: dict[str, str] | None = None
+    remarks: dict[str, str] = field(default_factory=dict)
+    unobserved: str = ""
 
 
 @dataclass(frozen=True)
@@ -35,7 +42,7 @@ class FirewallState:
 
 @dataclass(frozen=True)
 class Transaction:
-    """A change from one state to a new config."""
+    """A change from one state to a new config. A service must then show its `facts`; if undone, `previous_facts`."""
 
     before: FirewallState
     after: Record
@@ -43,6 +50,8 @@ class Transaction:
     checks: list[str]
     restarts: Restarts
     allow_pending: bool = False
+    facts: dict[str, Facts] = field(default_factory=dict)
+    previous_facts: dict[str, Facts] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

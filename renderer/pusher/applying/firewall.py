@@ -38,7 +38,14 @@ def deliver(target: Target, transaction: Transaction, checks: Checks, stop: thre
 def _reversed(transaction: Transaction, applied: Applied) -> Transaction:
     now = FirewallState(transaction.after, applied.digest, transaction.before.services)
     description = f"{transaction.description} (rolled back)"
-    return replace(transaction, before=now, after=transaction.before.config, description=description)
+    return replace(
+        transaction,
+        before=now,
+        after=transaction.before.config,
+        description=description,
+        facts=transaction.previous_facts,
+        previous_facts=transaction.facts,
+    )
 
 
 def _summary(applied: Applied, checks: Checks) -> str:

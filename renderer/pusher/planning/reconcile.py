@@ -28,6 +28,8 @@ class Reconciler:
     problems: Problems
     refusals: Problems = field(default_factory=Problems)
     changes: list[Change] = field(default_factory=list)
+    considered: set[tuple[str, str]] = field(default_factory=set)
+    """The entries that are wanted or ours, less those that `--only` or `--skip` leave out."""
 
     def __post_init__(self) -> None:
         self.owner, self.options = self.request.fragments.owner, self.request.options
@@ -75,6 +77,7 @@ class Reconciler:
                 spellings = {kind.entry_name(key), f"{kind.folder}/{key}"} if self.skips else set()
                 names |= spellings
                 if not spellings & self.skips and kind.service in (self.options.only or [kind.service]):
+                    self.considered.add((kind.folder, key))
                     self._reconcile(inventory, key, entries.get(key))
                 elif (kind.folder, key) in self.origins:
                     self.changes.append(Change("own", kind, key, {}, {}, remark=self.origins[kind.folder, key]))

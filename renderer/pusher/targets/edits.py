@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from renderer.pfsense.tree import differing_runs
+from renderer.pusher.model import Transaction
 from renderer.shapes import Record
 
 Path = list[str | int]
@@ -42,3 +43,12 @@ def _list_edits(before: list[Any], after: list[Any], path: Path) -> Iterator[Rec
 def are_alike(before: Any, after: Any) -> bool:
     """Whether one row can be edited into the other field by field, and end up with its fields in the same order."""
     return isinstance(before, dict) and isinstance(after, dict) and list(before) == list(after)
+
+
+def undo_facts(transaction: Transaction) -> Record:
+    """For each service, the changes that turn the expected facts into those of a rollback. False drops a fact."""
+    changes = {}
+    for name, facts in transaction.facts.items():
+        previous = dict.fromkeys(facts, False) | dict(transaction.previous_facts[name])
+        changes[name] = {subject: text for subject, text in previous.items() if facts.get(subject, False) != text}
+    return changes

@@ -14,7 +14,7 @@ function pfgitops_service_haproxy() {
 		},
 		'restart' => function ($servers) {
 			pfgitops_haproxy_run(true);
-			pfgitops_haproxy_update($servers);
+			pfgitops_haproxy_update(pfgitops_has_pid('haproxy') ? $servers : []);
 		},
 	];
 }

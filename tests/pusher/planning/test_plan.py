@@ -89,11 +89,11 @@ def test_a_missing_package_is_refused(repo, make_file, make_firewall):
 @pytest.mark.parametrize(
     ("settings", "reason"), [("", "it is switched off"), ("<enable/><carpdev>192.0.2.253</carpdev>", "CARP backup")]
 )
-def test_a_service_that_should_not_run_is_left_alone(repo, make_firewall, settings, reason):
-    """Its entries are saved, and a warning says why nothing restarts."""
+def test_a_service_that_should_not_run_is_not_started(repo, make_firewall, settings, reason):
+    """Its entries are saved, and a warning says why nothing starts."""
     text = re.sub(r"<enable></enable>(?=\s*<configversion>)", settings, EMPTY_FIREWALL).replace("ipalias", "carp")
     firewall = repo.target = make_firewall(text)
     firewall.carp("BACKUP")
     repo.publish(site())
     result = repo.apply()
-    assert (result.cost, reason in result.err, firewall.running("haproxy")) == ((2, 1, {}), True, False)
+    assert (result.cost[:2], reason in result.err, firewall.running("haproxy")) == ((2, 1), True, False)

@@ -22,6 +22,6 @@ def php_call(call: str, request: Record) -> str:
 
 @cache
 def _functions(call: str) -> str:
-    core = (files(__package__) / "php" / name for name in ("common.php", "services.php", _SCRIPTS[call]))
+    core = (files(__package__) / "php" / name for name in ("common.php", "services.php", "verify.php", _SCRIPTS[call]))
     scripts = dict.fromkeys((*core, *(service.script for service in SERVICES.values())))
     return "".join(script.read_text("utf-8").removeprefix("<?php") for script in scripts)

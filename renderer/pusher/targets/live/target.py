@@ -13,7 +13,7 @@ from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_expo
 from renderer.errors import PfgitopsError, UnknownStateError
 from renderer.pfsense import tree
 from renderer.pusher.model import RECOVERY_HINT, Applied, FirewallState, ServiceState, Transaction
-from renderer.pusher.targets.edits import edits
+from renderer.pusher.targets.edits import edits, undo_facts
 from renderer.pusher.targets.live.login import Login
 from renderer.pusher.targets.live.outcome import result_or_raise
 from renderer.pusher.targets.live.redact import Redactor
@@ -70,6 +70,8 @@ class LiveTarget:
             "description": transaction.description,
             "checks": transaction.checks,
             "restarts": transaction.restarts,
+            "facts": transaction.facts,
+            "undo_facts": undo_facts(transaction),
             "allow_pending": transaction.allow_pending,
         }
 

@@ -12,6 +12,9 @@ function pfgitops_read($request) {
 			'standby' => pfgitops_is_standby($service),
 			'pending' => pfgitops_is_pending($service),
 		];
+		if ($services[$name]['installed'] && $services[$name]['running'] && !$services[$name]['standby']) {
+			$services[$name] += pfgitops_observation($service);
+		}
 	}
 	return [
 		'version' => (string) ($g['product_version'] ?? ''),

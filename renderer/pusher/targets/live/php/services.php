@@ -1,12 +1,19 @@
 <?php
 // Checking and restarting a service. Each service's own script defines pfgitops_service_<name>(), which returns:
 //   running        a function that tells whether the daemon runs
-//   restart        a function that restarts it, and throws if that fails; it gets the plan's details
+//   restart        a function that restarts it, and throws if that fails; it gets the plan's details.
+//                  On a CARP backup it must write the daemon's files and start nothing
 //   check          optionally, a function that throws if the daemon would refuse $config
+//   observe        optionally, a function ($expected, &$remarks) that gives the running daemon's facts (see verify.php),
+//                  or null if it cannot tell. It changes nothing, cannot count on `include`, and throws a
+//                  RuntimeException if the daemon does not answer. $expected is empty in a read. A remark, by subject,
+//                  is what is worth knowing but is no difference, such as "fails its health check"
+//   mend           optionally, a function that gets the expected facts that differ, and corrects the running daemon
+//   settle         optionally, a function that runs after every restart, whether or not its facts then agreed
 //   include        optionally, the file of pfSense or of a package that those need
 //   dirty          optionally, the flags that mean saved, unapplied edits
 //   carp           optionally, a function that gives the CARP address that the service follows, or null
-//   start_timeout  optionally, the seconds that a start may take
+//   start_timeout  optionally, the seconds that it may take to start and to show its facts
 
 function pfgitops_services($request) {
 	$services = [];
@@ -36,22 +43,18 @@ function pfgitops_include($pfgitops_file) {
 	require_once($pfgitops_file);
 }
 
-function pfgitops_restart($service, $details) {
-	if (pfgitops_is_standby($service)) {
-		return 'standby';
-	}
+// Restarts a service from $config, and throws unless it then shows the expected facts.
+function pfgitops_restart($service, $details, $expected = []) {
 	pfgitops_call($service, 'restart', $details);
-	// Some daemons start in the background.
-	for ($waited = 0; !$service['running'](); $waited += 0.1) {
-		if ($waited > ($service['start_timeout'] ?? 3)) {
-			throw new RuntimeException('it is not running after its restart');
-		}
-		usleep(100000);
+	try {
+		$is_serving = pfgitops_verify($service, $expected);
+	} finally {
+		pfgitops_call($service, 'settle');
 	}
 	foreach ($service['dirty'] ?? [] as $flag) {
 		clear_subsystem_dirty($flag);
 	}
-	return 'restarted';
+	return $is_serving ? 'restarted' : 'standby';
 }
 
 function pfgitops_is_pending($service) {

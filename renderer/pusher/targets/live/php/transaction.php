@@ -69,7 +69,7 @@ function pfgitops_commit($request, &$run) {
 	foreach ($request['restarts'] as $name => $details) {
 		$run['service'] = $name;
 		$run['services'][$name] = 'failed';
-		$run['services'][$name] = pfgitops_restart($services[$name], $details);
+		$run['services'][$name] = pfgitops_restart($services[$name], $details, pfgitops_facts($request, $name));
 		pfgitops_write_note('owed', array_diff_key(pfgitops_read_note('owed'), [$name => true]));
 	}
 }
@@ -119,7 +119,7 @@ function pfgitops_restart_again($request, $run) {
 	pfgitops_write_note('owed', array_intersect_key($request['restarts'], $run['services']) + $run['owed_before']);
 	foreach (array_keys($run['services']) as $name) {
 		try {
-			pfgitops_restart($services[$name], $request['restarts'][$name]);
+			pfgitops_restart($services[$name], $request['restarts'][$name], pfgitops_previous_facts($request, $name));
 		} catch (Throwable $error) {
 			if ($run['was_running'][$name]) {
 				$failures[$name] = "{$name}: {$error->getMessage()}";
