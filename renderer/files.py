@@ -4,8 +4,8 @@ import json
 import os
 import shutil
 import sys
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from renderer.errors import PfgitopsError, Problem, fatal
@@ -98,6 +98,22 @@ def replace_files(contents: Mapping[Path, bytes], *, durable: bool = False) -> N
         for folder in reversed(made):
             with suppress(OSError):
                 folder.rmdir()  # succeeds only when the folder stayed empty
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Wait for a folder's lock, and hold it. A lock on one of its files would be lost when that is replaced."""
+    if sys.platform == "win32":  # which cannot lock a folder
+        yield
+        return
+    import fcntl  # noqa: PLC0415 - Windows lacks it
+
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
 
 
 def _stage(path: Path, temporary: Path, content: bytes, *, durable: bool) -> None:

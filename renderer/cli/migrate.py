@@ -52,7 +52,7 @@ def migrate(
         raise click.UsageError("with -f, --kubeconfig and --context need --live.")
     if "-" in map(str, (config_xml, output, config)):
         raise click.UsageError("only -f can be -. Give --config-xml, -o and --config a path.")
-    settings = settings_file(config) or Path("pfgitops.yaml")
+    settings = settings_file(config, search=False) or Path("pfgitops.yaml")
     folder = chosen_output(output) or settings.parent / DEFAULT_OUTPUT
     options = MigrateOptions(settings, folder, controller_id, FileTarget(config_xml).read() if config_xml else None)
     inputs = MigrationInputs()

@@ -9,6 +9,8 @@ from pathlib import Path
 from renderer.errors import PfgitopsError, fatal, quoted
 from renderer.fragments import layout
 
+_LOCATING_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
+
 
 @dataclass(frozen=True)
 class Commit:
@@ -90,10 +92,29 @@ def find_commit(folder: Path, revision: str) -> Commit:
     return Commit(root, "/".join(folder.relative_to(root).parts), commit, time)
 
 
+def repository_root(folder: Path) -> Path | None:
+    """The nearest of a folder and its parents that holds `.git`."""
+    here = folder.resolve()
+    return next((path for path in (here, *here.parents) if (path / ".git").exists()), None)
+
+
+def _environment(folder: Path) -> dict[str, str]:
+    """The environment for running git in a folder.
+
+    What git sets for a hook holds only in the hook's working folder. So it is dropped where git can find the
+    repository by itself, and spelt out in full elsewhere.
+    """
+    others = {name: value for name, value in os.environ.items() if name not in _LOCATING_VARIABLES}
+    given = {name: str(Path(os.environ[name]).resolve()) for name in _LOCATING_VARIABLES if os.environ.get(name)}
+    if not given or ("GIT_WORK_TREE" not in given and repository_root(folder)):
+        return others
+    return others | {"GIT_WORK_TREE": str(Path.cwd())} | given
+
+
 def _run(folder: Path, *arguments: str, feed: str = "") -> subprocess.CompletedProcess[bytes]:
     command = ["git", "--literal-pathspecs", "--no-optional-locks", "-C", str(folder), *arguments]
     try:
-        return subprocess.run(command, input=feed.encode(), capture_output=True, check=False)  # noqa: S603 - no shell
+        return subprocess.run(command, input=feed.encode(), capture_output=True, check=False, env=_environment(folder))  # noqa: S603
     except OSError as error:
         raise PfgitopsError(f"git cannot be run: {error.strerror}. Install it.") from error
 

@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from renderer.pfsense import tree
-from renderer.pfsense.fields import Base64, Certificate, Flag, SecretText, decoded
+from renderer.pfsense.fields import Base64, Certificate, Flag, Secret, decoded
 from renderer.pfsense.records import Definition, Rows
 from renderer.shapes import Record
 
 
 @dataclass
 class DefinitionBuilder:
-    """Builds one entry's definition. Its secrets get names that start with `prefix`; their values go in `secrets`."""
+    """Builds one entry's definition. Its secrets get names that start with `prefix`; `secrets` has those in use."""
 
     config: Record
     prefix: str
@@ -28,13 +28,14 @@ class DefinitionBuilder:
         return self._record(shape, normalized)
 
     def _record(self, shape: Definition, normalized: Record) -> Record:
-        return {name: self._value(shape, name, value) for name, value in shape.ordered(normalized).items()}
+        return {name: self._value(shape, normalized, name) for name in shape.ordered(normalized)}
 
-    def _value(self, record_shape: Definition, name: str, value: Any) -> Any:
-        shape = record_shape.fields.get(name)
-        if isinstance(value, SecretText):
+    def _value(self, record_shape: Definition, record: Record, name: str) -> Any:
+        shape, value = record_shape.fields.get(name), record[name]
+        if isinstance(shape, Secret):
             secret = f"{self.prefix}_{name}".upper().replace("-", "_")
-            self.secrets[secret] = value
+            if shape.needed(record):
+                self.secrets[secret] = value
             return {"secret": secret}
         if isinstance(shape, Rows):
             return [self._record(shape.row, row) for row in value]

@@ -155,8 +155,13 @@ class Base64(Field):
 
 @dataclass(frozen=True, kw_only=True)
 class Secret(Field):
-    """A password, which input can only name. `pattern` is what the pusher demands of its value."""
+    """A password, which input can only name. `pattern` is what the pusher demands of its value.
 
+    `needed` says whether pfSense uses it, given the rest of its record. Unlike `when`, it has no bearing on what is
+    compared: a password that is stored counts, used or not.
+    """
+
+    needed: Callable[[Record], object] = lambda _record: True
     pattern: str | None = r"[^\x00-\x20\x7f#\"'\\]+"
     expected: str = "no spaces, quotes, backslash or '#'"
 

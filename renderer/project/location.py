@@ -7,18 +7,38 @@ from typing import Any
 from renderer import yaml_reader
 from renderer.errors import Problems, Where
 from renderer.files import decode, read_bytes
-from renderer.shapes import Struct, Text
+from renderer.fragments.git import repository_root
+from renderer.fragments.layout import MARKER
+from renderer.shapes import ListOf, Struct, Text
 
 DEFAULT_OUTPUT = "rendered"
 PATH_RULE = r"[^\x00-\x1f]+", "a path with no control characters"
 OUTPUT = Text(*PATH_RULE, default=DEFAULT_OUTPUT, doc="The folder for the fragments.")
 SETTINGS_NAMES = ("pfgitops.yaml", "pfgitops.yml")
+_INPUTS = Struct(
+    {"sources": ListOf(Text(*PATH_RULE), commas=True), "snapshot": Text(*PATH_RULE), "templates": Text(*PATH_RULE)},
+    unknown="drop",
+)
 
 
-def settings_file(given: Path | None) -> Path | None:
-    """The settings file: the flag's, the environment's, or the one in the working folder."""
-    named = given or os.environ.get("PFGITOPS_CONFIG")
-    return Path(named) if named else next((Path(name) for name in SETTINGS_NAMES if Path(name).exists()), None)
+def settings_file(given: Path | None, *, search: bool = True) -> Path | None:
+    """The settings file: the flag's, the environment's, or the nearest. Without `search`, none in a folder above."""
+    if named := given or os.environ.get("PFGITOPS_CONFIG"):
+        return Path(named)
+    for folder in _folders_to_root() if search else [Path()]:
+        found = next((folder / name for name in SETTINGS_NAMES if (folder / name).exists()), None)
+        # A folder with fragments of its own is a project without settings, not a part of the one above.
+        if found or (folder / DEFAULT_OUTPUT / MARKER).exists():
+            return found
+    return None
+
+
+def _folders_to_root() -> list[Path]:
+    """The working folder, and those above it within its repository."""
+    here, named = Path.cwd(), os.environ.get("GIT_WORK_TREE")
+    root = Path(named).resolve() if named else repository_root(here)
+    depth = len(here.relative_to(root).parts) if root and here.is_relative_to(root) else 0
+    return [Path(*[".."] * level) for level in range(depth + 1)]
 
 
 def chosen_output(given: Path | None) -> Path | None:
@@ -37,8 +57,30 @@ def fragments_folder(given: Path | None) -> Path:
 
 def output_in_file(path: Path, content: bytes) -> Path:
     """The folder of fragments that a settings file with this content names."""
+    return read_output(_settings_document(path, content), Where(Problems(), str(path)), path.parent)
+
+
+def inputs_in_file(path: Path, content: bytes) -> list[Path]:
+    """The files and folders that a settings file with this content has `render` read, besides itself."""
+    values = _INPUTS.read(_settings_document(path, content) or {}, Where(Problems())) or {}
+    names = [*values.get("sources", []), values.get("snapshot"), values.get("templates")]
+    return [path.parent / name for name in names if name]
+
+
+def _settings_document(path: Path, content: bytes) -> Any:
+    """The settings in a file, not yet validated: its document, or the one inside the controller's ConfigMap."""
     documents = yaml_reader.parse(decode(content, path), str(path))
-    return read_output(documents[0] if documents else None, Where(Problems(), str(path)), path.parent)
+    roots = (root for document in documents for root in (document if isinstance(document, list) else [document]))
+    if not any(isinstance(root, dict) and "kind" in root for root in roots):
+        return documents[0] if documents else None
+    from renderer.cluster.kinds.core import ConfigMap  # noqa: PLC0415 - plain settings need not wait for these
+    from renderer.cluster.manifests import unpack  # noqa: PLC0415
+
+    raws = (raw for document in documents for raw in unpack(document, Where(Problems())) if raw["kind"] == "ConfigMap")
+    for config_map in filter(None, (ConfigMap.read(raw, Problems()) for raw in raws)):
+        if config_map.is_configuration:
+            return next(iter(yaml_reader.parse(config_map.text("config"), f"{path} (data.config)")), None)
+    return None
 
 
 def read_output(document: Any, where: Where, folder: Path) -> Path:

@@ -6,6 +6,7 @@ from pathlib import Path
 from renderer.cluster.cluster import Cluster
 from renderer.cluster.snapshot import snapshot_text
 from renderer.files import read_text, replace_files, templates_folder
+from renderer.fragments.git import repository_root
 from renderer.project.install_pin import InstallPin
 from renderer.project.location import SETTINGS_NAMES
 from renderer.project.schema import schema_text
@@ -35,9 +36,8 @@ def files_for_folder(folder: Path, files: dict[str, str]) -> dict[str, str]:
 
 def enclosing_repository(folder: Path) -> Path | None:
     """The root of the git repository that the folder lies in, unless it is that root."""
-    here = folder.resolve()
-    root = next((path for path in (here, *here.parents) if (path / ".git").exists()), here)
-    return None if root == here else root
+    root = repository_root(folder)
+    return None if root == folder.resolve() else root
 
 
 def write_missing(folder: Path, files: dict[str, str]) -> list[str]:

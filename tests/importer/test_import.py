@@ -55,7 +55,13 @@ def config_xml(backends=(), frontends=(), unbound=(), dnsmasq=(), certificates=(
 
 HAND_MADE = config_xml(
     backends=[
-        pool("web", stats_password=PASSWORD, advanced_backend=encoded("retries 2\r\noption redispatch"), id="100"),
+        pool(
+            "web",
+            stats_enabled="yes",
+            stats_password=PASSWORD,
+            advanced_backend=encoded("retries 2\r\noption redispatch"),
+            id="100",
+        ),
         pool("Old_App", {"ssl": "yes", "status": "backup"}, httpcheck_method="OPTIONS"),
     ],
     frontends=[
@@ -161,6 +167,7 @@ data:
       definition:
         name: web
         check_type: none
+        stats_enabled: true
         stats_password:
           secret: WEB_STATS_PASSWORD
         advanced_backend: |
@@ -211,7 +218,9 @@ def test_what_the_review_calls_raw_text_is_pointed_out(run_import, field):
 def test_similar_names_stay_apart(repo, run_import):
     """Names that Kubernetes or a shell would confuse get valid objects and variables of their own."""
     names = ["a-b", "a_b", "A.B", "_", "x" * 80, "x" * 81]
-    result = run_import(config_xml([pool(name, stats_password=f"word{i}") for i, name in enumerate(names)]))
+    result = run_import(
+        config_xml([pool(name, stats_enabled="yes", stats_password=f"word{i}") for i, name in enumerate(names)])
+    )
     files, variables = repo.files("manifests"), re.findall(r"PFGITOPS_SECRET_\w+", result.out)
     assert len(files) == len(set(variables)) == len(names)
     assert all(re.fullmatch(r"[a-z][a-z0-9-]{0,61}[a-z0-9]\.yaml", name) for name in files)
@@ -245,8 +254,14 @@ def test_a_certificate_is_named_if_that_is_unambiguous(repo, run_import, descrip
         ({"backends": [pool("bad ")]}, "under another name"),
         ({"backends": [pool("bad", advanced_backend="/////w==")]}, "would change advanced_backend"),
         ({"backends": [pool("bad", advanced_backend=encoded(encoded("retries 2")))]}, "would change advanced_backend"),
-        ({"backends": [pool("bad", stats_password=f"{PASSWORD}'")]}, "BAD_STATS_PASSWORD cannot be used"),
-        ({"backends": [pool("bad", stats_password=f"{PASSWORD} ")]}, "would change stats_password"),
+        (
+            {"backends": [pool("bad", stats_enabled="yes", stats_password=f"{PASSWORD}'")]},
+            "BAD_STATS_PASSWORD cannot be used",
+        ),
+        (
+            {"backends": [pool("bad", stats_enabled="yes", stats_password=f"{PASSWORD} ")]},
+            "would change stats_password",
+        ),
         ({"backends": [pool("bad", stats_passwd=PASSWORD)]}, "may hold a password"),
         ({"backends": [pool("bad", advanced_backend=encoded("#" * rehearsal.MAX_BYTES))]}, "the limit is 500,000"),
     ],

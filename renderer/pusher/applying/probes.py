@@ -16,6 +16,7 @@ from urllib.parse import SplitResult, urlsplit
 
 from renderer.errors import Problems, Where, quoted
 from renderer.pfsense.addresses import is_host_name, is_ip
+from renderer.pusher.targets.live.tls import verifying_context
 
 PAUSE_SECONDS = 0.5
 _ATTEMPT_SECONDS = 5
@@ -112,7 +113,7 @@ def _http(url: SplitResult, options: dict[str, str], seconds: float) -> str | No
     with closing(http.client.HTTPConnection(host, url.port or (443 if secure else 80), seconds)) as connection:
         connection.connect()
         if secure:
-            context = ssl.create_default_context()
+            context = verifying_context()
             if "verify" in options:
                 context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
             name = options.get("host", "").partition(":")[0] or host

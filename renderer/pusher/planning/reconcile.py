@@ -93,11 +93,11 @@ class Reconciler:
         digest, found = self.owned.get(ledger_key), inventory.found.get(key, [])
         claimed = self.claimed.get(ledger_key)
         where = Where(self.problems, subject=kind.entry_name(key))
-        record = self.resolver.resolved(kind.fields, entry.record, where) if entry else {}
+        rows, before, intact = (claimed, claimed[0].normalized, True) if claimed else _our_rows(found, digest)
+        record = self.resolver.resolved(kind.fields, entry.record, where, before) if entry else {}
         if entry and not inventory.containers(record):
             where.error(f"its parent {record['parent']!r} is not a {kind.service} host override. Add that first.")
             return
-        rows, before, intact = (claimed, claimed[0].normalized, True) if claimed else _our_rows(found, digest)
         if not (intact or _is_one_entry(rows)):
             where.error(f"the firewall has {len(rows)} entries of this name. Leave only one there, or use --skip.")
             return

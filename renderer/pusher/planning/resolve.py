@@ -8,7 +8,7 @@ from typing import Any
 from renderer.errors import Problem, Problems, Where, suggestion
 from renderer.pfsense import tree
 from renderer.pfsense.fields import Certificate, Reference, Secret
-from renderer.pfsense.records import Definition, Rows
+from renderer.pfsense.records import Definition, Normalized, Rows
 from renderer.shapes import Record
 
 SECRET_PREFIX = "PFGITOPS_SECRET_"  # noqa: S105 - the start of a variable's name
@@ -35,30 +35,34 @@ class Resolver:
             for problem in self._unknown_refids
         )
 
-    def resolved(self, shape: Definition, record: Record, where: Where) -> Record:
-        """The record as config.xml will hold it. What cannot be resolved is reported, and left empty."""
+    def resolved(self, shape: Definition, record: Record, where: Where, stored: Normalized) -> Record:
+        """The record as config.xml will hold it. What cannot be resolved is reported.
+
+        A secret that is not set keeps its value in `stored`, the entry as the firewall has it now.
+        """
         result: Record = {}
         for name, value in record.items():
             field = shape.shape_of(name, record)
             if isinstance(field, Rows):
-                rows = [self.resolved(field.row, row, where) for row in field.rows(value)]
+                old_rows = iter(tree.rows(stored, name))
+                rows = [self.resolved(field.row, row, where, next(old_rows, {})) for row in field.rows(value)]
                 result[name] = {"item": rows} if field.wrapped else rows
             elif isinstance(field, Secret):
-                result[name] = self._secret(field, value, where.at(name))
+                result[name] = self._secret(field, record, value, where.at(name)) or tree.text(stored, name)
             elif isinstance(field, Certificate):
                 result[name] = self._refid(field, record, value, where.at(name))
             else:
                 result[name] = str(value)
         return result
 
-    def _secret(self, field: Secret, reference: Reference, where: Where) -> str:
+    def _secret(self, field: Secret, record: Record, reference: Reference, where: Where) -> str:
         variable = SECRET_PREFIX + reference.name
         if variable not in self.environment:
             variable = variable.upper()
         value = self.environment.get(variable, "").strip()
-        if not value:
+        if not value and field.needed(record):
             where.error(f"the secret {reference.name} is not set. Put it in the environment as {variable}.")
-        elif not (value.isprintable() and re.fullmatch(field.pattern or ".*", value)):
+        elif value and not (value.isprintable() and re.fullmatch(field.pattern or ".*", value)):
             where.error(f"the value of {variable} cannot be used here. Choose one with {field.expected}.")
         return value
 

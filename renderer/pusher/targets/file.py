@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from renderer.errors import PfgitopsError, fatal
-from renderer.files import decode_as, read_bytes, replace_files
+from renderer.files import decode_as, locked, read_bytes, replace_files
 from renderer.pfsense import configxml, tree
 from renderer.pfsense.configxml import ConfigXml, Element
 from renderer.pusher.model import Applied, FirewallState, ServiceState, Transaction
@@ -59,10 +59,11 @@ class FileTarget:
             transaction.after
         ):
             raise fatal("would not read back as it was written, so it was left alone. Use plainer text.", self.path)
-        if (encoding := _encoding(self._unchanged(transaction))) != "utf-8":
-            data = data.decode().encode(encoding)
-            log.warning("%s stays in %s. Save it as UTF-8 before pfSense restores it.", self.path, encoding.upper())
-        replace_files({self.path.resolve(): data}, durable=True)
+        with locked(self.path.resolve().parent):
+            if (encoding := _encoding(self._unchanged(transaction))) != "utf-8":
+                data = data.decode().encode(encoding)
+                log.warning("%s stays in %s. Save it as UTF-8 before pfSense restores it.", self.path, encoding.upper())
+            replace_files({self.path.resolve(): data}, durable=True)
         return Applied(_digest(data), {})
 
     def _unchanged(self, transaction: Transaction) -> bytes:

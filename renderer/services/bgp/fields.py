@@ -76,7 +76,7 @@ FRR_NEIGHBOR_FIELDS = Definition(
         "descr": Description(max_bytes=80),
         "peergroup": Word(usual="none"),
         "asnum": Field(pattern="[1-9][0-9]{0,9}|internal|external", expected="an AS number, internal or external"),
-        "password": Secret(),
+        "password": Secret(needed=lambda neighbor: neighbor.get("password_type", "none") != "none"),
         "password_type": _drop_down("none", "frr", "both", "both-bidir", "setkey", "setkey-bidir"),
         "updatesource": Word(usual="default"),
         "updatesource_type": Select(["ipv4", "ipv6"], usual="ipv4"),

@@ -239,7 +239,9 @@ BACKEND_FIELDS = Definition(
         **same_shape(Number(), "agent_port agent_inter connection_timeout server_timeout retries"),
         **same_shape(Flag(), "stats_enabled stats_admin"),
         **same_shape(Field(pattern="[^\"']+", expected="text without quotes"), "stats_username stats_realm stats_desc"),
-        "stats_password": Secret(pattern="[^\\x00-\\x1f\\x7f\"']+", expected="one line without quotes"),
+        "stats_password": Secret(
+            pattern="[^\\x00-\\x1f\\x7f\"']+", expected="one line without quotes", needed=_is("stats_enabled", "yes")
+        ),
         **same_shape(Word(), "stats_uri stats_refresh"),
         "stats_scope": Arguments(),
         "stats_node": Field(pattern=r"[A-Za-z0-9_-]+", expected="letters, digits, '_' and '-'"),

@@ -31,7 +31,7 @@ def secret(value):
 def test_a_secret_comes_from_its_own_variable_and_can_be_rotated(repo, make_either):
     """A rotation is a change, while a new value on the firewall is drift."""
     target = make_either()
-    repo.publish(site(stats_password=NAMED))
+    repo.publish(site(stats_enabled=True, stats_password=NAMED))
     assert "as PFGITOPS_SECRET_KEY" in refused(repo, code=1, env={"KEY": "other"})
     assert "cannot be used here" in refused(repo, code=1, env=secret("two\nlines"))
     repo.apply(env=secret("first\n"))
@@ -39,6 +39,31 @@ def test_a_secret_comes_from_its_own_variable_and_can_be_rotated(repo, make_eith
     assert backends(target)["web"]["stats_password"] == "second"
     edit(target, ">second<", ">third<")
     assert "was edited on the firewall" in refused(repo, code=4, env=secret("second"))
+
+
+def test_a_secret_that_pfsense_does_not_use_is_not_demanded(repo, make_either):
+    """The stored password survives an unrelated change, and is demanded once the statistics page is on."""
+    target = make_either()
+    repo.publish(site(stats_password=NAMED))
+    repo.apply(env=secret("kept"))
+    repo.run("plan", "--exit-code")
+    repo.publish(site(8081, stats_password=NAMED))
+    assert "stats_password" not in repo.apply().out
+    assert backends(target)["web"]["stats_password"] == "kept"
+    repo.publish(site(8081, stats_enabled=True, stats_password=NAMED))
+    result = repo.run("plan", code=1)
+    assert "as PFGITOPS_SECRET_KEY" in result.err
+    assert "stats_enabled" in result.out
+    assert "stats_password" not in result.out
+
+
+def test_a_neighbours_password_is_demanded_only_with_a_type(repo, make_file):
+    """FRR is given no password without one."""
+    make_file()
+    commit_entries(repo, neighbour("192.0.2.21", password=NAMED))
+    repo.apply()
+    commit_entries(repo, neighbour("192.0.2.21", password=NAMED, password_type="both"))
+    assert "as PFGITOPS_SECRET_KEY" in refused(repo, code=1)
 
 
 def test_a_plan_digest_does_not_depend_on_a_secret(repo, make_file):

@@ -9,6 +9,7 @@ from urllib.parse import SplitResult, urlsplit
 
 from renderer.errors import Problems, Where
 from renderer.files import read_text
+from renderer.pusher.targets.live.tls import verifying_context
 from renderer.shapes import Boolean, Text
 
 DEFAULT_TIMEOUT = "200"  # the firewall's web server gives up after 180 s
@@ -107,7 +108,7 @@ def _tls(given: _Variables, url: SplitResult, *, pinned: bool) -> tuple[ssl.SSLC
         context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
         return context, "verified by pinned fingerprint" if pinned else "not verified"
     try:
-        context = ssl.create_default_context(cafile=given["SSLCAFILE"] or None, capath=given["SSLCAPATH"] or None)
+        context = verifying_context(given["SSLCAFILE"] or None, given["SSLCAPATH"] or None)
     except OSError as error:
         given.at("SSLCAFILE").error(f"{given['SSLCAFILE']!r} cannot be loaded ({error.strerror}). Name a PEM file.")
         return None, ""
