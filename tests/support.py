@@ -92,7 +92,7 @@ class Repo:
 
     def _aimed(self, arguments, env):
         arguments = [str(argument) for argument in arguments]
-        if isinstance(self.target, ConfigFile) and arguments[0] in ("plan", "apply", "status", "import"):
+        if isinstance(self.target, ConfigFile) and arguments[0] in ("plan", "apply", "status", "import", "release"):
             arguments += ["--config-xml", str(self.target.config_path)]
         return arguments, getattr(self.target, "env", {}) | (env or {})
 

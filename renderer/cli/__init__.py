@@ -4,7 +4,7 @@ import gc
 
 import click
 
-from renderer.cli import apply, diff, explain, import_, init, migrate, plan, render, schema, snapshot, status
+from renderer.cli import apply, diff, explain, import_, init, migrate, plan, release, render, schema, snapshot, status
 
 _EXAMPLES = """\b
 Examples:
@@ -29,7 +29,7 @@ class _OrderedGroup(click.Group):
     cls=_OrderedGroup,
     commands=[
         *(init.init, render.render, snapshot.snapshot, diff.diff, explain.explain),
-        *(plan.plan, apply.apply, status.status, import_.import_, migrate.migrate, schema.schema),
+        *(plan.plan, apply.apply, status.status, release.release, import_.import_, migrate.migrate, schema.schema),
     ],
     epilog=_EXAMPLES,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},

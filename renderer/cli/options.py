@@ -81,9 +81,13 @@ plan_options = _together(
     ),
     click.option("--adopt", is_flag=True, help="Take charge of hand-made entries that have a wanted name."),
     click.option("--take-over", metavar="OWNER", multiple=True, help="Take all of this other owner's entries."),
-    click.option("--allow-deletes", is_flag=True, help="Allow many deletions, or emptying a backend."),
+    click.option(
+        "--allow-deletes", is_flag=True, help="Allow many deletions, or deleting an adopted entry or a last server."
+    ),
     click.option("--overwrite-drift", is_flag=True, help="Undo edits that were made to our entries on the firewall."),
-    click.option("--allow-older", is_flag=True, help="Allow a commit older than the one last applied."),
+    click.option(
+        "--allow-older", is_flag=True, help="Allow a commit that is older than the one last applied, or undoes it."
+    ),
     click.option("--allow-pending", is_flag=True, help="Restart a service that has saved but unapplied GUI edits."),
     pass_options("options", PlanOptions),
 )

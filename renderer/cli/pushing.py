@@ -2,8 +2,10 @@
 
 import os
 import signal
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,7 +18,7 @@ from renderer.fragments.folder import read_folder
 from renderer.fragments.git import Commit, find_commit
 from renderer.fragments.reader import read_fragments
 from renderer.project.location import fragments_folder
-from renderer.pusher.model import Target
+from renderer.pusher.model import FirewallState, Target
 from renderer.pusher.planning.options import PlanOptions
 from renderer.pusher.planning.plan import Plan, make_plan
 from renderer.pusher.planning.request import PlanRequest
@@ -79,9 +81,20 @@ def _files(folder: Path, revision: str | None, problems: Problems) -> tuple[dict
 
 def show_plans(request: PlanRequest, targets: list[Target], problems: Problems, form: str = "text") -> list[Plan]:
     """Plan for every target and print the plans. Raises if anything stands in the way of one."""
+    plans, obstacle = gather_plans(partial(make_plan, request), targets, problems)
+    print_result(format_reviews([review_plan(plan, request.fragments) for plan in plans], form))
+    if obstacle:
+        raise obstacle
+    return plans
+
+
+def gather_plans(
+    planner: Callable[[FirewallState, str], Plan], targets: list[Target], problems: Problems
+) -> tuple[list[Plan], PfgitopsError | None]:
+    """Plan for every target and report the warnings. The error, if any, holds all that stands in the way."""
     plans, obstacles = [], []
     for target in targets:
-        plan = make_plan(request, target.read(), target.name)
+        plan = planner(target.read(), target.name)
         place = target.name if len(targets) > 1 else ""
         problems += (replace(problem, file=place) for problem in plan.problems if problem.severity != "error")
         report(problems)
@@ -89,11 +102,10 @@ def show_plans(request: PlanRequest, targets: list[Target], problems: Problems, 
         if obstacle := plan.obstacle() or _size_error(target, plan):
             obstacle.problems = [replace(problem, file=place) for problem in obstacle.problems]
             obstacles.append(obstacle)
-    print_result(format_reviews([review_plan(plan, request.fragments) for plan in plans], form))
-    if obstacles:
-        gravest = min(obstacles, key=lambda obstacle: obstacle.exit_code)
-        raise type(gravest)(*(problem for obstacle in obstacles for problem in obstacle.problems))
-    return plans
+    if not obstacles:
+        return plans, None
+    gravest = min(obstacles, key=lambda obstacle: obstacle.exit_code)
+    return plans, type(gravest)(*(problem for obstacle in obstacles for problem in obstacle.problems))
 
 
 def _size_error(target: Target, plan: Plan) -> PfgitopsError | None:

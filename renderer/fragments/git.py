@@ -53,13 +53,22 @@ class Commit:
 
         Ancestry decides. Commit time does if this clone lacks the other commit, or neither descends from the other.
         """
-        if other == self.id:
-            return False
-        if re.fullmatch("[0-9a-f]{40,64}", other):
-            for ancestor, descendant in ((self.id, other), (other, self.id)):
-                if _run(self.root, "merge-base", "--is-ancestor", ancestor, descendant).returncode == 0:
-                    return ancestor == self.id
-        return self.time < other_time
+        base = self.merge_base(other)
+        return base != other and (base == self.id or self.time < other_time)
+
+    def descends_from(self, other: str) -> bool:
+        """Whether another commit is this one or in its history, as far as this clone knows."""
+        return bool(other) and self.merge_base(other) == other
+
+    def merge_base(self, other: str) -> str:
+        """The latest commit in the histories of both this and another; empty if this clone has none."""
+        if not re.fullmatch("[0-9a-f]{40,64}", other):
+            return ""
+        return self.ask("merge-base", self.id, other).decode().strip()
+
+    def ask(self, *arguments: str, feed: str = "") -> bytes:
+        """The output of a git command in this repository; empty if git has no answer."""
+        return _run(self.root, *arguments, feed=feed).stdout
 
     def has_uncommitted_changes(self) -> bool:
         """Whether the folder in the work tree differs from HEAD."""

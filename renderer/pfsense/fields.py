@@ -208,6 +208,10 @@ class Description(Field):
         room = None if self.max_bytes is None else max(0, self.max_bytes - len(mark) - 1)
         return f"{_MANAGED.sub('', text).encode()[:room].decode(errors='ignore')} {mark}".strip()
 
+    def unmarked(self, text: str) -> str:
+        """The description without any owner's mark."""
+        return _MANAGED.sub("", text)
+
     def normalize(self, value: Any) -> Any:
         return _MANAGED.sub("", value).strip() if isinstance(value, str) else value
 

@@ -34,6 +34,8 @@ class Kind:
     """For a nested kind, that of the entry in which `path` starts. A record carries that entry's name as `parent`."""
     check: Callable[[Record, Where], None] = lambda _record, _where: None
     """Reports what is wrong with a record whose fields are each valid."""
+    ordered: bool = False
+    """Whether the order of the list matters. If so, a new entry takes its place by key, rather than going last."""
 
     describe: "Callable[[Change], Iterable[Sentence]]"
     """The review's sentences for an entry that is added, changed or removed."""
@@ -66,6 +68,13 @@ class Kind:
             return record
         name, shape = self.description
         return record | {name: shape.marked(tree.text(record, name), owner)}
+
+    def unmarked(self, record: Record) -> Record:
+        """The record with no owner named in its description."""
+        if self.description is None or not tree.text(record, self.description[0]):
+            return record
+        name, shape = self.description
+        return record | {name: shape.unmarked(record[name])}
 
     def entry_name(self, key: str) -> str:
         """An entry's name: its file's path without `.xml`, spelt so that Linux, macOS and Windows all keep it apart."""

@@ -16,6 +16,9 @@ from renderer.shapes import Record
 LEDGER_PATH = ("installedpackages", "pfgitops")
 VERSION = "1"
 
+# An entry, by its kind's folder and its key.
+LedgerKey = tuple[str, str]
+
 
 @dataclass(frozen=True, slots=True)
 class EntryDigest:
@@ -60,7 +63,7 @@ class OwnerLedger:
 
     commit: str = ""
     time: int = 0
-    entries: dict[tuple[str, str], EntryDigest] = field(default_factory=dict)
+    entries: dict[LedgerKey, EntryDigest] = field(default_factory=dict)
 
 
 Ledger = dict[str, OwnerLedger]
@@ -89,8 +92,14 @@ def _read_owner(item: Record) -> OwnerLedger:
 
 
 def write_ledger(config: Record, ledger: Ledger) -> None:
-    """Put the ledger into a config. An owner with no entries stays, so that its commit is remembered."""
+    """Put the ledger into a config. An owner with no entries stays, so that its commit is remembered.
+
+    An older pusher drops any other field for all owners, so new facts belong in the history.
+    """
     tree.make_list(config, *LEDGER_PATH, "item")
+    if not ledger:
+        del config[LEDGER_PATH[0]][LEDGER_PATH[1]]
+        return
     items = [_item(owner, ledger[owner]) for owner in sorted(ledger)]
     config[LEDGER_PATH[0]][LEDGER_PATH[1]] = {"version": VERSION, "item": items}
 

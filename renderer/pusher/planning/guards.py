@@ -1,12 +1,12 @@
 """The guards that look at a plan as a whole."""
 
+import shlex
 from collections import Counter
+from collections.abc import Container
 
 from renderer.errors import Where, counted, quoted
-from renderer.fragments.git import Commit
 from renderer.pfsense.changes import MOST_DELETED_PERCENT, MOST_DELETES, Change, is_mass_deletion
-from renderer.pusher.ledger import OwnerLedger
-from renderer.pusher.model import moment
+from renderer.pusher.ledger import LedgerKey
 from renderer.services.registry import SERVICES
 
 
@@ -28,12 +28,13 @@ def guard_deletes(changes: list[Change], owned: list[tuple[str, str]], refusals:
             refusals.error(f"this would {loss}. {way_past}")
 
 
-def guard_older(commit: Commit, last: OwnerLedger, refusals: Where) -> None:
-    """Refuse a commit from before the one last applied, such as that of a pipeline run that is started again."""
-    if last.commit and commit.is_older_than(last.commit, last.time):
+def guard_adopted(changes: list[Change], adopted: Container[LedgerKey], refusals: Where) -> None:
+    """Refuse to delete what was made by hand, as reverting an import would."""
+    names = [c.name for c in changes if c.action == "remove" and (c.kind.folder, c.key) in adopted]
+    if names:
         refusals.error(
-            f"commit {commit.id[:12]} is older than {last.commit[:12]} of {moment(last.time)}, which was applied last. "
-            "To roll back on purpose, use --allow-older."
+            f"this would delete {counted(len(names), 'adopted entry')}, first made by hand. If that is meant, use "
+            f"--allow-deletes. To manage them by hand again, run `pfgitops release {shlex.join(names)}`."
         )
 
 

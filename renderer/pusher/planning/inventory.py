@@ -85,6 +85,11 @@ class Inventory:
             rows[:] = [row for row in rows if id(row) not in gone]
 
 
+def typed_name(text: str) -> str:
+    """The name of an entry that a user typed, perhaps as the path of its fragment."""
+    return text.replace("\\", "/").removesuffix(".xml")
+
+
 def _with_foreign_fields(kind: Kind, new: Record, old: Record) -> Record:
     """The new row, with what is not ours in the old one: the GUI's ids, and nested entries."""
     result = dict(new)

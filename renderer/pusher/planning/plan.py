@@ -7,10 +7,12 @@ from dataclasses import dataclass, replace
 from renderer.errors import GuardError, PfgitopsError, Problems, Where
 from renderer.pfsense import tree
 from renderer.pfsense.changes import Report
+from renderer.pusher.history import write_history
 from renderer.pusher.ledger import OwnerLedger, read_ledger, write_ledger
 from renderer.pusher.model import FirewallState, Transaction, pending_message
 from renderer.pusher.planning import guards
 from renderer.pusher.planning.ha_sync import warn_of_ha_sync
+from renderer.pusher.planning.lineage import Lineage
 from renderer.pusher.planning.reconcile import Reconciler
 from renderer.pusher.planning.references import check_references
 from renderer.pusher.planning.request import PlanRequest
@@ -28,7 +30,8 @@ class Plan:
 
     @property
     def is_empty(self) -> bool:
-        return not (self.report.changes or self.report.restarts)
+        is_edited = self.transaction.after != self.transaction.before.config
+        return not (self.report.changes or self.report.restarts or is_edited)
 
     def obstacle(self) -> PfgitopsError | None:
         """The error that stops this plan. What can never work counts for more than what a guard refuses."""
@@ -41,7 +44,7 @@ def make_plan(request: PlanRequest, state: FirewallState, firewall: str) -> Plan
     """Compare the request with the firewall."""
     problems, options, commit = Problems(), request.options, request.commit
     after, ledger = json.loads(json.dumps(state.config)), read_ledger(state.config)
-    last = ledger.get(request.fragments.owner, OwnerLedger())
+    last = ledger.get(request.fragments.owner)
     reconciler = Reconciler(request, after, ledger, problems)
     reconciler.run()
     changes, refusals = reconciler.changes, Where(reconciler.refusals)
@@ -51,8 +54,12 @@ def make_plan(request: PlanRequest, state: FirewallState, firewall: str) -> Plan
     restarts = services.restarts
     if not options.allow_deletes:
         guards.guard_deletes(changes, reconciler.owned_before, refusals)
-    if changes and commit and not options.allow_older:
-        guards.guard_older(commit, last, refusals)
+        guards.guard_adopted(changes, reconciler.history.adopted, refusals)
+    if commit:
+        lineage = Lineage(commit, reconciler.owner, last, changes, refusals, Where(problems))
+        lineage.guard_renamed(ledger)
+        if not options.allow_older:
+            lineage.guard_older()
     for service in restarts:
         if state.services[service].pending and not options.allow_pending:
             refusals.error(pending_message(service))
@@ -61,6 +68,7 @@ def make_plan(request: PlanRequest, state: FirewallState, firewall: str) -> Plan
             commit.id if commit else "", commit.time if commit else 0, reconciler.owned
         )
         write_ledger(after, ledger)
+        write_history(after, ledger, reconciler.owner, reconciler.history)
     description = f"pfgitops: {reconciler.owner} at commit {commit.id if commit else 'unknown'}"
     transaction = Transaction(
         state,

@@ -6,9 +6,11 @@ from renderer.errors import Problems, Where, suggestion
 from renderer.pfsense.changes import Action, Change
 from renderer.pfsense.kinds import Entry, Kind
 from renderer.pfsense.records import Normalized
+from renderer.pusher.history import read_history
 from renderer.pusher.ledger import EntryDigest, Ledger, OwnerLedger
 from renderer.pusher.planning import takeover as claims
-from renderer.pusher.planning.inventory import Inventory, StoredRow
+from renderer.pusher.planning.inventory import Inventory, StoredRow, typed_name
+from renderer.pusher.planning.placement import Placement
 from renderer.pusher.planning.request import PlanRequest
 from renderer.pusher.planning.resolve import Resolver, certificate_labels
 from renderer.services.registry import KINDS
@@ -39,10 +41,11 @@ class Reconciler:
         self.claimed: dict[tuple[str, str], list[StoredRow]] = {}
         self.owned = self.ledger.setdefault(self.owner, OwnerLedger()).entries
         self.origins: dict[tuple[str, str], str] = {}
-        self.skips = {name.replace("\\", "/").removesuffix(".xml") for name in self.options.skip}
+        self.skips = set(map(typed_name, self.options.skip))
         for other in self.options.take_over:
             self._take_over(other)
         self.owned_before = list(self.owned)
+        self.history = read_history(self.config, self.ledger, self.owner)
 
     def _take_over(self, other: str) -> None:
         if other not in self.ledger or other == self.owner:
@@ -82,11 +85,20 @@ class Reconciler:
                 elif (kind.folder, key) in self.origins:
                     self.changes.append(Change("own", kind, key, {}, {}, remark=self.origins[kind.folder, key]))
         for inventory in inventories.values():
-            inventory.finish()
+            self._finish(inventory)
         written = {change.name for change in self.changes if change.action in ("add", "change")}
         self.problems += self.resolver.unknown_refids(written)
         for name in sorted(self.skips - names):
             Where(self.problems).error(f"--skip: {name!r} is neither a fragment nor ours.{suggestion(name, names)}")
+
+    def _finish(self, inventory: Inventory) -> None:
+        if not inventory.kind.ordered:
+            inventory.finish()
+            return
+        placement = Placement(inventory.kind, self.changes, self.owned.keys(), self.history)
+        placement.remember_removed(self.config)
+        inventory.finish()
+        placement.place_added(self.config)
 
     def _reconcile(self, inventory: Inventory, key: str, entry: Entry | None) -> None:
         kind, ledger_key = inventory.kind, (inventory.kind.folder, key)
@@ -114,11 +126,20 @@ class Reconciler:
             del self.owned[ledger_key]
             return
         self.owned[ledger_key] = EntryDigest.of(after)
+        if digest is None:
+            self._note_origin(ledger_key, rows)
         if action != "own":
             inventory.put(record, rows)
         elif kind.description:
             for stored in rows:
                 stored.row[kind.description[0]] = record.get(kind.description[0], "")
+
+    def _note_origin(self, ledger_key: tuple[str, str], rows: list[StoredRow]) -> None:
+        """Record whether an entry that becomes ours is adopted. One with our mark is not: its ledger was lost."""
+        if not rows:
+            self.history.adopted.discard(ledger_key)
+        elif rows[0].kind.unmarked(rows[0].row) == rows[0].row:
+            self.history.adopted.add(ledger_key)
 
     def _guard(  # noqa: PLR0913 - the facts of the case
         self,
@@ -142,7 +163,10 @@ class Reconciler:
                 )
                 return f"belongs to {holder}"
             if exists and not self.options.adopt:
-                refuse("was made by hand. Use --adopt to manage it from now on, or --skip to leave it alone.")
+                refuse(
+                    "was made by hand. Use --adopt to manage it from now on, or --skip to leave it alone. "
+                    "If you released it, remove its manifest."
+                )
             return "made by hand" if exists else ""
         if intact or not differs:
             return self.origins.get(ledger_key, "" if intact else "already so on the firewall")

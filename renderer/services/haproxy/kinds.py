@@ -24,6 +24,7 @@ FRONTEND = Kind(
     fields=FRONTEND_FIELDS,
     key=by_name,
     check=checks.check_frontend,
+    ordered=True,  # among the frontends of one parent, the first `use_backend` that matches wins
     describe=describe.describe_frontend,
     described_fields=describe.RULE_FIELDS,
     risks=risks.frontend_risks,

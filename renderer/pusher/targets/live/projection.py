@@ -4,6 +4,7 @@ from functools import cache, reduce
 from typing import Any
 
 from renderer.pfsense.service import projection
+from renderer.pusher.history import HISTORY_PATH
 from renderer.pusher.ledger import LEDGER_PATH
 from renderer.services.registry import KINDS, SERVICES
 from renderer.shapes import Record
@@ -19,7 +20,7 @@ _READS = (
 @cache
 def whole_projection() -> Record:
     """A tree of the keys to return. True takes a whole subtree, False only whether it is set, and `*` every key."""
-    paths = (LEDGER_PATH, *(kind.path for kind in KINDS.values() if kind.parent is None))
+    paths = (LEDGER_PATH, HISTORY_PATH, *(kind.path for kind in KINDS.values() if kind.parent is None))
     lists = (projection("/".join(path[:-1]), path[-1]) for path in paths)
     merged: Record = reduce(
         _merge, [*_READS, *lists, *(part for service in SERVICES.values() for part in service.reads)]

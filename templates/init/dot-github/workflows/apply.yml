@@ -10,13 +10,13 @@ on:
         description: Take charge of hand-made entries that have a wanted name
         type: boolean
       allow-deletes:
-        description: Allow many deletions, or emptying a backend
+        description: Allow many deletions, or deleting an adopted entry or a last server
         type: boolean
       overwrite-drift:
         description: Undo edits that were made to our entries on the firewall
         type: boolean
       allow-older:
-        description: Allow a commit older than the one last applied
+        description: Allow a commit that is older than the one last applied, or undoes it
         type: boolean
       allow-pending:
         description: Restart a service that has saved but unapplied GUI edits
