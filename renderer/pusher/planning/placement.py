@@ -32,7 +32,8 @@ class Placement:
             for action in ("add", "remove")
         )
         held = self.removed | {key for folder, key in self.owned if folder == self.kind.folder}
-        self.made = {key for key in held if (self.kind.folder, key) not in self.history.adopted}
+        pinned = self.added & {key for (_, key), place in self.history.places.items() if place.pinned}
+        self.made = {key for key in held - pinned if (self.kind.folder, key) not in self.history.adopted}
 
     def remember_removed(self, config: Record) -> None:
         """Note where the entries to be removed stand, unless their keys alone would bring them back there."""

@@ -81,11 +81,11 @@ def test_owners_share_a_firewall_until_one_takes_over(repo, make_either):
     target = make_either()
     repo.publish(site(8080, pool("extra")))
     repo.apply()
-    repo.publish(declared(pool("api")), settings={"controller-id": "second"})
+    repo.publish(declared(pool("api")), settings={"controller-id": "second", "output": "second"})
     repo.apply()
     assert (held(target), held(target, "second")) == (["extra", "web", "www"], ["api"])
 
-    repo.publish(site(8080, pool("api")), settings={"controller-id": "second"})
+    repo.publish(site(8080, pool("api")), settings={"controller-id": "second", "output": "second"})
     assert "--take-over demo" in refused(repo, "--adopt", code=4)
     repo.apply("--take-over", "demo")
     assert list(read_ledger(target.config())) == ["second"]
