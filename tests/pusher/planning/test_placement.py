@@ -89,7 +89,7 @@ def test_a_restored_frontend_wins_its_requests_again(repo, firewall):
 
     def answer():
         repo.apply()
-        return firewall.get(WAN, 80, "shop.example.com", "/.well-known/acme-challenge/x").origin
+        return firewall.get(WAN, 80, "shop.example.com", "/.well-known/acme-challenge/x").text
 
     firewall.origin("192.0.2.10", 80, "acme")
     firewall.origin("192.0.2.11", 80, "shop")
