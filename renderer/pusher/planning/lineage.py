@@ -41,30 +41,28 @@ class Lineage:
     def guard_renamed(self, ledger: Ledger) -> None:
         """Refuse to leave behind the entries of an owner whose fragments this folder used to hold.
 
-        Two cases only warn: a known owner's plan with no changes, and an owner whose own folder is gone.
+        An owner that may live on elsewhere, in a moved folder or on another branch, gets a warning at our first apply.
         """
         for other, owned in ledger.items():
-            if other == self.owner or not owned.entries or not self._has_ended(other, owned):
+            base = self.commit.merge_base(owned.commit) if other != self.owner and owned.entries else ""
+            if not base or self._lives_on(other, owned):
                 continue
             stranded = (
                 f"It has {counted(len(owned.entries), 'entry')} on the firewall, which would stay and could win over "
                 f"ours. If {other} was renamed to {self.owner}, use --take-over {other}."
             )
-            if self.commit.folder in folders_by_owner(self.commit, owned.commit)[other]:
+            folders = folders_by_owner(self.commit, base)[other]
+            if base == owned.commit and self.commit.folder in folders:
                 report = self.refusals.error if self.changes or not self.last else self.warnings.warn
                 report(
-                    f"this folder belonged to the owner {other!r} in commit {owned.commit[:12]}. {stranded} "
+                    f"this folder belonged to the owner {other!r} in commit {base[:12]}. {stranded} "
                     "If they are two clusters, give each an `output` folder of its own."
                 )
-            elif not self.last:
+            elif folders and not self.last:
                 self.warnings.warn(f"the fragments of the owner {other!r} are no longer in this branch. {stranded}")
 
-    def _has_ended(self, other: str, owned: OwnerLedger) -> bool:
-        """Whether another owner was last applied from our history, and has no folder of its own any more.
-
-        For a known owner, only the history from before it got its name counts: the rest was merged from another branch.
-        """
-        commit = self.commit
-        if not commit.descends_from(owned.commit) or set(folders_by_owner(commit, commit.id)[other]) - {commit.folder}:
-            return False
-        return not self.last or naming_commit(commit).descends_from(owned.commit)
+    def _lives_on(self, other: str, owned: OwnerLedger) -> bool:
+        """Whether another owner has a folder of its own, or has been applied from another branch beside ours."""
+        if set(folders_by_owner(self.commit, self.commit.id)[other]) - {self.commit.folder}:
+            return True
+        return bool(self.last) and not naming_commit(self.commit).descends_from(owned.commit)

@@ -64,13 +64,13 @@ def test_moving_and_renaming_at_once_warns_once(repo):
 
 
 def test_two_clusters_on_two_branches_share_a_folder(repo, target):
-    """Merging one branch into the other does not look like a rename."""
+    """Only the first apply warns, and merging one branch into the other does not look like a rename."""
     repo.git("branch", "prod")
     repo.publish(pools(web=9090))
     repo.apply()
     repo.git("checkout", "-q", "prod")
     repo.publish(pools("api"), settings=PROD)
-    repo.apply()
+    assert "If demo was renamed to prod" in repo.apply().err
     repo.git("merge", "-q", "--no-edit", "--strategy=ours", "main")
     repo.publish(pools(api=9091), settings=PROD)
     assert not repo.apply().err

@@ -1,6 +1,12 @@
 """Adopted entries are kept from deletion, and `release` makes entries hand-made again."""
 
+import os
+import pty
 import shlex
+import subprocess
+import sys
+
+import pytest
 
 from renderer.fragments.claims_file import claims_file
 from renderer.pusher.ledger import read_ledger
@@ -25,6 +31,7 @@ from tests.pusher.samples import (
     web,
     www,
 )
+from tests.support import ROOT
 
 
 def test_reverting_an_import_offers_the_release_that_keeps_the_entries(repo, make_either):
@@ -133,3 +140,19 @@ def test_a_release_with_one_bad_name_releases_nothing(repo, make_file):
     assert target.config_path.read_bytes() == before
     repo.run("release", "-o", "other", "haproxy/backends/api")
     assert held(target, "other") == []
+
+
+@pytest.mark.parametrize(("flags", "typed", "code"), [([], b"n\n", 1), ([], b"y\n", 0), (["--yes"], b"n\n", 0)])
+def test_on_a_terminal_a_release_asks_first(repo, make_file, flags, typed, code):
+    """Only a yes, typed or given as a flag, releases anything."""
+    target = make_file()
+    repo.publish(site())
+    repo.apply()
+    keyboard, terminal = pty.openpty()
+    os.write(keyboard, typed)
+    command = [sys.executable, "-m", "renderer", "release", "--all", "--config-xml", target.config_path, *flags]
+    env = os.environ | {"PYTHONPATH": str(ROOT)}
+    done = subprocess.run(command, cwd=repo.path, env=env, stdin=terminal, capture_output=True, check=False, timeout=60)
+    os.close(keyboard)
+    os.close(terminal)
+    assert (done.returncode, "demo" in read_ledger(target.config())) == (code, bool(code))
