@@ -18,6 +18,7 @@ from renderer.fragments.folder import read_folder
 from renderer.fragments.git import Commit, find_commit
 from renderer.fragments.reader import read_fragments
 from renderer.project.location import fragments_folder
+from renderer.project.staleness import warn_if_stale
 from renderer.pusher.model import FirewallState, Target
 from renderer.pusher.planning.options import PlanOptions
 from renderer.pusher.planning.plan import Plan, make_plan
@@ -53,9 +54,11 @@ def load_plan_request(
     folder: Path | None, revision: str | None, options: PlanOptions, first: Target, problems: Problems
 ) -> PlanRequest:
     """The fragments in a commit, or with no revision those in the work tree."""
-    files, name, commit = _files(fragments_folder(folder), revision, problems)
+    folder = fragments_folder(folder)
+    files, name, commit = _files(folder, revision, problems)
     if len(files) > MANY_FRAGMENTS:
         first.read_ahead()
+    warn_if_stale(folder, commit, revision, problems)
     return PlanRequest(read_fragments(files, name), commit, options, os.environ)
 
 

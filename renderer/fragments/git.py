@@ -3,7 +3,7 @@
 import os
 import re
 import subprocess
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from renderer.errors import PfgitopsError, fatal, quoted
@@ -72,7 +72,27 @@ class Commit:
 
     def has_uncommitted_changes(self) -> bool:
         """Whether the folder in the work tree differs from HEAD."""
-        return bool(_git(self.root, "status", "--porcelain", "--untracked-files=normal", "--", self.folder or "."))
+        return self.has_uncommitted([self.root / self.folder])
+
+    def last_change(self) -> "Commit | None":
+        """The latest commit, up to this one, that changed the folder."""
+        found = _git(self.root, "rev-list", "--timestamp", "--max-count=1", self.id, "--", self.folder or ".").split()
+        return replace(self, id=found[1].decode(), time=int(found[0])) if found else None
+
+    def differs_from(self, other: "Commit", paths: list[Path]) -> bool:
+        """Whether any of these files and folders is different in another commit."""
+        names = self.paths_of(paths)
+        return bool(names and _git(self.root, "diff-tree", "-r", "--name-only", other.id, self.id, "--", *names))
+
+    def has_uncommitted(self, paths: list[Path]) -> bool:
+        """Whether any of these files and folders in the work tree differs from HEAD."""
+        names = self.paths_of(paths)
+        return bool(names and _git(self.root, "status", "--porcelain", "--untracked-files=normal", "--", *names))
+
+    def paths_of(self, paths: list[Path]) -> list[str]:
+        """How git names those of the paths that lie in the repository."""
+        resolved = (path.resolve() for path in paths)
+        return [path.relative_to(self.root).as_posix() for path in resolved if path.is_relative_to(self.root)]
 
     def ignored_fragments(self) -> list[str]:
         """The fragments in the work tree that git's ignore rules keep out of every commit, from the top."""

@@ -35,13 +35,14 @@ def _fields_to_read(candidate: Candidate) -> Iterator[str]:
     yield from (tag for tag, _ in tree.leaves(record) if tag.endswith("-headerfmt") or tag == "monitor_httpversion")
 
 
-def summary(candidates: list[Candidate], folder: Path, written: list[Path]) -> str:
-    """A line for each new file, a total, the variables to set, and the next step."""
+def summary(candidates: list[Candidate], folder: Path, written: list[Path], examples: list[Path]) -> str:
+    """A line for each new file and removed example, a total, the variables to set, and the next step."""
     if not candidates:
         return "Nothing to import: no backend, frontend or host override is without an owner."
     kept = [candidate for candidate in candidates if not candidate.objections]
     imported, total = (sum(len(candidate.rows) for candidate in group) for group in (kept, candidates))
     lines = [f"+ {path.as_posix()}" for path in written]
+    lines += [f"- {path.as_posix()}  (the example from `init`, never edited or applied)" for path in examples]
     lines.append(
         f"{counted(imported, 'entry')} in {folder.as_posix()}, {total - imported:,} left out: "
         f"{counted(len(written), 'file')} written."
@@ -50,5 +51,5 @@ def summary(candidates: list[Candidate], folder: Path, written: list[Path]) -> s
     if variables:
         lines += ["Set these to the values that the firewall has now, wherever plan and apply run:", *variables]
     if kept:
-        lines.append("Next: make this folder one of `sources`, then `pfgitops render` and `pfgitops plan --adopt`.")
+        lines.append("Next: with this folder among `sources`, `pfgitops render` and `pfgitops plan --adopt`.")
     return "\n".join(map(escape_for_log, lines))

@@ -1,22 +1,22 @@
 """The entries that no owner holds, each as a declarative resource."""
 
 import hashlib
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from renderer.importer.definitions import DefinitionBuilder
+from renderer.importer.definitions import DefinitionBuilder, slug
 from renderer.pfsense import tree
 from renderer.pfsense.addresses import full_name
 from renderer.pfsense.kinds import Kind
-from renderer.pusher.ledger import read_ledger
+from renderer.pusher.ledger import OwnerLedger, read_ledger
+from renderer.pusher.planning.inventory import Inventory
 from renderer.services.dns.kinds import HOSTS
 from renderer.services.haproxy.fields import is_primary
 from renderer.services.haproxy.kinds import BACKEND, FRONTEND
 from renderer.shapes import Record
 
-_MAX_SLUG = 45  # with a prefix and a digest, within the 63 characters that any Kubernetes name may have
+IMPORTED_KINDS = (BACKEND, FRONTEND, *HOSTS.values())
 
 
 @dataclass
@@ -56,24 +56,56 @@ def find_candidates(config: Record) -> list[Candidate]:
     return candidates
 
 
+def drifted_entries(config: Record, owner: str) -> list[str]:
+    """The names of an owner's entries that were edited on the firewall, among the kinds that can be imported."""
+    applied = read_ledger(config).get(owner, OwnerLedger()).entries
+    return [
+        kind.entry_name(key)
+        for kind in IMPORTED_KINDS
+        for key, rows in Inventory(kind, config).found.items()
+        if (digest := applied.get((kind.folder, key))) and not any(digest.matches(row.normalized) for row in rows)
+    ]
+
+
 def lacks_type(kind: Kind, row: Record) -> bool:
     """Whether this is a primary frontend with no type. It is imported as http, which a GUI save would make it."""
     return kind is FRONTEND and is_primary(row) and not row.get("type")
+
+
+def resource_of(kind: Kind, rows: list[Record], builder: DefinitionBuilder) -> Record:
+    """The resource that declares these rows of one name."""
+    if kind in HOSTS.values():
+        return _host_resource(kind, rows)
+    definition = builder.definition(kind.fields, rows[0])
+    if lacks_type(kind, rows[0]):
+        definition = kind.fields.ordered(definition | {"type": "http"})
+    resource: Record = {"type": kind.noun, "definition": definition}
+    if kind is BACKEND and (servers := definition.pop("ha_servers", None)):
+        resource["ha_servers"] = [{"type": "node-static", "definition": server} for server in servers]
+    return resource
+
+
+def _host_resource(kind: Kind, rows: list[Record]) -> Record:
+    records = [kind.fields.normalize(row) for row in rows]
+    addresses = [address for record in records for address in tree.text(record, "ip").split(",") if address]
+    resource = {
+        "type": "dns-host",
+        "hostname": full_name(rows[0]),
+        "addresses": sorted(addresses, key=lambda ip: ":" in ip),
+    }
+    if description := records[0].get("descr"):
+        resource["description"] = description
+    return resource | {"dnsBackends": {kind.service: {"enabled": True}}}
 
 
 def _haproxy(kind: Kind, config: Record) -> Iterator[Candidate]:
     groups = defaultdict(list)
     for row in tree.rows(config, *kind.path):
         groups[kind.key(row)].append(row)
-    for key, slug in _slugs(groups).items():
-        builder = DefinitionBuilder(config, slug)
-        definition = builder.definition(kind.fields, groups[key][0])
-        if lacks_type(kind, groups[key][0]):
-            definition = kind.fields.ordered(definition | {"type": "http"})
-        resource: Record = {"type": kind.noun, "definition": definition}
-        if kind is BACKEND and (servers := definition.pop("ha_servers", None)):
-            resource["ha_servers"] = [{"type": "node-static", "definition": server} for server in servers]
-        yield Candidate(kind, groups[key], f"{kind.noun}-{slug}", resource, builder.secrets)
+    for key, name in _slugs(groups).items():
+        builder = DefinitionBuilder(config, name)
+        resource = resource_of(kind, groups[key], builder)
+        yield Candidate(kind, groups[key], f"{kind.noun}-{name}", resource, builder.secrets)
 
 
 def _hosts(config: Record) -> Iterator[Candidate]:
@@ -83,26 +115,14 @@ def _hosts(config: Record) -> Iterator[Candidate]:
             groups[full_name(row), kind].append(row)
     slugs = _slugs({name for name, _ in groups})
     for (name, kind), rows in groups.items():
-        normalized_records = [kind.fields.normalize(row) for row in rows]
-        addresses = [
-            address
-            for normalized in normalized_records
-            for address in tree.text(normalized, "ip").split(",")
-            if address
-        ]
-        resource = {"type": "dns-host", "hostname": name, "addresses": sorted(addresses, key=lambda ip: ":" in ip)}
-        if description := normalized_records[0].get("descr"):
-            resource["description"] = description
-        yield Candidate(
-            kind, rows, f"host-{slugs[name]}", resource | {"dnsBackends": {kind.service: {"enabled": True}}}
-        )
+        yield Candidate(kind, rows, f"host-{slugs[name]}", _host_resource(kind, rows))
 
 
 def _slugs(keys: Iterable[str]) -> dict[str, str]:
     """For each key, a spelling of its own that suits a Kubernetes name, a file and a variable."""
-    plain = {key: re.sub("[^a-z0-9]+", "-", key.lower())[:_MAX_SLUG].strip("-") or "unnamed" for key in keys}
+    plain = {key: slug(key) for key in keys}
     uses = Counter(plain.values())
     return {
-        key: slug if uses[slug] == 1 or slug == key else f"{slug}-{hashlib.sha256(key.encode()).hexdigest()[:8]}"
-        for key, slug in plain.items()
+        key: name if uses[name] == 1 or name == key else f"{name}-{hashlib.sha256(key.encode()).hexdigest()[:8]}"
+        for key, name in plain.items()
     }

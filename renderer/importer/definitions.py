@@ -9,6 +9,13 @@ from renderer.pfsense.fields import Base64, Certificate, Flag, Secret, decoded
 from renderer.pfsense.records import Definition, Rows
 from renderer.shapes import Record
 
+_MAX_SLUG = 45  # with a prefix and a digest, within the 63 characters that any Kubernetes name may have
+
+
+def slug(key: str) -> str:
+    """A spelling of a key that suits a Kubernetes name, a file and a variable."""
+    return re.sub("[^a-z0-9]+", "-", key.lower())[:_MAX_SLUG].strip("-") or "unnamed"
+
 
 @dataclass
 class DefinitionBuilder:

@@ -12,7 +12,7 @@ from renderer.pfsense.dialect import PORTABLE
 from renderer.services.dns.kinds import HOSTS
 from renderer.services.haproxy.kinds import BACKEND, FRONTEND
 from tests.objects import backend, declared
-from tests.support import EMPTY_FIREWALL, ROOT, ConfigFile
+from tests.support import EMPTY_FIREWALL, FIXTURES, ROOT, ConfigFile
 
 REAL_CONFIGS = sorted((ROOT.parent / "shared" / "pfsense" / "configs").glob("*.xml"))
 PASSWORD = "marker-7f3a"
@@ -330,3 +330,31 @@ def test_a_frontend_with_no_type_and_a_backend_with_a_lost_authority_are_importe
     repo.commit()
     assert "1 to change" in repo.apply("--adopt").out
     assert tree.rows(repo.target.config(), *FRONTEND.path)[0]["type"] == "http"
+
+
+@pytest.mark.parametrize(
+    "path",
+    [*REAL_CONFIGS, *sorted(FIXTURES.glob("controller/*/before.xml"))],
+    ids=lambda path: f"{path.parent.name}-{path.stem}",
+)
+def test_a_new_repository_adopts_a_firewall(repo, tmp_path, path):
+    """The starter's policy and example are not in the way, and no entry is added or removed."""
+    repo.target = ConfigFile(tmp_path / "config.xml", path.read_text())
+    repo.run("init")
+    imported = repo.run("import", "-o", "manifests/imported").out
+    assert "PFGITOPS_SECRET" not in imported
+    repo.run("render")
+    if "+ manifests" in imported:
+        assert not re.findall(r"^[-+] \w+/", repo.run("plan", "--adopt").out, re.MULTILINE)
+
+
+def test_an_unused_password_is_adopted_without_its_secret(repo, run_import):
+    """It stays on the firewall, and an example that was edited stays in git."""
+    repo.run("init")
+    repo.write("manifests/edge.yaml", declared())
+    assert "PFGITOPS_SECRET" not in run_import(config_xml([pool("web", stats_password=PASSWORD)])).out
+    assert "namespace: infrastructure" in repo.read("manifests/backend-web.yaml")
+    assert "edge.yaml" in repo.files("manifests")
+    assert "does not trust the namespace 'apps'" in repo.run("import", "-o", "other", "-n", "apps").err
+    adopt(repo)
+    assert PASSWORD in repo.target.config_path.read_text()

@@ -53,7 +53,7 @@ class Permit:
     def of(cls, policy: Record | None, origin: KubeObject, where: Where) -> "Permit":
         if policy is None:
             return cls(where)
-        rule = next((pattern for pattern in policy if _matches(origin.namespace, pattern)), "")
+        rule = _rule_for(policy, origin.namespace)
         return cls(where, origin.namespace, rule, policy.get(rule, {}))
 
     @property
@@ -101,6 +101,15 @@ class Permit:
                 self.require_listed("certificates", name)
             elif tag == "forwardto":
                 self.require_listed("frontends", name)
+
+
+def is_trusted_namespace(policy: Record | None, namespace: str) -> bool:
+    """Whether the objects of a namespace may do everything."""
+    return policy is None or bool(policy.get(_rule_for(policy, namespace), {}).get("trusted"))
+
+
+def _rule_for(policy: Record, namespace: str) -> str:
+    return next((pattern for pattern in policy if _matches(namespace, pattern)), "")
 
 
 def _backends(record: Record) -> Iterable[str]:
