@@ -22,8 +22,8 @@ def edited_item(text: str, line: int, old: Record, new: Record) -> str | None:
     item = "\n".join([lines[line - 1], *inner]).rstrip()
     source = textwrap.dedent(item) + "\n"
     try:
-        offset = next((offset for offset in (0, 2) if _dump(_yaml().load(source), offset) == source), 2)
-        result = _dump([_merged(_yaml().load(source)[0], old, new)], offset)
+        offset = next((offset for offset in (0, 2) if _dump(_load(source, offset), offset) == source), 2)
+        result = _dump([_merged(_load(source, offset)[0], old, new)], offset)
     except YAMLError:  # it uses an anchor from elsewhere
         return None
     lines[line - 1 : line + item.count("\n")] = [textwrap.indent(result, margin).removesuffix("\n")]
@@ -53,6 +53,11 @@ def _yaml() -> YAML:
     yaml = YAML()
     yaml.preserve_quotes, yaml.width = True, 1_000_000
     return yaml
+
+
+def _load(source: str, offset: int) -> Any:
+    """The items, read where `_dump` will write them, since comments remember their columns."""
+    return _yaml().load(textwrap.indent(source, " " * offset))
 
 
 def _dump(items: list[Any], offset: int) -> str:

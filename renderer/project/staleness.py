@@ -98,7 +98,8 @@ def _render(settings_path: Path) -> dict[str, bytes] | None:
         raise FileNotFoundError(settings_path)  # the inputs come from -f or --live
     try:
         settings = load_settings(settings_path, Problems())
-        rendering = RenderInputs(settings, snapshot=settings and settings.snapshot, keep_going=True).render(Problems())
+        snapshot = settings.snapshot if settings else None
+        rendering = RenderInputs(settings, snapshot=snapshot, keep_going=True).render(Problems())
     except PfgitopsError:
         return None
     return write_fragments(rendering.entries, rendering.settings.owner, rendering.texts)

@@ -87,7 +87,7 @@ def test_what_the_cluster_gives_is_explained(repo, target):
     repo.apply()
     before = repo.files("manifests")
     edit(target, ">192.0.2.30<", ">192.0.2.31<")
-    edit(target, "shop.example.com", "store.example.com")
+    edit(target, ">web</use_backendbackend>", ">other</use_backendbackend>")
     (route,) = (name[:-4] for name in repo.files() if "frontends/" in name and "www" not in name)
     errors = repo.run("import", WEB, route, code=1).err
     assert "its servers are looked up in the cluster" in errors

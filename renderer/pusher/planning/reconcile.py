@@ -171,8 +171,11 @@ class Reconciler:
         if intact or not differs:
             return self.origins.get(ledger_key, "" if intact else "already so on the firewall")
         what = f"{'edited' if exists else 'deleted'} on the firewall"
+        keep = f" with `pfgitops import {where.subject}`" if exists else ""
         if not self.options.overwrite_drift:
-            refuse(f"was {what}, perhaps as an emergency fix. Make the same change in git, or use --overwrite-drift.")
+            refuse(
+                f"was {what}, perhaps as an emergency fix. Make the same change in git{keep}, or use --overwrite-drift."
+            )
         return f"drift: {what}"
 
 

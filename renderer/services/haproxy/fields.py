@@ -259,7 +259,7 @@ BACKEND_FIELDS = Definition(
         ),
         **same_shape(Word(), "haproxy_cookie_maxidle haproxy_cookie_maxlife"),
         "haproxy_cookie_domains": Arguments(),
-        "haproxy_cookie_dynamic_cookie_key": Secret(),
+        "haproxy_cookie_dynamic_cookie_key": Secret(needed=_is("persist_cookie_enabled", "yes")),
         "strict_transport_security": Number(),
         "cookie_attribute_secure": Flag(),
         "email_level": Select(["dontlog", "emerg", "alert", "crit", "err", "warning", "notice", "info", "debug"]),
