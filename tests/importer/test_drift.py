@@ -47,7 +47,7 @@ def test_an_emergency_fix_changes_only_its_values(repo, target, line_end):
     expected = MANIFEST.replace("8080", "9090").replace("192.0.2.20", "192.0.2.21")
     assert path.read_bytes() == expected.replace("\n", line_end).encode()
     repo.publish()
-    assert repo.apply().out.count("already so on the firewall") == 2
+    assert repo.apply().out.startswith("Plan: 2 to record as ours.")
 
 
 def test_a_server_that_was_added_is_imported(repo, target):
@@ -88,7 +88,7 @@ def test_what_the_cluster_gives_is_explained(repo, target):
     before = repo.files("manifests")
     edit(target, ">192.0.2.30<", ">192.0.2.31<")
     edit(target, ">web</use_backendbackend>", ">other</use_backendbackend>")
-    (route,) = (name[:-4] for name in repo.files() if "frontends/" in name and "www" not in name)
+    (route,) = (name[:-4] for name in repo.files() if "frontends/" in name and not name.endswith("/www.xml"))
     errors = repo.run("import", WEB, route, code=1).err
     assert "its servers are looked up in the cluster" in errors
     assert "is composed from Ingress apps/shop" in errors
