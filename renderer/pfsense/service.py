@@ -22,6 +22,8 @@ class FirewallService:
     kinds: tuple[Kind, ...]
     script: Traversable
     """Its PHP, which defines `pfgitops_service_<name>()`. The pusher's services.php says what that returns."""
+    more_scripts: tuple[Traversable, ...] = ()
+    """Further PHP that its script calls."""
     restart_order: int
     """Services restart from the lowest number up."""
     reads: tuple[Record, ...] = ()

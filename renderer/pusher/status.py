@@ -8,7 +8,10 @@ from renderer.pfsense.service import FirewallService
 from renderer.pusher.ledger import read_ledger
 from renderer.pusher.model import FirewallState, moment
 from renderer.pusher.planning.ha_sync import ha_sync
+from renderer.pusher.served import SavedFacts, remarks, unserved
 from renderer.services.registry import SERVICES
+
+_MOST_LINES = 10
 
 
 def status_rows(state: FirewallState) -> Iterator[tuple[str, str]]:
@@ -17,9 +20,11 @@ def status_rows(state: FirewallState) -> Iterator[tuple[str, str]]:
     yield "Host", ".".join(filter(None, (tree.text(config, "system", key) for key in ("hostname", "domain"))))
     yield "Version", f"{state.version or 'pfSense'} (config version {tree.text(config, 'version') or 'unknown'})"
     yield "HA sync", ha_sync(config) or "off"
+    ledger = read_ledger(config)
+    held = {entry for owned in ledger.values() for entry in owned.entries}
     for service in SERVICES.values():
         yield service.name, _service(service, state)
-    ledger = read_ledger(config)
+        yield from (("", line) for line in _comparison(service, state, held))
     for owner, owned in ledger.items():
         yield (
             "Owner",
@@ -44,3 +49,18 @@ def _service(service: FirewallService, state: FirewallState) -> str:
         "has a restart pending": service.name in state.pending_restarts,
     }
     return ", ".join(fact for fact, applies in facts.items() if applies)
+
+
+def _comparison(service: FirewallService, state: FirewallState, held: set[tuple[str, str]]) -> Iterator[str]:
+    """How a service differs from the saved entries of all owners, and what else is worth knowing about them."""
+    now, folders = state.services[service.name], {kind.folder for kind in service.kinds}
+    if not now.installed or service.off(state.config) or not any(folder in folders for folder, _ in held):
+        return
+    if now.unobserved:
+        yield f"could not be compared with what is saved: {now.unobserved}"
+    facts = SavedFacts(service, state.config, held).held
+    differences = [str(difference) for difference in unserved(service.name, now, facts.values())]
+    for label, lines in (("saved but not served", differences), ("remark", remarks(now, facts))):
+        yield from (f"{label}: {line}" for line in lines[:_MOST_LINES])
+        if len(lines) > _MOST_LINES:
+            yield f"{label}: and {len(lines) - _MOST_LINES:,} more"

@@ -57,7 +57,11 @@ def _describe(change: Change) -> Iterator[Sentence]:
 def _review_class(report: Report, lookup: EntryLookup, notices: Sequence[Statement]) -> ReviewClass:
     if not (report.changes or report.restarts or notices):
         return "none"
-    return "routine" if report.changes and not notices and _is_routine(report.changes, lookup) else "review"
+    return (
+        "routine"
+        if report.changes and not (notices or report.unserved) and _is_routine(report.changes, lookup)
+        else "review"
+    )
 
 
 def _is_routine(changes: list[Change], lookup: EntryLookup) -> bool:

@@ -159,6 +159,15 @@ class Firewall:
         """Set the state of every CARP address: MASTER (the default), BACKUP or INIT."""
         self._machine.carp = status
 
+    def fail_over(self, status: str) -> None:
+        """Set the state of every CARP address, and let HAProxy follow it as on a real takeover."""
+        self.carp(status)
+        self._services["haproxy"].follow_carp(self.config())
+
+    def crash(self, service: str) -> None:
+        """End a daemon, as a crash would."""
+        self._services[service].stop()
+
     def mark_dirty(self, name: str) -> None:
         """Leave the flag of a saved but unapplied edit: `haproxy.conf`, `unbound`, `hosts` or `aliases`."""
         (self.varrun_path / f"{name}.dirty").touch()

@@ -70,6 +70,11 @@ class AddressMap:
         self._shifted.add((host, port + _PORT_SHIFT))
         return host, port + _PORT_SHIFT
 
+    def configured_addresses(self) -> dict[str, str]:
+        """Return the address that each stand-in stands for. That of a name stands for itself."""
+        with self._lock:
+            return {host: address for address, host in self._hosts.items() if ip_version(address)}
+
     def configured_port(self, host: str, port: int) -> int:
         """Undo what `server` did to a port."""
         return port - _PORT_SHIFT if (host, port) in self._shifted else port

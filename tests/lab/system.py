@@ -29,6 +29,7 @@ class System:
             "openbgpd": OpenBgpd(machine),
             "filter": PacketFilter(machine),
         }
+        self.services["haproxy"].lookup = self._lookup
         self.faults = Faults()
         self.writes = 0
         self.restarts: collections.Counter[str] = collections.Counter()
@@ -46,6 +47,12 @@ class System:
             "varetc_path": str(machine.etc),
             "tmp_path": str(machine.tmp),
         }
+
+    def _lookup(self, name: str) -> list[str]:
+        """Ask Unbound for a name under `.internal`. Any other name stands for itself, and is never resolved."""
+        if not name.endswith(".internal"):
+            return [name]
+        return self.services["unbound"].resolve(name, "A") if self.services["unbound"].running else []
 
     def evaluate(self, code: str) -> Any:
         """Run code for the test itself: no XML-RPC lock, no counting and no faults."""

@@ -25,10 +25,12 @@ def as_json(reviews: Sequence[Review]) -> str:
 def _review(review: Review) -> Record:
     report = review.report
     plan = {"firewall": report.firewall, "digest": report.digest, "refusals": review.refusals, "errors": review.errors}
+    unserved = [asdict(difference) | {"text": str(difference)} for difference in report.unserved]
     return {
         "version": VERSION,
         "class": review.review_class,
         **(plan if report.digest else {}),
+        **({"unserved": unserved} if report.digest else {}),
         "totals": review.counts,
         "restarts": report.restarts,
         "attention": [_statement(risk) for risk in review.risks],

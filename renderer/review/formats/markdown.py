@@ -6,7 +6,7 @@ from itertools import islice
 from typing import TypeVar
 
 from renderer.errors import counted, first_few
-from renderer.pfsense.changes import Change
+from renderer.pfsense.changes import Change, Unserved
 from renderer.pfsense.findings import RISK_TOPICS, Statement
 from renderer.review.formats.escaping import clipped, code, fenced, html_code
 from renderer.review.formats.fields import field_lines
@@ -42,6 +42,7 @@ def _verdict(review: Review) -> str:
     facts = {
         "Entries": review.totals,
         "Restarts": ", ".join(report.restarts) or "none",
+        "Saved but not served": report.unserved and counted(len(report.unserved), "difference"),
         "Deserves a look": ", ".join(counted(number, RISK_TOPICS[topic]) for topic, number in topics.items()),
         "Cannot be applied": ", ".join(stops),
         "Digest": report.digest and code(report.digest),
@@ -54,6 +55,7 @@ def _body(review: Review, room: int) -> Iterator[str]:
     stops = [*review.errors, *review.refusals]
     sections: list[tuple[int, Callable[[int], str]]] = [
         (5, lambda most: _section("What stops this plan", stops, lambda text: f"- {code(text, _LONGEST_STOP)}", most)),
+        (5, lambda most: _section("Saved but not served", review.report.unserved, _unserved, most)),
         (4, lambda most: _section("Deserves a look", review.risks, _statement, most)),
         (2, lambda most: _section("What changes", review.statements, _statement, most)),
         (1, lambda _most: "\n\n".join(map(as_mermaid, review.diagrams()))),
@@ -82,6 +84,10 @@ def _section(title: str, items: Sequence[T], write: Callable[[T], str], room: in
 def _statement(statement: Statement) -> str:
     sources = f" (from {first_few(statement.sources, quote=code)})" if statement.sources else ""
     return f"- {statement.text(code)}{sources}"
+
+
+def _unserved(difference: Unserved) -> str:
+    return f"- {difference.service}: {code(str(difference), _LONGEST_STOP)}"
 
 
 def _details(change: Change) -> str:

@@ -30,6 +30,9 @@ def _review(review: Review) -> Iterator[str]:
     yield f"Class: {review.review_class}."
     if report.digest:
         yield f"Digest: {report.digest}"
+    if report.unserved:
+        yield from ("", _bold("Saved but not served:"))
+        yield from (_line("  ", "!", f"{difference.service}: {difference}") for difference in report.unserved)
     yield from _section("Deserves a look:", "!", review.risks)
     yield from _section("What changes:", "*", review.statements)
     for change in report.changes:

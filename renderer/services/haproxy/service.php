@@ -1,5 +1,5 @@
 <?php
-// HAProxy: its own check and reload, and the settings that a reload does not change.
+// HAProxy: its own check and reload, and the state file, from which a start restores each server that keeps its name.
 
 function pfgitops_service_haproxy() {
 	return [
@@ -12,17 +12,27 @@ function pfgitops_service_haproxy() {
 		'check' => function () {
 			pfgitops_haproxy_run(false);
 		},
-		'restart' => function ($servers) {
+		'restart' => function () {
+			if (!pfgitops_has_pid('haproxy')) {
+				pfgitops_haproxy_save_state(); // the package would start from whatever an earlier daemon left
+			}
 			pfgitops_haproxy_run(true);
-			pfgitops_haproxy_update(pfgitops_has_pid('haproxy') ? $servers : []);
+			pfgitops_haproxy_stamp();
 		},
+		'observe' => 'pfgitops_haproxy_observe',
+		'mend' => 'pfgitops_haproxy_mend',
+		'settle' => 'pfgitops_haproxy_save_state',
 	];
 }
 
 function pfgitops_haproxy_run($reload) {
-	$messages = '';
+	$GLOBALS['haproxy_run_message'] = $messages = ''; // the package only ever adds to it
 	if (!haproxy_check_and_run($messages, $reload)) {
-		$text = html_entity_decode(preg_replace('#\s*<br */?>#', "\n", (string) $messages), ENT_QUOTES);
+		$lines = explode("\n", html_entity_decode(preg_replace('#\s*<br */?>#', "\n", (string) $messages), ENT_QUOTES));
+		// A start first lists every server that is down. Those lines, and warnings, would crowd out the cause.
+		$lines = preg_grep('#Server \S+ (is|was) (going )?DOWN|has no server available#', $lines, PREG_GREP_INVERT);
+		$warnings = preg_grep('#^\[(WARNING|NOTICE)\]#', $lines);
+		$text = implode("\n", array_merge(array_diff_key($lines, $warnings), $warnings));
 		throw new RuntimeException(trim($text) ?: 'it gave no reason');
 	}
 }
@@ -40,74 +50,58 @@ function pfgitops_haproxy_carp() {
 	return '_vip'; // no such address, so HAProxy never runs
 }
 
-// A reload restores each server's port and state from before, if its name is the same. For the given servers, as
-// "backend/server", set them to what $config says.
-function pfgitops_haproxy_update($servers) {
-	global $config;
-	foreach ($servers ? pfgitops_rows($config, 'installedpackages', 'haproxy', 'ha_pools', 'item') : [] as $backend) {
-		$rows = pfgitops_rows($backend, 'ha_servers', 'item');
-		$names = array_map('pfgitops_haproxy_name', $rows);
-		foreach ($rows as $index => $server) {
-			if (in_array("{$backend['name']}/{$names[$index]}", $servers, true)) {
-				foreach (pfgitops_haproxy_running($backend['name'], $names[$index], $names) as $running) {
-					pfgitops_haproxy_set($running, $server);
-				}
-				foreach (pfgitops_haproxy_running($backend['name'], $names[$index], $names) as $running) {
-					pfgitops_haproxy_confirm($running, $server);
-				}
+// Corrects what a reload restored from the state file. An operator's drain or maintenance is left as it is.
+function pfgitops_haproxy_mend($expected) {
+	$commands = [];
+	foreach (array_intersect_key(pfgitops_haproxy_servers(), array_filter($expected)) as $subject => $rows) {
+		foreach ($rows as $row) {
+			foreach (pfgitops_haproxy_corrections($row, $expected[$subject]) as $correction) {
+				$commands[] = "set server {$row['be_name']}/{$row['srv_name']} {$correction}";
 			}
+		}
+	}
+	foreach (array_chunk($commands, 25) as $chunk) {
+		pfgitops_haproxy_ask(implode(';', $chunk));
+	}
+}
+
+function pfgitops_haproxy_corrections($row, $expected) {
+	$words = explode(' ', $expected);
+	if (preg_match('#:([1-9][0-9]*)$#', $words[0], $port) && $port[1] !== $row['srv_port']) {
+		// A name that HAProxy has not resolved yet has no address, and the command needs one.
+		yield 'addr ' . ($row['srv_addr'] === '-' ? '0.0.0.0' : $row['srv_addr']) . " port {$port[1]}";
+	}
+	if (pfgitops_haproxy_is_stuck($row)) {
+		yield 'state maint'; // only a pass through maintenance wakes it
+		yield (int) $row['srv_admin_state'] & 0x08 ? 'state drain' : 'state ready';
+	}
+	if (end($words) === '*' || $row['has_defaults']) {
+		return;
+	}
+	if (in_array('ssl', $words, true) !== ($row['srv_use_ssl'] === '1')) {
+		yield $row['srv_use_ssl'] === '1' ? 'ssl off' : 'ssl on';
+	}
+	foreach (['check', 'agent'] as $probe) {
+		$wanted = preg_match("# {$probe}-port ([0-9]+)#", $expected, $port) ? $port[1] : '0';
+		if (pfgitops_haproxy_has($row, $probe) && $wanted !== $row["srv_{$probe}_port"]) {
+			yield "{$probe}-port {$wanted}";
 		}
 	}
 }
 
-function pfgitops_haproxy_name($server) {
-	return ($server['name'] ?? '') ?: ($server['address'] ?? '');
-}
-
-function pfgitops_haproxy_set($running, $server) {
-	$command = "set server {$running['be_name']}/{$running['srv_name']}";
-	if (!pfgitops_haproxy_has_port($running, $server)) {
-		pfgitops_haproxy_ask("{$command} addr {$running['srv_addr']} port " . (int) $server['port']);
-	}
-	$disabled = ($server['status'] ?? '') === 'disabled';
-	// Only a pass through maintenance wakes a server that was stopped and has no health check.
-	if ($disabled || $running['srv_op_state'] === '0') {
-		pfgitops_haproxy_ask("{$command} state maint");
-	}
-	if (!$disabled) {
-		pfgitops_haproxy_ask("{$command} state ready");
-	}
-}
-
-function pfgitops_haproxy_confirm($running, $server) {
-	$in_maintenance = (bool) ((int) $running['srv_admin_state'] & 1);
-	if (!pfgitops_haproxy_has_port($running, $server) || $in_maintenance !== (($server['status'] ?? '') === 'disabled')) {
-		throw new RuntimeException("server {$running['be_name']}/{$running['srv_name']} kept its old port or status");
-	}
-}
-
-function pfgitops_haproxy_has_port($running, $server) {
-	return empty($server['port']) || !empty($server['forwardto']) || (int) $running['srv_port'] === (int) $server['port'];
-}
-
-// The daemon's rows for one server of the configuration. pfSense adds a suffix to the backend's name, and numbers the
-// servers that it makes of one host name; a numbered name that is among $names is another server's own.
-function pfgitops_haproxy_running($backend, $server, $names) {
-	$pattern = '#^' . preg_quote($backend, '#') . '_ipv(ANY|4|6)/' . preg_quote($server, '#') . '(_[0-9]+)?$#';
-	$columns = $rows = [];
-	foreach (explode("\n", pfgitops_haproxy_ask('show servers state')) as $line) {
-		$words = explode(' ', trim($line, '# '));
-		if (strpos($line, '#') === 0) {
-			$columns = $words;
-		} elseif ($columns && count($words) === count($columns)) {
-			$row = array_combine($columns, $words);
-			$is_other = $row['srv_name'] !== $server && in_array($row['srv_name'], $names, true);
-			if (!$is_other && preg_match($pattern, "{$row['be_name']}/{$row['srv_name']}")) {
-				$rows[] = $row;
-			}
+// The package saves the state only before a reload, so a cold start or a failback would undo every correction.
+// A daemon that does not run has no state worth keeping.
+function pfgitops_haproxy_save_state() {
+	global $g;
+	$path = "{$g['tmp_path']}/haproxy_server_state";
+	@unlink($path);
+	try {
+		if (!pfgitops_is_standby(pfgitops_service_haproxy())) {
+			file_put_contents($path, pfgitops_haproxy_ask('show servers state'));
 		}
+	} catch (RuntimeException $error) {
+		return;
 	}
-	return $rows;
 }
 
 function pfgitops_haproxy_ask($command) {
@@ -116,8 +110,9 @@ function pfgitops_haproxy_ask($command) {
 	if (!$socket) {
 		throw new RuntimeException("its admin socket did not answer: {$reason}");
 	}
+	stream_set_timeout($socket, 10);
 	fwrite($socket, "{$command}\n");
-	$answer = stream_get_contents($socket);
+	$answer = (string) stream_get_contents($socket);
 	fclose($socket);
 	return $answer;
 }

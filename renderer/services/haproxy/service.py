@@ -10,6 +10,7 @@ from renderer.pfsense.findings import EntryLookup, Overview
 from renderer.pfsense.service import FirewallService, off_unless_enabled, projection
 from renderer.services.haproxy import references, risks
 from renderer.services.haproxy.describe import servers_by_name
+from renderer.services.haproxy.facts import facts
 from renderer.services.haproxy.kinds import BACKEND, FRONTEND
 from renderer.services.haproxy.routing.changes import Rerouting, route_statements
 from renderer.services.haproxy.routing.diagram import draw_routes
@@ -23,7 +24,10 @@ def _overview(changes: list[Change], lookup: EntryLookup) -> Overview:
 
 
 def _altered_servers(change: Change) -> Iterator[str]:
-    """The servers that keep their name but not their port or status, which a reload alone would not change."""
+    """The servers that keep their name but not their port or status.
+
+    They go into the note of a pending restart for the sake of the first release, which corrects only those.
+    """
     old, new = servers_by_name(change.before), servers_by_name(change.after)
     for name in old.keys() & new.keys():
         if any(old[name].get(field) != new[name].get(field) for field in ("port", "status")):
@@ -34,6 +38,7 @@ HAPROXY = FirewallService(
     name="haproxy",
     kinds=(BACKEND, FRONTEND),
     script=files(__package__) / "service.php",
+    more_scripts=(files(__package__) / "observe.php", files(__package__) / "stamp.php"),
     restart_order=25,  # after the resolvers, since the package looks up its servers' names as it writes haproxy.cfg
     reads=(projection("installedpackages/haproxy", "enable enablesync carpdev"), *references.READS),
     packages=("haproxy", "haproxy-devel"),
@@ -44,5 +49,6 @@ HAPROXY = FirewallService(
     references=references.faults,
     guards=risks.guard_last_server,
     restart_details=_altered_servers,
+    facts=facts,
     overview=_overview,
 )

@@ -1,10 +1,11 @@
-"""The admin socket that scripts see: HAProxy's own, but with privileged ports as they are configured."""
+"""The admin socket that scripts see: HAProxy's own, but with addresses and privileged ports as they are configured."""
 
 import re
 import socket
+from collections.abc import Callable
 from pathlib import Path
 
-from tests.lab.loopback import AddressMap, Listener
+from tests.lab.loopback import AddressMap, Endpoint, Listener
 
 _ADDRESS_COLUMN, _PORT_COLUMN = 4, 18
 _SET_ADDRESS = re.compile(r"\b(addr|fqdn) +([^\s;]+)(?: +port +(\d+))?")
@@ -18,6 +19,26 @@ def ask(path: Path, command: str) -> str:
         connection.sendall(command.encode() + b"\n")
         with connection.makefile("rb") as answer:
             return answer.read().decode()
+
+
+def as_configured(state: str, addresses: AddressMap) -> str:
+    """Translate the answer to `show servers state` into the configuration's addresses and ports."""
+    known = addresses.configured_addresses()
+    return _translated(state, lambda host, port: (known.get(host, host), addresses.configured_port(host, port)))
+
+
+def as_confined(state: str, addresses: AddressMap) -> str:
+    """Translate a state file into loopback addresses and ports."""
+    return _translated(state, addresses.server)
+
+
+def _translated(state: str, translate: Callable[[str, int], Endpoint]) -> str:
+    lines = [line.split(" ") for line in state.split("\n")]
+    for columns in lines:
+        if len(columns) > _PORT_COLUMN and columns[0].isdigit() and columns[_ADDRESS_COLUMN] != "-":
+            address, port = translate(columns[_ADDRESS_COLUMN], int(columns[_PORT_COLUMN]))
+            columns[_ADDRESS_COLUMN], columns[_PORT_COLUMN] = address, str(port)
+    return "\n".join(map(" ".join, lines))
 
 
 class AdminRelay:
@@ -41,17 +62,10 @@ class AdminRelay:
             return
         answer = ask(self._real, _SET_ADDRESS.sub(self._mapped, command))
         if "show servers state" in command:
-            answer = "\n".join(map(self._configured, answer.split("\n")))
+            answer = as_configured(answer, self._addresses)
         connection.sendall(answer.encode())
 
     def _mapped(self, match: re.Match[str]) -> str:
         if match[3] is None:
             return f"addr {self._addresses.host(match[2])}"
         return "addr {} port {}".format(*self._addresses.server(match[2], int(match[3])))
-
-    def _configured(self, line: str) -> str:
-        columns = line.split(" ")
-        if len(columns) > _PORT_COLUMN and columns[0].isdigit():
-            port = self._addresses.configured_port(columns[_ADDRESS_COLUMN], int(columns[_PORT_COLUMN]))
-            columns[_PORT_COLUMN] = str(port)
-        return " ".join(columns)

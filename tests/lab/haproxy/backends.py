@@ -1,10 +1,13 @@
 """Backend sections and their servers."""
 
 import re
+from collections.abc import Callable, Iterator
 
 from tests.lab.haproxy.files import Files
 from tests.lab.haproxy.rules import Rules
 from tests.lab.tree import Tree, decoded, filled, ip_version, rows, text, yes
+
+Lookup = Callable[[str], list[str]]
 
 _CHECKS = {
     "HTTP": "option httpchk",
@@ -36,11 +39,11 @@ _STICKY = {
 }
 
 
-def section(backend: Tree, mode: str, files: Files, suffix: str) -> list[str]:
+def section(backend: Tree, mode: str, files: Files, suffix: str, lookup: Lookup) -> list[str]:
     """Return the heading and the lines of a backend, in the mode of the first frontend that names it."""
     rules = Rules(files.config, mode, suffix)
     rules.add(backend, "a_acl")
-    servers = [_server(backend, server, mode, files) for server in rows(backend, "ha_servers/item")]
+    servers = [_server(backend, server, mode, files) for server in _resolved(backend, lookup)]
     return [
         f"backend {text(backend, 'name')}{suffix}",
         f"mode {'tcp' if mode == 'https' else mode}",
@@ -120,6 +123,20 @@ def _cookies(backend: Tree) -> list[str]:
         words += [f"domain {domain}" for domain in text(backend, "haproxy_cookie_domains").split()]
         lines += [" ".join(["cookie", *words, "dynamic" * bool(key)]), *key]
     return lines
+
+
+def _resolved(backend: Tree, lookup: Lookup) -> Iterator[Tree]:
+    """Yield the servers with their host names looked up: none for no answer, and numbered ones for several."""
+    for server in rows(backend, "ha_servers/item"):
+        address = text(server, "address")
+        name = text(server, "name") or address
+        answers = [address] if ip_version(address) or text(server, "forwardto") else lookup(address)
+        for number, answer in enumerate(answers):
+            yield (
+                server
+                | {"address": answer}
+                | ({"name": f"{name}_{number}", "id": ""} if answers[1:] else {"name": name})
+            )
 
 
 def _server(backend: Tree, server: Tree, mode: str, files: Files) -> str:

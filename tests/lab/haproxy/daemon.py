@@ -2,9 +2,10 @@
 
 import contextlib
 import subprocess
+from collections.abc import Callable
 from pathlib import Path
 
-from tests.lab.haproxy.admin import AdminRelay, ask
+from tests.lab.haproxy.admin import AdminRelay, as_configured, as_confined, ask
 from tests.lab.haproxy.confine import Confinement
 from tests.lab.haproxy.generator import generate
 from tests.lab.loopback import Endpoint, canonical, wait_until
@@ -24,37 +25,56 @@ class HAProxy(Service):
         self.text = ""
         self.commands: list[str] = []
         self._bound: set[tuple[str, int]] = set()
+        self._written: set[tuple[str, int]] = set()
         self._relay: AdminRelay | None = None
         self._socket = machine.tmp / "haproxy.real"
         self._state = machine.tmp / "haproxy_server_state"
-        self._state.write_text("1\n")
+        self._confined_state = machine.tmp / "haproxy_server_state.loopback"
+        self._confined_state.write_text("1\n")
+        self.lookup: Callable[[str], list[str]] = lambda name: [name]
 
     def check(self, config: Tree, fail: bool) -> tuple[int, list[str]]:
         """Run `haproxy -c` on a file in the test folder."""
         folder = self.machine.etc / "haproxy_test"
         broken = "defaults\n\tinjected-failure\n" * fail
-        self._write(generate(config, folder) + broken, folder)
+        self._write(generate(config, folder, self.lookup) + broken, folder)
         return run_check(require("haproxy"), "-c", "-V", "-f", folder / "loopback.cfg")
 
     def restart(self, config: Tree, fail: bool) -> tuple[int, list[str]]:
         """Replace the live files, then the daemon. If the new one does not start, the old one runs on."""
+        if self.running:
+            self._state.write_text(as_configured(self._server_state(), self.machine.addresses))
         folder = self.machine.etc / "haproxy"
-        self.text = generate(config, folder)
-        bound = self._write(self.text, folder)
+        self.text = generate(config, folder, self.lookup)
+        self._written = self._write(self.text, folder)
         if not self._wanted(config):
             self.stop()
             return 0, []
         if fail:
             return 1, ["[ALERT] : Starting frontend: cannot bind socket (Address already in use)"]
+        return self._start()
+
+    def follow_carp(self, config: Tree) -> None:
+        """Stop on a backup, and on a master start from the files that are there, as `haproxy_check_run(0)` does."""
+        if not present(config, "installedpackages/haproxy/carpdev"):
+            return
+        if not self._wanted(config):
+            self.stop()
+        elif not self.running:
+            self._start()
+
+    def _start(self) -> tuple[int, list[str]]:
+        folder = self.machine.etc / "haproxy"
         old = self.process if self.running else None
-        self._state.write_text(self._server_state())
+        state = self._state.read_text() if self._state.exists() else "1\n"
+        self._confined_state.write_text(as_confined(state, self.machine.addresses))
         replace = ["-sf", str(old.pid)] if old else []
         new = self.spawn(require("haproxy"), "-db", "-f", folder / "loopback.cfg", *replace)
         wait_until(lambda: new.poll() is not None or self._answers(new.pid), "HAProxy to start")
         if new.returncode is not None:
             return new.returncode, self.output()
         self._take_over(new, old)
-        self._bound = bound
+        self._bound = self._written
         return 0, [line for line in self.output() if " : config :" in line]
 
     def stop(self) -> None:
@@ -80,7 +100,9 @@ class HAProxy(Service):
         confined = Confinement(content, self.machine.addresses, self.machine.tmp)
         own = ["global", "nbthread 1", "maxconn 200", f"stats socket {self._socket} level admin"]
         (folder / "haproxy.cfg").write_text(content)
-        (folder / "loopback.cfg").write_text(confined.text + "\n\t".join([*own, f"server-state-file {self._state}\n"]))
+        (folder / "loopback.cfg").write_text(
+            confined.text + "\n\t".join([*own, f"server-state-file {self._confined_state}\n"])
+        )
         return confined.bound
 
     def _server_state(self) -> str:

@@ -8,7 +8,7 @@ from tests.lab.haproxy.files import Files
 from tests.lab.tree import Tree, decoded, rows, text, yes
 
 
-def generate(config: Tree, folder: Path) -> str:
+def generate(config: Tree, folder: Path, lookup: backends.Lookup) -> str:
     """Return haproxy.cfg, and write the files that it names into the folder."""
     files = Files(config, folder)
     pools = _findable(rows(config, "installedpackages/haproxy/ha_pools/item"))
@@ -20,7 +20,7 @@ def generate(config: Tree, folder: Path) -> str:
         sections.append(frontends.section(group, files, suffix))
         for name in names:
             named.setdefault((name, suffix), group.mode)
-    sections += [backends.section(pools[name], mode, files, suffix) for (name, suffix), mode in named.items()]
+    sections += [backends.section(pools[name], mode, files, suffix, lookup) for (name, suffix), mode in named.items()]
     return "\n".join("\n\t".join(line.rstrip(" ") for line in section) + "\n" for section in sections)
 
 

@@ -23,5 +23,7 @@ def php_call(call: str, request: Record) -> str:
 @cache
 def _functions(call: str) -> str:
     core = (files(__package__) / "php" / name for name in ("common.php", "services.php", "verify.php", _SCRIPTS[call]))
-    scripts = dict.fromkeys((*core, *(service.script for service in SERVICES.values())))
+    scripts = dict.fromkeys(
+        (*core, *(script for service in SERVICES.values() for script in (service.script, *service.more_scripts)))
+    )
     return "".join(script.read_text("utf-8").removeprefix("<?php") for script in scripts)
