@@ -21,12 +21,12 @@ _RAW_SERVER = re.compile(r"^\s*server(-template)?\s", re.MULTILINE)
 
 
 def facts(config: Record) -> Iterator[Fact]:
-    """The facts of the active frontends and of the backends that they name. The package writes no others."""
-    frontends = [row for row in tree.rows(config, *FRONTEND.path) if row.get("status") == "active"]
+    """The facts of the frontends, and of the backends that active ones name. The package writes no others."""
+    frontends = tree.rows(config, *FRONTEND.path)
     for name in map(FRONTEND.key, frontends):
         yield Fact(FRONTEND, name, f"frontend {name}", "as saved")
         yield Fact(FRONTEND, name, "a deleted frontend", None)
-    used = {name for frontend in frontends for name in _backend_names(frontend)}
+    used = {name for row in frontends if row.get("status") == "active" for name in _backend_names(row)}
     backends = {BACKEND.key(row): row for row in reversed(tree.rows(config, *BACKEND.path))}
     by_family = any(row.get("transparent_clientip") == "yes" for row in backends.values())
     for name in sorted(used & backends.keys()):

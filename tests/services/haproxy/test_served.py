@@ -86,6 +86,13 @@ def test_a_server_wakes_when_its_check_is_removed(repo, start):
     assert answer(firewall) == "old"
 
 
+def test_a_frontend_is_disabled_and_its_backend_goes(repo, start):
+    """The package then writes neither, though both are still saved."""
+    firewall = start(site(8080, pool("other"), frontend("more", "other", 81)))
+    move(repo, site(8080, pool("other"), frontend("more", "other", 81, status="disabled")))
+    assert "other_ipvANY" not in admin(firewall, "show servers state")
+
+
 def test_a_cold_start_keeps_the_new_port(repo, start):
     """The package saves the state before a reload, so the next start would read the old port."""
     firewall = start(site(8080))
