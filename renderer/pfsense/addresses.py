@@ -1,6 +1,7 @@
 """Valid names, addresses and ports."""
 
 import re
+import socket
 from collections.abc import Iterable
 from functools import lru_cache
 from ipaddress import IPv4Address, IPv6Address, ip_address
@@ -26,6 +27,11 @@ def parse_ip(text: str) -> IPv4Address | IPv6Address | None:
 def is_ip(text: str) -> bool:
     """Whether this is an IPv4 or IPv6 address."""
     return parse_ip(text) is not None
+
+
+def c_spelling(address: IPv4Address | IPv6Address) -> str:
+    """An address as the firewall's programs print it. Python's own spelling of `::ffff:192.0.2.1` varies."""
+    return str(address) if address.version == 4 else socket.inet_ntop(socket.AF_INET6, address.packed)  # noqa: PLR2004
 
 
 def family(address: str) -> str:

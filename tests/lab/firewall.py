@@ -40,7 +40,13 @@ class Firewall:
         packages: tuple[str, ...] = PACKAGES,
     ) -> None:
         self.root, self.flavour, self.packages = Path(root).absolute(), flavour, tuple(packages)
-        for program in ("haproxy", "unbound", "dnsmasq"):  # Later, in a server's thread, a skip would be lost.
+        for program in (
+            "haproxy",
+            "unbound",
+            "unbound-control",
+            "dnsmasq",
+            "vtysh",
+        ):  # Later, in a server's thread, a skip would be lost.
             require(program)
         command = interpreter.command(self.packages, self.root / "php.log")
         self._machine = Machine(self.root)
@@ -178,6 +184,10 @@ class Firewall:
         """Plant a fault that lets `skip` passes of the point go by, then fires `times` times."""
         return self._system.faults.add(Fault(point, str(action), skip, times, service))
 
+    def ignore_restarts(self, service: str, times: int = 1) -> None:
+        """Make the next restarts of a resolver, FRR or the filter report success and leave the daemon as it is."""
+        self._services[service].ignored_restarts = times
+
     def clear_faults(self) -> None:
         """Remove the faults and canned replies that are left, and release paused scripts."""
         self._system.faults.clear()
@@ -225,6 +235,15 @@ class Firewall:
     def tables(self) -> dict[str, list[str]]:
         """The members of each firewall alias, as last loaded."""
         return dict(self._services["filter"].tables)
+
+    def pfctl(self, *arguments: str) -> list[str]:
+        """Run `pfctl`, as the administrator would, and return its lines."""
+        return list(self._services["filter"].pfctl(*arguments)[1])
+
+    @property
+    def frr_running(self) -> list[str]:
+        """The lines of FRR's running configuration. A test may change them, as an administrator would in vtysh."""
+        return self._services["frr"].loaded  # type: ignore[no-any-return]
 
     def check_frr(self) -> bool:
         """Return True if FRR's own parser accepts frr.conf, and raise AssertionError with its words if not."""

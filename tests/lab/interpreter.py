@@ -26,6 +26,7 @@ def _command() -> tuple[str, ...]:
     if "xml" not in (*built_in, *shared):
         unavailable("PHP has no xml extension: run tests/lab/install, or install Debian's php-xml")
     settings = ["display_errors=0", "log_errors=1", "memory_limit=512M", "default_socket_timeout=-1"]
+    settings.append("disable_functions=popen,pclose,fsockopen")  # php/outside.php takes their place.
     return (php, "-n", *(f"-d{setting}" for setting in (*settings, *(f"extension={name}" for name in shared))))
 
 

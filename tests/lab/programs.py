@@ -12,6 +12,7 @@ _SOURCES = {
     "haproxy": "Debian's haproxy",
     "unbound": "Debian's unbound",
     "unbound-checkconf": "Debian's unbound",
+    "unbound-control": "Debian's unbound",
     "dnsmasq": "Debian's dnsmasq-base",
     "vtysh": "Debian's frr",
     "kube-apiserver": "conda-forge's kubernetes-server",

@@ -28,14 +28,26 @@ username: ""
 pidfile: ""
 use-syslog: no
 outgoing-range: 16
+include: "{hosts}"
+{options}
+remote-control:
+control-enable: yes
+control-interface: "{socket}"
 """
 
 
-def _records(config: Tree, section: str) -> Iterator[tuple[str, str]]:
-    """Yield each name, aliases included, with its override's `ip` field. Nothing is escaped."""
-    for override in rows(config, f"{section}/hosts"):
+def host_entries(config: Tree, settings: Tree) -> Iterator[tuple[str, str]]:
+    """Yield each name with one address: the firewall's own, DHCP's, then the overrides. Nothing is escaped."""
+    domain = text(config, "system/domain")
+    if domain and ip_version(own := text(config, "interfaces/lan/ipaddr")):
+        yield f"{text(config, 'system/hostname')}.{domain}", own
+    if present(settings, "regdhcpstatic") and present(config, "dhcpd/lan/enable"):
+        for mapping in rows(config, "dhcpd/lan/staticmap"):
+            yield f"{text(mapping, 'hostname')}.{text(mapping, 'domain') or domain}", text(mapping, "ipaddr")
+    for override in rows(settings, "hosts"):
         for row in (override, *rows(override, "aliases/item")):
-            yield ".".join(filter(None, [text(row, "host"), text(row, "domain")])), text(override, "ip")
+            name = ".".join(filter(None, [text(row, "host"), text(row, "domain")]))
+            yield from ((name, address) for address in text(override, "ip").split(","))
 
 
 class Resolver(Service):
@@ -69,34 +81,51 @@ class Unbound(Resolver):
 
     def check(self, config: Tree, fail: bool, settings: Tree) -> tuple[int, list[str]]:
         """Run `unbound-checkconf`."""
-        return run_check(require("unbound-checkconf"), self._write("unbound_test.conf", config, settings, fail))
+        return run_check(require("unbound-checkconf"), self._write("unbound_test", config, settings, fail))
 
     def restart(self, config: Tree, fail: bool) -> None:
         """Stop, then start without checking first."""
+        path = self._write("unbound", config, find(config, "unbound"), fail)
+        if self.ignores_restart():
+            return
         self.stop()
         if not present(config, "unbound/enable"):
             return
-        path = self._write("unbound.conf", config, find(config, "unbound"), fail)
         process = self.spawn(require("unbound"), "-d", "-c", path)
         # It listens before it reads its records, so an open port does not show that it will stay.
         wait_until(lambda: process.poll() is not None or "start of service" in "".join(self.output()), "Unbound")
         self.await_start(process)
 
+    def control(self, *arguments: str) -> tuple[int, list[str]]:
+        """Run `unbound-control`."""
+        return run_check(require("unbound-control"), *arguments)
+
     def _write(self, name: str, config: Tree, settings: Tree, broken: bool) -> Path:
+        folder = self.machine.etc / name
+        folder.mkdir(exist_ok=True)
         lines, reversed_already = [], set()
-        for host, addresses in _records(config, "unbound"):
-            for address in addresses.split(","):
-                if address not in reversed_already:
-                    reversed_already.add(address)
-                    lines.append(f'local-data-ptr: "{address} {host}"')
-                lines.append(f'local-data: "{host}. {"AAAA" if ":" in address else "A"} {address}"')
-        lines += decoded(settings, "custom_options").splitlines() + ['local-data: "injected failure"'] * broken
-        # Only local data is taken from raw text, since other directives could listen or forward elsewhere.
-        kept = [line for line in "\n".join(lines).split("\n") if _is_local_data(line)]
+        if domain := text(config, "system/domain"):
+            lines.append(f'local-zone: "{domain}." transparent')
+        for host, address in host_entries(config, find(config, "unbound")):
+            if address not in reversed_already:
+                reversed_already.add(address)
+                lines.append(f'local-data-ptr: "{address} {host}"')
+            lines.append(f'local-data: "{host}. {"AAAA" if ":" in address else "A"} {address}"')
+        if broken:
+            lines.append('local-data: "injected failure"')
+        hosts, path = folder / "host_entries.conf", folder / "unbound.conf"
+        hosts.write_text(_local_data("\n".join(lines)))
         host, port = self.endpoint
-        path = self.machine.etc / name
-        path.write_text(_UNBOUND.format(host=host, port=port, folder=self.machine.etc) + "\n".join([*kept, ""]))
+        options, socket = _local_data(decoded(settings, "custom_options")), self.machine.tmp / "unbound.socket"
+        path.write_text(
+            _UNBOUND.format(host=host, port=port, folder=folder, hosts=hosts, options=options, socket=socket)
+        )
         return path
+
+
+def _local_data(lines: str) -> str:
+    """Keep only local data, since other directives could listen or forward elsewhere."""
+    return "".join(f"{line}\n" for line in lines.split("\n") if _is_local_data(line))
 
 
 def _is_local_data(line: str) -> bool:
@@ -110,20 +139,29 @@ class Dnsmasq(Resolver):
 
     def __init__(self, machine: Machine) -> None:
         super().__init__(machine)
+        self.listeners: list[tuple[str, int]] = []  # As configured; `endpoint` stands for them all.
         self._lock = threading.RLock()
         self._generation = 0
 
     def restart(self, config: Tree, fail: bool) -> None:
         """Stop, then start in the background."""
+        if self.ignores_restart():
+            return
         self.stop()
         if fail or not present(config, "dnsmasq/enable"):
             return
         hosts = self.machine.etc / "hosts"
-        lines = [f"{address}\t{name}\n" for name, address in _records(config, "dnsmasq") if ip_version(address)]
-        hosts.write_text("".join(lines))
+        entries = host_entries(config, find(config, "dnsmasq"))
+        hosts.write_text("".join(f"{address}\t{name}\n" for name, address in entries if ip_version(address)))
+        self.listeners = [
+            (text(config, f"interfaces/{key}/ipaddr") or "127.0.0.1", int(text(config, "dnsmasq/port") or 53))
+            for key in (text(config, "dnsmasq/interface") or "lo0").split(",")
+        ]
         host, port = self.endpoint
         command = [require("dnsmasq"), "--no-daemon", "--conf-file=/dev/null", "--no-resolv", "--no-hosts"]
         command += [f"--addn-hosts={hosts}", "--bind-interfaces", f"--listen-address={host}", f"--port={port}"]
+        options = decoded(config, "dnsmasq/custom_options").split()
+        command += [f"--{option}" for option in options if option.startswith("address=")]
         generation = self._generation
         self.machine.background(lambda: self._start(command, generation), delay=0.03)
 

@@ -16,6 +16,7 @@ class Service:
         self.machine = machine
         self.process: subprocess.Popen[bytes] | None = None
         self.pid_file = machine.run / f"{self.process_name}.pid"
+        self.ignored_restarts = 0
         self._children: list[subprocess.Popen[bytes]] = []
         self._log = machine.run / f"{self.process_name}.log"
 
@@ -27,6 +28,12 @@ class Service:
     def restart(self, config: Tree, fail: bool) -> object:
         """Bring the service into line with a configuration; with `fail`, act out its natural failure."""
         raise NotImplementedError
+
+    def ignores_restart(self) -> bool:
+        """Tell whether this restart is one that a test has asked to have no effect on the running daemon."""
+        ignored = self.ignored_restarts > 0
+        self.ignored_restarts -= ignored
+        return ignored
 
     def stop(self) -> None:
         """End every process that this service started."""

@@ -1,6 +1,7 @@
 """The firewall behind its web server: scripts, and the services and counters that they reach."""
 
 import collections
+import shlex
 from collections.abc import Callable
 from typing import Any
 
@@ -10,7 +11,7 @@ from tests.lab.faults import Faults
 from tests.lab.haproxy.daemon import HAProxy
 from tests.lab.machine import Machine
 from tests.lab.packet_filter import PacketFilter
-from tests.lab.resolvers import Dnsmasq, Unbound
+from tests.lab.resolvers import Dnsmasq, Unbound, host_entries
 from tests.lab.tree import Tree
 
 VERSIONS = {"2.7.2": "2.7.2-RELEASE", "master": "2.9.0-DEVELOPMENT"}
@@ -27,7 +28,7 @@ class System:
             "dnsmasq": Dnsmasq(machine),
             "frr": Frr(machine),
             "openbgpd": OpenBgpd(machine),
-            "filter": PacketFilter(machine),
+            "filter": PacketFilter(machine, flavour),
         }
         self.services["haproxy"].lookup = self._lookup
         self.faults = Faults()
@@ -45,6 +46,8 @@ class System:
             "cf_conf_path": str(machine.conf),
             "varrun_path": str(machine.run),
             "varetc_path": str(machine.etc),
+            "etc_path": str(machine.etc),
+            "unbound_chroot_path": str(machine.etc / "unbound"),
             "tmp_path": str(machine.tmp),
         }
 
@@ -152,6 +155,28 @@ class Script:
     def on_queue_filter(self, fail: bool) -> None:
         """Reload the filter later, from the saved configuration, as another process would."""
         self._system.machine.background(lambda: self.on_restart("filter", self._system.saved_config(), fail))
+
+    def on_command(self, command: str) -> tuple[int, str]:
+        """Run one of the firewall's programs, and return its exit status and output."""
+        services = self._system.services
+        programs = {
+            "/sbin/pfctl": services["filter"].pfctl,
+            "/usr/local/sbin/unbound-control": services["unbound"].control,
+            "/usr/local/bin/vtysh": services["frr"].vtysh,
+            "/bin/pgrep": services["frr"].pgrep,
+        }
+        program, *arguments = shlex.split(command.removesuffix(" 2>&1"))
+        status, lines = programs[program](*arguments)
+        return status, "".join(f"{line}\n" for line in lines)
+
+    def on_dial(self, address: str, port: int) -> object:
+        """Return where dnsmasq stands, if it listens on that address and port of the firewall."""
+        dnsmasq = self._system.services["dnsmasq"]
+        return dnsmasq.endpoint if (address.removeprefix("udp://"), port) in dnsmasq.listeners else None
+
+    def on_host_entries(self, config: Tree, settings: Tree) -> list[dict[str, str]]:
+        """Return what `system_hosts_entries` does."""
+        return [{"fqdn": name, "ipaddr": address} for name, address in host_entries(config, settings)]
 
     def on_has_rules(self) -> bool:
         """Tell whether the last filter reload worked."""

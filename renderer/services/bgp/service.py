@@ -4,7 +4,7 @@ from importlib.resources import files
 
 from renderer.pfsense import tree
 from renderer.pfsense.service import FirewallService, projection
-from renderer.services.bgp import references
+from renderer.services.bgp import facts, references
 from renderer.services.bgp.fields import FRR_LISTS
 from renderer.services.bgp.kinds import FRR_NEIGHBOR, OPENBGPD_NEIGHBOR
 from renderer.shapes import Record
@@ -23,6 +23,7 @@ FRR = FirewallService(
     name="frr",
     kinds=(FRR_NEIGHBOR,),
     script=files(__package__) / "service.php",
+    more_scripts=(files(__package__) / "observe.php",),
     restart_order=30,
     reads=(
         projection("installedpackages/frr/config", "enable carpstatusvid"),
@@ -34,6 +35,7 @@ FRR = FirewallService(
     install="Install frr under System > Package Manager.",
     off=_frr_off,
     references=references.frr_faults,
+    facts=facts.neighbors,
 )
 OPENBGPD = FirewallService(
     name="openbgpd",

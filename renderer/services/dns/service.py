@@ -5,7 +5,7 @@ from importlib.resources import files
 
 from renderer.pfsense import tree
 from renderer.pfsense.service import FirewallService, off_unless_enabled, projection
-from renderer.services.dns import clashes, references
+from renderer.services.dns import clashes, facts, references
 from renderer.services.dns.kinds import HOST_ALIASES, HOSTS
 
 
@@ -14,11 +14,13 @@ def _resolver(name: str, restart_order: int) -> FirewallService:
         name=name,
         kinds=(HOSTS[name], HOST_ALIASES[name]),
         script=files(__package__) / "service.php",
+        more_scripts=(files(__package__) / "observe.php", files(__package__) / "observe_dnsmasq.php"),
         restart_order=restart_order,
         reads=(projection(name, "enable"), projection("hasync", "synchronizednsforwarder"), *clashes.reads(name)),
         off=off_unless_enabled(name),
         synced=lambda config: bool(tree.text(config, "hasync", "synchronizednsforwarder")),
         references=partial(references.faults, name),
+        facts=partial(facts.records, name),
         check_plan=partial(references.refuse_lost_aliases, name),
     )
 

@@ -4,7 +4,7 @@ from importlib.resources import files
 
 from renderer.pfsense import tree
 from renderer.pfsense.service import FirewallService, projection
-from renderer.services.filter import references
+from renderer.services.filter import facts, references
 from renderer.services.filter.kinds import FIREWALL_ALIAS
 
 FILTER = FirewallService(
@@ -17,5 +17,6 @@ FILTER = FirewallService(
     checked_when_off=True,
     synced=lambda config: bool(tree.text(config, "hasync", "synchronizealiases")),
     references=references.faults,
+    facts=facts.tables,
     check_plan=references.check_users,
 )

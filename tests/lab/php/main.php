@@ -2,6 +2,7 @@
 /* One request: what xmlrpc.php does, or what a GUI page does when the test itself runs code. */
 
 require __DIR__ . '/channel.php';
+require __DIR__ . '/outside.php';
 require __DIR__ . '/reply.php';
 
 $lab_request = lab_call('request');

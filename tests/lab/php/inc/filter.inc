@@ -11,7 +11,15 @@ function filter_configure_sync($delete_states_if_needed = true)
 	if (!LAB_MASTER) {
 		config_init_path('cron/item'); /* The next write saves this side effect. */
 	}
-	lab_restart('filter');
+	$config = $GLOBALS['config'];
+	if (LAB_MASTER) { /* It keeps the rules of a request's first reload. */
+		config_set_path('filter/rule', $GLOBALS['filter_rules_map'] = ($GLOBALS['filter_rules_map'] ?? []) ?: config_get_path('filter/rule', []));
+	}
+	try {
+		lab_restart('filter');
+	} finally {
+		$GLOBALS['config'] = $config;
+	}
 	if (!lab_call('has_rules')) {
 		return null;
 	}

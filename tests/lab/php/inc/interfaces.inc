@@ -10,3 +10,8 @@ function get_carp_interface_status($name)
 	}
 	return '';
 }
+
+function get_interface_ip($interface)
+{
+	return config_get_path("interfaces/$interface/ipaddr");
+}

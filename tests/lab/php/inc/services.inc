@@ -28,3 +28,8 @@ function system_resolvconf_generate($dynupdate = false)
 function system_dhcpleases_configure()
 {
 }
+
+function system_hosts_entries($settings)
+{
+	return lab_call('host_entries', $GLOBALS['config'], $settings);
+}

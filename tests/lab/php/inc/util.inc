@@ -62,3 +62,8 @@ function safe_write_file($file, $content)
 	$temporary = "$file." . getmypid();
 	return @file_put_contents($temporary, $content) !== false && rename($temporary, $file);
 }
+
+function is_ipaddrv4($address)
+{
+	return is_string($address) && ip2long($address) !== false;
+}

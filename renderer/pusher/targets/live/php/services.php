@@ -79,3 +79,29 @@ function pfgitops_rows($node, ...$path) {
 	}
 	return is_array($node) ? array_filter($node, 'is_array') : [];
 }
+
+// The lines that a program prints, one at a time. Throws at the end if it failed, unless $may_fail.
+function pfgitops_output($words, $may_fail = false) {
+	$pipe = popen(implode(' ', array_map('escapeshellarg', $words)) . ' 2>&1', 'r');
+	for ($last = ''; $pipe && ($line = fgets($pipe)) !== false; $last = trim($line)) {
+		yield trim($line);
+	}
+	if ((!$pipe || pclose($pipe)) && !$may_fail) {
+		throw new RuntimeException(basename($words[0]) . ' failed: ' . pfgitops_without_password($last));
+	}
+}
+
+function pfgitops_without_password($line) {
+	return preg_replace('/\b(password|key|key-string|secret|authentication-key|md5)\s.*/', '$1 (secret)', $line);
+}
+
+// An IP address in its usual spelling. Any other text stays as it is.
+function pfgitops_spelt($address) {
+	$packed = @inet_pton($address);
+	return $packed === false ? $address : inet_ntop($packed);
+}
+
+// Whether an entry's description says that pfgitops manages it, for this owner or another.
+function pfgitops_is_marked($entry) {
+	return strpos($entry['descr'] ?? '', '(managed by pfgitops') !== false;
+}

@@ -1,0 +1,79 @@
+<?php
+// The records that a resolver serves, and how Unbound is asked for them.
+
+// The facts of a resolver. $records gives its names and addresses, for the names that it is asked about.
+// A record that should be gone does not count while DHCP, the firewall's own name or a custom option asks for it too.
+function pfgitops_observe_records($section, $expected, $records, $is_told) {
+	$questions = pfgitops_dns_questions($section, $expected);
+	$facts = [];
+	foreach ($questions ? $records($questions) : [] as list($name, $address)) {
+		$subject = pfgitops_record($name, $address);
+		$is_leftover = array_key_exists($subject, $expected) && $expected[$subject] === null;
+		if (!$is_leftover || !(pfgitops_is_registered($section, $subject) || $is_told($name, $address))) {
+			$facts[$subject] = 'present';
+		}
+	}
+	return $facts;
+}
+
+function pfgitops_record($name, $address) {
+	return 'record ' . pfgitops_dns_name($name) . ' ' . pfgitops_spelt($address);
+}
+
+function pfgitops_dns_name($name) {
+	return strtolower(trim($name, '.'));
+}
+
+// The names to look up, each with the numbers of its record types as keys: those expected, or else those saved.
+function pfgitops_dns_questions($section, $expected) {
+	global $config;
+	$subjects = array_keys($expected);
+	foreach ($expected ? [] : pfgitops_rows($config, $section, 'hosts') as $host) {
+		foreach (array_merge([$host], pfgitops_rows($host, 'aliases', 'item')) as $row) {
+			foreach (explode(',', $host['ip'] ?? '') as $address) {
+				$subjects[] = pfgitops_record(($row['host'] ?? '') . '.' . ($row['domain'] ?? ''), $address);
+			}
+		}
+	}
+	$questions = [];
+	foreach ($subjects as $subject) {
+		$questions[explode(' ', $subject)[1]][strpos($subject, ':') === false ? 1 : 28] = true;
+	}
+	return $questions;
+}
+
+function pfgitops_is_registered($section, $subject) {
+	global $config;
+	foreach (function_exists('system_hosts_entries') ? system_hosts_entries($config[$section]) : [] as $entry) {
+		if (pfgitops_record($entry['fqdn'], $entry['ipaddr']) === $subject) {
+			return true;
+		}
+	}
+	return false;
+}
+
+// Unbound lists only all of its data, which with pfBlockerNG can be millions of lines. So none is kept in memory.
+function pfgitops_unbound_records($questions) {
+	global $g;
+	$control = ['/usr/local/sbin/unbound-control', '-c', "{$g['unbound_chroot_path']}/unbound.conf", 'list_local_data'];
+	foreach (pfgitops_output($control) as $line) {
+		if (preg_match('/^(\S+)\s+\d+\s+IN\s+(?:A|AAAA)\s+(\S+)/', $line, $record) && isset($questions[pfgitops_dns_name($record[1])])) {
+			yield [pfgitops_dns_name($record[1]), $record[2]];
+		}
+	}
+}
+
+// Whether a file other than that of the host overrides has this record: the custom options, leases or VPN clients.
+function pfgitops_unbound_is_told($name, $address) {
+	global $g;
+	$folder = $g['unbound_chroot_path'];
+	$record = '/^[^#]*["\']' . preg_quote($name, '/') . '\.?\s.*\s' . preg_quote($address, '/') . '["\']/i';
+	foreach (array_merge(glob("{$folder}/*.conf"), glob("{$folder}/leases/*.conf")) as $path) {
+		foreach (basename($path) === 'host_entries.conf' ? [] : new SplFileObject($path) as $line) {
+			if (preg_match($record, $line)) {
+				return true;
+			}
+		}
+	}
+	return false;
+}
