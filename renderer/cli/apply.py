@@ -12,6 +12,7 @@ from renderer.pusher.planning.options import PlanOptions
 
 if TYPE_CHECKING:
     from renderer.errors import Problems
+    from renderer.pusher.planning.plan import Plan
 
 _EXAMPLES = """\b
 Examples:
@@ -36,6 +37,13 @@ Examples:
     help="How long the probes have to pass.",
 )
 @click.option(
+    "--confirm-within",
+    type=click.IntRange(0, 86400),
+    metavar="SECONDS",
+    help="Have the firewall undo the change unless it is confirmed in this time; 0 never does. "
+    "[default: 120 beyond the probes' time, with --probe or a change to the filter]",
+)
+@click.option(
     "--jobs",
     type=click.IntRange(1),
     metavar="N",
@@ -52,6 +60,7 @@ def apply(
     yes: bool,
     probes: tuple[str, ...],
     probe_timeout: int,
+    confirm_within: int | None,
     jobs: int,
     target: TargetOptions,
     options: PlanOptions,
@@ -65,9 +74,12 @@ def apply(
 
     if probes and target.config_xml:
         raise click.UsageError("--probe needs a live firewall, since --config-xml restarts nothing.")
-    checks = Checks(read_probes(probes, problems), probe_timeout)
+    if confirm_within and target.config_xml:
+        raise click.UsageError("--confirm-within needs a live firewall, since a file cannot undo a change.")
+    checks = Checks(read_probes(probes, problems), probe_timeout, confirm_within)
     targets = choose_targets(target, problems)
     plans = show_plans(load_plan_request(folder, rev, options, targets[0], problems), targets, problems)
+    _refuse_while_unconfirmed(plans)
     idle = all(plan.is_empty for plan in plans)
     if idle and len(targets) == 1:
         return
@@ -81,3 +93,16 @@ def _confirmed() -> bool:
 
     with progress.paused():
         return click.confirm("Apply this?", err=True)
+
+
+def _refuse_while_unconfirmed(plans: "list[Plan]") -> None:
+    """Even an empty plan is refused, since the entries that it found may yet be undone."""
+    from renderer.errors import GuardError, Problem
+
+    refusals = [
+        Problem("error", unconfirmed.refusal(), plan.report.firewall if len(plans) > 1 else "")
+        for plan in plans
+        if (unconfirmed := plan.transaction.before.unconfirmed)
+    ]
+    if refusals:
+        raise GuardError(*refusals)

@@ -100,7 +100,10 @@ def logging_to_stderr(*, verbose: bool) -> Iterator[None]:
 @contextmanager
 def handling(handlers: Mapping[int, Any]) -> Iterator[None]:
     """Use these signal handlers for a while. Only the main thread can."""
-    usable = handlers if threading.current_thread() is threading.main_thread() else {}
+    usable = dict(handlers) if threading.current_thread() is threading.main_thread() else {}
+    # SIGHUP is handled like SIGTERM, unless nohup has switched it off. Windows has none.
+    if signal.SIGTERM in usable and hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        usable[signal.SIGHUP] = usable[signal.SIGTERM]
     previous = {number: signal.signal(number, handler) for number, handler in usable.items()}
     try:
         yield

@@ -36,6 +36,8 @@ class FirewallService:
     off: Callable[[Record], str | None] = lambda _config: None
     """The reason why its entries have no effect, if there is one."""
     checked_when_off: bool = False
+    can_lock_out: bool = False
+    """Whether a restart can cut the pusher off. The firewall then undoes the change unless it is confirmed."""
     synced: Callable[[Record], bool] = lambda _config: False
     """Whether HA sync, if it is on, copies its entries to the peer."""
 

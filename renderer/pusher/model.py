@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Protocol
 
+from renderer.errors import PfgitopsError
 from renderer.pfsense.facts import Facts
 from renderer.shapes import Record
 
@@ -30,6 +31,23 @@ class ServiceState:
 
 
 @dataclass(frozen=True)
+class Unconfirmed:
+    """A transaction that the firewall undoes at `deadline`, by its own clock, unless its pusher confirms it."""
+
+    id: str
+    description: str
+    deadline: int
+
+    def __str__(self) -> str:
+        what = self.description.removeprefix("pfgitops: ")
+        return f"the apply of {what} awaits confirmation until {moment(self.deadline)}, when the firewall undoes it"
+
+    def refusal(self) -> str:
+        """Why no other apply may begin."""
+        return f"{self}. Nothing was changed. Run this again once it is confirmed or undone."
+
+
+@dataclass(frozen=True)
 class FirewallState:
     """What one read gave. `config` holds at least the projection; `digest` lets a write notice that it has changed."""
 
@@ -38,6 +56,7 @@ class FirewallState:
     services: dict[str, ServiceState]
     version: str = ""
     pending_restarts: Restarts = field(default_factory=dict)
+    unconfirmed: Unconfirmed | None = None
 
 
 @dataclass(frozen=True)
@@ -52,6 +71,18 @@ class Transaction:
     allow_pending: bool = False
     facts: dict[str, Facts] = field(default_factory=dict)
     previous_facts: dict[str, Facts] = field(default_factory=dict)
+    confirm_within: int = 0
+    """The seconds after which the firewall undoes it, unless it is confirmed; 0 for never."""
+
+
+class FollowUp(Protocol):
+    """The two ways to end a transaction that a live firewall has applied."""
+
+    def confirm(self) -> None:
+        """Keep it, or raise the error whose exit code says what became of it. An unarmed one needs no call."""
+
+    def undo(self, failure: str, details: str = "") -> PfgitopsError:
+        """Put the previous entries back, and give the error that tells of the failure and of how that went."""
 
 
 @dataclass(frozen=True)
@@ -60,6 +91,7 @@ class Applied:
 
     digest: str
     services: dict[str, str]
+    follow_up: FollowUp | None = None
 
 
 class Target(Protocol):

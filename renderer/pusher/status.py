@@ -25,6 +25,8 @@ def status_rows(state: FirewallState) -> Iterator[tuple[str, str]]:
     for service in SERVICES.values():
         yield service.name, _service(service, state)
         yield from (("", line) for line in _comparison(service, state, held))
+    if state.unconfirmed:
+        yield "Pending", str(state.unconfirmed)
     for owner, owned in ledger.items():
         yield (
             "Owner",

@@ -3,7 +3,7 @@
 import threading
 from dataclasses import dataclass, field
 
-POINTS = ("reload", "rehearse", "check", "before-write", "after-write", "before-restart", "after-restart")
+POINTS = ("reload", "rehearse", "check", "detach", "before-write", "after-write", "before-restart", "after-restart")
 ACTIONS = ("error", "fatal", "die", "drop", "504", "pause", "fail", "refuse")
 
 

@@ -110,6 +110,13 @@ class Firewall:
         path = self.root / "php.log"
         return "".join(f"{line}\n" for line in self._system.log) + (path.read_text() if path.exists() else "")
 
+    @property
+    def leftovers(self) -> list[str]:
+        """The files that were put beside config.xml or in /etc/cron.d, and the detached scripts that still run."""
+        paths = (*self._machine.conf.iterdir(), *self._machine.etc.glob("cron.d/*"))
+        files = sorted(path.name for path in paths if not path.name.startswith(("config.xml", "backup", "rules.")))
+        return files + ["a process"] * len(self._system.detached)
+
     def reset_counts(self) -> None:
         """Set every counter to zero."""
         self._front.request_sizes = []
@@ -161,6 +168,29 @@ class Firewall:
             self._services[name].restart(config, fail=False)
         self.wait_idle()
 
+    def reboot(self) -> None:
+        """Kill every process, empty /tmp and /var/run, and boot. Calls are turned away meanwhile."""
+        is_locked_out, self._front.is_locked_out = self._front.is_locked_out, lambda: True
+        self._system.halt()
+        self._machine.empty_volatile_folders()
+        self.boot()
+        self._front.is_locked_out = is_locked_out
+
+    def cron(self) -> None:
+        """Run the jobs in /etc/cron.d, as when a minute begins, and wait for them."""
+        for process in [self._system.detach(command) for command in self._machine.cron_jobs()]:
+            process.wait(60)
+
+    def kill_detached(self) -> None:
+        """Kill the scripts that run outside any request."""
+        for script in list(self._system.detached):
+            script.process.kill()
+            script.process.wait()
+
+    def change_password(self, password: str) -> None:
+        """Accept another password; `env` and `password` keep the first."""
+        self._front.password = password
+
     def carp(self, status: str) -> None:
         """Set the state of every CARP address: MASTER (the default), BACKUP or INIT."""
         self._machine.carp = status
@@ -197,6 +227,10 @@ class Firewall:
         """Answer the next requests with this, without running PHP."""
         content = body.encode() if isinstance(body, str) else body
         self._front.canned.extend([Reply(status, content, headers or {})] * times)
+
+    def lock_out(self, address: str) -> None:
+        """Drop new connections while a loaded alias has this address. One that is open still gets its reply."""
+        self._front.is_locked_out = lambda: any(address in members for members in self.tables.values())
 
     def occupy(self, addr: str, port: int) -> socket.socket:
         """Make a port busy, so that HAProxy cannot bind it, until the returned socket is closed."""

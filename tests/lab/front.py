@@ -6,6 +6,7 @@ import queue
 import secrets
 import socket
 import xmlrpc.client
+from collections.abc import Callable
 from http.server import BaseHTTPRequestHandler
 from typing import Any, NamedTuple
 from xml.parsers.expat import ExpatError
@@ -44,6 +45,7 @@ class Front:
         self.password = f"lab-{secrets.token_hex(8)}"
         self.request_sizes: list[int] = []
         self.refused_logins = 0
+        self.is_locked_out: Callable[[], bool] = lambda: False
         self.canned: collections.deque[Reply] = collections.deque()
         self.listener = Listener(("127.0.0.1", 0), self._serve)
         self.url = f"{'https' if secure else 'http'}://127.0.0.1:{self.listener.address[1]}"
@@ -101,6 +103,8 @@ class Front:
         return -1, "Authentication failed: Invalid username or password"
 
     def _serve(self, connection: socket.socket) -> None:
+        if self.is_locked_out():
+            return
         with self._context.wrap_socket(connection, server_side=True) if self._context else connection as stream:
             _Handler(stream, ("127.0.0.1", 0), self)  # type: ignore[arg-type]
 

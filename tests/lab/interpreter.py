@@ -38,9 +38,10 @@ def command(packages: tuple[str, ...], log: Path) -> list[str]:
 
 
 class Interpreter:
-    """One PHP process."""
+    """One PHP process. It shares `lock`, an open xmlrpc.lock, with this one."""
 
     def __init__(self, arguments: list[str], folder: Path) -> None:
+        self.lock = (folder / "xmlrpc.lock").open("a")
         self._output = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115 (closed by `converse`)
         self._channel, theirs = socket.socketpair()
         with theirs:
@@ -50,8 +51,8 @@ class Interpreter:
                 stdout=self._output,
                 stderr=self._output,
                 cwd=folder,
-                env={"LAB_CHANNEL": str(theirs.fileno())},
-                pass_fds=[theirs.fileno()],
+                env={"LAB_CHANNEL": str(theirs.fileno()), "LAB_LOCK": str(self.lock.fileno())},
+                pass_fds=[theirs.fileno(), self.lock.fileno()],
                 start_new_session=True,  # A Ctrl-C that is meant for the pusher must not reach the firewall.
             )
 

@@ -11,6 +11,7 @@ from tests.lab.loopback import AddressMap, wait_until
 from tests.lab.tree import Tree, rows, text
 
 _LONGEST_SOCKET_FOLDER = 60
+_EACH_MINUTE = "* * * * * root "
 
 
 class Machine:
@@ -19,7 +20,7 @@ class Machine:
     def __init__(self, root: Path) -> None:
         self.addresses = AddressMap()
         self.conf, self.run, self.etc = root / "conf", root / "run", root / "etc"
-        for folder in (self.conf / "backup", self.run, self.etc):
+        for folder in (self.conf / "backup", self.run, self.etc / "cron.d"):
             folder.mkdir(parents=True)
         # Sockets live here, and pytest's folders are too deep for a socket's path.
         parent = None if len(tempfile.gettempdir()) < _LONGEST_SOCKET_FOLDER else "/tmp"
@@ -52,6 +53,17 @@ class Machine:
         wait_until(lambda: not any(t.is_alive() for t in self._threads), "the firewall to fall idle", timeout)
         if self.errors:
             raise self.errors.pop()
+
+    def empty_volatile_folders(self) -> None:
+        """Delete the files in /tmp and /var/run, as a reboot does. The lab's own sockets stay."""
+        for path in (*self.tmp.iterdir(), *self.run.iterdir()):
+            if path.is_file():
+                path.unlink()
+
+    def cron_jobs(self) -> list[str]:
+        """Return the commands that /etc/cron.d runs each minute."""
+        lines = (line for path in self.etc.glob("cron.d/[!.]*") for line in path.read_text().splitlines())
+        return [line.removeprefix(_EACH_MINUTE) for line in lines if line.startswith(_EACH_MINUTE)]
 
     def close(self) -> None:
         """Release what lies outside the root folder."""

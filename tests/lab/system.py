@@ -2,6 +2,9 @@
 
 import collections
 import shlex
+import subprocess
+import threading
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -37,6 +40,7 @@ class System:
         self.log: list[str] = []
         self.queued: set[Script] = set()
         self.scripts: set[interpreter.Interpreter] = set()
+        self.detached: set[interpreter.Interpreter] = set()
         self.globals = {
             "product_name": "pfSense",
             "product_label": "pfSense",
@@ -72,7 +76,17 @@ class System:
             raise AssertionError("config.xml does not parse")  # noqa: TRY004 (a finding, not a misuse)
         return config
 
-    def stop(self) -> None:
+    def detach(self, command: str) -> subprocess.Popen[bytes]:
+        """Start a shell command that runs a PHP file. It is counted, and meets faults, as a call does."""
+        program, flag, *argv = shlex.split(command.removesuffix(" >/dev/null 2>&1"))
+        if (program, flag) != ("/usr/local/bin/php", "-f"):
+            raise ValueError(f"the lab cannot run {command!r}")
+        script = Script(self, {"argv": argv}, lambda _action: None)
+        self.detached.add(script.php)
+        self.machine.background(script.run)
+        return script.php.process
+
+    def halt(self) -> None:
         """End every script, then every daemon."""
         for script in list(self.scripts):
             script.process.kill()
@@ -82,6 +96,12 @@ class System:
         finally:
             for service in self.services.values():
                 service.stop()
+
+    def stop(self) -> None:
+        """Halt for good."""
+        try:
+            self.halt()
+        finally:
             self.machine.close()
 
 
@@ -91,17 +111,26 @@ class Script:
     def __init__(self, system: System, request: Tree, hang_up: Callable[[str], None] | None = None) -> None:
         self._system, self._request, self._hang_up = system, request, hang_up
         self._remote = hang_up is not None
-        self._php = interpreter.Interpreter(system.command, system.machine.tmp)
-        system.scripts.add(self._php)
+        self.php = interpreter.Interpreter(system.command, system.machine.tmp)
+        system.scripts.add(self.php)
         self.results: list[Any] = []
+        self._children: list[subprocess.Popen[bytes]] = []
 
     def run(self) -> tuple[int, bytes]:
         """Return PHP's exit status and output."""
         try:
-            return self._php.converse(lambda name, arguments: getattr(self, f"on_{name}")(*arguments))
+            return self.php.converse(lambda name, arguments: getattr(self, f"on_{name}")(*arguments))
         finally:
-            self._system.scripts.discard(self._php)
+            self._system.scripts.discard(self.php)
+            self._system.detached.discard(self.php)
             self._system.queued.discard(self)
+            threading.Thread(target=self._close_lock, daemon=True).start()
+
+    def _close_lock(self) -> None:
+        """Keep the lock's descriptor open while a child runs, as inheriting it would. An `unlock` still frees it."""
+        with self.php.lock:
+            while any(child.returncode is None and child.poll() is None for child in self._children):
+                time.sleep(0.1)
 
     def on_request(self) -> Tree:
         """Say what to do."""
@@ -123,7 +152,7 @@ class Script:
         for fault in self._system.faults.due(point, service):
             fault.strike()
             if fault.action == "die":
-                self._php.process.kill()
+                self.php.process.kill()
             elif fault.action in {"drop", "504"}:
                 self._hang_up(fault.action)
             elif fault.action != "pause":
@@ -146,7 +175,16 @@ class Script:
     def on_restart(self, service: str, config: Tree, fail: bool) -> object:
         """Restart a service."""
         self.on_count(service)
-        return self._system.services[service].restart(config, fail)
+        daemon = self._system.services[service]
+        earlier = daemon.process
+        result = daemon.restart(config, fail)
+        if daemon.process not in {None, earlier}:
+            self._children.append(daemon.process)
+        return result
+
+    def on_detach(self, command: str) -> None:
+        """Start a process that outlives the request."""
+        self._children.append(self._system.detach(command))
 
     def on_crash(self, service: str) -> None:
         """End a service that has just been restarted."""

@@ -1,8 +1,13 @@
 """Fixtures for the pusher's tests."""
 
+import os
+import subprocess
+
 import pytest
 
-from tests.support import EMPTY_FIREWALL, ConfigFile
+from tests.support import EMPTY_FIREWALL, ROOT, ConfigFile
+
+RELEASED = "306f250"
 
 
 @pytest.fixture
@@ -26,3 +31,27 @@ def make_either(request, repo, make_file, make_firewall):
         return repo.target
 
     return make
+
+
+@pytest.fixture(scope="module")
+def released_code(tmp_path_factory):
+    archive = subprocess.run(
+        ["git", "archive", RELEASED, "renderer", "templates"], cwd=ROOT, capture_output=True, check=False
+    )
+    if archive.returncode:
+        pytest.skip(f"this clone lacks the commit {RELEASED}")
+    folder = tmp_path_factory.mktemp("released")
+    subprocess.run(["tar", "-x"], cwd=folder, input=archive.stdout, check=True)
+    return folder
+
+
+@pytest.fixture
+def older_apply(repo, released_code):
+    """Gives a function that applies HEAD with the released code."""
+
+    def apply(*flags):
+        process = repo.start("apply", *flags, env={"PYTHONPATH": os.fspath(released_code)})
+        out, err = process.communicate(timeout=60)
+        assert process.returncode == 0, out + err
+
+    return apply

@@ -1,41 +1,10 @@
 """The released pusher and this one, on one firewall."""
 
-import os
-import subprocess
-
-import pytest
-
 from renderer.pusher.ledger import read_ledger
 from tests.objects import declared, frontend
 from tests.pusher.samples import backends, config_with, frontends, hand_backend, pool, refused
-from tests.support import ROOT
 
-RELEASED = "306f250"
 PROD = {"controller-id": "prod"}
-
-
-@pytest.fixture(scope="module")
-def released_code(tmp_path_factory):
-    archive = subprocess.run(
-        ["git", "archive", RELEASED, "renderer", "templates"], cwd=ROOT, capture_output=True, check=False
-    )
-    if archive.returncode:
-        pytest.skip(f"this clone lacks the commit {RELEASED}")
-    folder = tmp_path_factory.mktemp("released")
-    subprocess.run(["tar", "-x"], cwd=folder, input=archive.stdout, check=True)
-    return folder
-
-
-@pytest.fixture
-def older_apply(repo, released_code):
-    """Gives a function that applies HEAD with the released code."""
-
-    def apply(*flags):
-        process = repo.start("apply", *flags, env={"PYTHONPATH": os.fspath(released_code)})
-        out, err = process.communicate(timeout=60)
-        assert process.returncode == 0, out + err
-
-    return apply
 
 
 def test_an_upgrade_plans_as_empty_and_then_catches_a_rename(repo, make_either, older_apply):

@@ -1,51 +1,52 @@
-"""One plan on one firewall: the transaction, then the probes, then the way back if they do not pass."""
+"""One plan on one firewall: the transaction, then the probes, then its confirmation or its undo."""
 
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from renderer.errors import PfgitopsError, UnknownStateError, counted
+from renderer.errors import PfgitopsError, counted
 from renderer.pusher.applying.probes import Probe, failures
-from renderer.pusher.model import RECOVERY_HINT, Applied, FirewallState, Target, Transaction
+from renderer.pusher.model import Applied, Target, Transaction
+from renderer.services.registry import SERVICES
+
+# The time for a confirmation, beyond that of the probes.
+CONFIRM_SECONDS = 120
 
 
 @dataclass(frozen=True)
 class Checks:
-    """The probes that must pass after a transaction, and the seconds that they have for it."""
+    """The probes that must pass after a transaction, their seconds, and `--confirm-within` if it was given."""
 
     probes: Sequence[Probe] = ()
-    timeout: float = 0
+    timeout: int = 0
+    confirm_within: int | None = None
+
+    def seconds_to_confirm(self, transaction: Transaction) -> int:
+        """How long the firewall waits before it undoes this transaction; 0 if no undo is armed."""
+        if transaction.after == transaction.before.config:
+            return 0
+        if self.confirm_within is not None:
+            return self.confirm_within
+        if self.probes:
+            return CONFIRM_SECONDS + self.timeout
+        return CONFIRM_SECONDS if any(SERVICES[name].can_lock_out for name in transaction.restarts) else 0
 
 
 def deliver(target: Target, transaction: Transaction, checks: Checks, stop: threading.Event) -> str:
     """Apply a transaction and say what was done; or raise the error whose exit code says what state it left."""
+    if target.is_live:
+        transaction = replace(transaction, confirm_within=checks.seconds_to_confirm(transaction))
     applied = target.write(transaction)
+    if applied.follow_up is None:
+        return "the file was written; nothing was restarted"
     if failed := failures(checks.probes, checks.timeout, stop):
-        late = "before the interruption" if stop.is_set() else f"in {checks.timeout:g} s"
+        late = "before the interruption" if stop.is_set() else f"in {checks.timeout} s"
         failure, details = f"{counted(len(failed), 'probe')} did not pass {late}", "\n".join(failed)
         if transaction.after == transaction.before.config:
             raise PfgitopsError(f"{failure}. No entry was changed, so there is none to put back.\n{details}")
-        try:
-            target.write(_reversed(transaction, applied))
-        except PfgitopsError as error:
-            message = f"{failure}.\n{details}\nPutting the previous entries back failed too. That attempt said: {error}"
-            has_hint = isinstance(error, UnknownStateError)
-            raise UnknownStateError(message if has_hint else f"{message}\n{RECOVERY_HINT}") from None
-        raise PfgitopsError(f"{failure}. The previous entries were put back.\n{details}")
-    return _summary(applied, checks) if target.is_live else "the file was written; nothing was restarted"
-
-
-def _reversed(transaction: Transaction, applied: Applied) -> Transaction:
-    now = FirewallState(transaction.after, applied.digest, transaction.before.services)
-    description = f"{transaction.description} (rolled back)"
-    return replace(
-        transaction,
-        before=now,
-        after=transaction.before.config,
-        description=description,
-        facts=transaction.previous_facts,
-        previous_facts=transaction.facts,
-    )
+        raise applied.follow_up.undo(failure, details)
+    applied.follow_up.confirm()
+    return _summary(applied, checks) + ("; confirmed" if transaction.confirm_within else "")
 
 
 def _summary(applied: Applied, checks: Checks) -> str:

@@ -85,6 +85,8 @@ def make_plan(request: PlanRequest, state: FirewallState, firewall: str) -> Plan
     if changes or restarts:
         guards.guard_expected(report.digest, options.expect, refusals)
         warn_of_ha_sync(state.config, {change.kind.service for change in changes}, Where(problems))
+    if state.unconfirmed:
+        Where(problems).warn(f"{state.unconfirmed}. This plan assumes that it stays.")
     return Plan(report, transaction, problems, reconciler.refusals)
 
 

@@ -15,6 +15,7 @@ FILTER = FirewallService(
     reads=(projection("system", "disablefilter"), projection("hasync", "synchronizealiases"), *references.READS),
     off=lambda config: None if tree.get(config, "system", "disablefilter") is None else "filtering is disabled",
     checked_when_off=True,
+    can_lock_out=True,
     synced=lambda config: bool(tree.text(config, "hasync", "synchronizealiases")),
     references=references.faults,
     facts=facts.tables,

@@ -1,5 +1,5 @@
 <?php
-/* One request: what xmlrpc.php does, or what a GUI page does when the test itself runs code. */
+/* One process: what xmlrpc.php does, what a GUI page does when the test itself runs code, or a script from a file. */
 
 require __DIR__ . '/channel.php';
 require __DIR__ . '/outside.php';
@@ -11,7 +11,13 @@ $g = $lab_request['g'];
 $_SERVER['REMOTE_ADDR'] = '127.0.0.1';
 register_shutdown_function('lab_show_fatal_error');
 
-foreach (['config', 'services', 'filter', 'interfaces'] as $lab_include) {
+if (isset($lab_request['argv'])) {
+	$argv = $lab_request['argv'];
+	is_file($argv[0]) && require $argv[0];
+	exit;
+}
+
+foreach (['config', 'functions', 'filter', 'shaper'] as $lab_include) {
 	require_once "$lab_include.inc";
 }
 
@@ -48,13 +54,14 @@ if (isset($lab_request['code'])) {
 
 /* The configuration is already loaded, so it goes stale while this waits. */
 lab_call('queued');
-$lab_lock = lock('xmlrpc', LOCK_EX);
-if ($lab_request['fault']) {
-	echo lab_fault(...$lab_request['fault']);
-	exit;
-}
+/* The Python side opened this descriptor, and keeps it open for as long as a child of this request would. */
+$xmlrpclockkey = fopen('php://fd/' . getenv('LAB_LOCK'), 'w');
+flock($xmlrpclockkey, LOCK_EX);
 try {
-	echo lab_response((new LabServer())->dispatch($lab_request['method'], $lab_request['params']));
+	echo $lab_request['fault']
+		? lab_fault(...$lab_request['fault'])
+		: lab_response((new LabServer())->dispatch($lab_request['method'], $lab_request['params']));
 } catch (Exception $lab_exception) {
 	echo lab_fault(1, 'Unhandled exception' . (LAB_MASTER ? '' : ": $lab_exception"));
 }
+unlock($xmlrpclockkey);

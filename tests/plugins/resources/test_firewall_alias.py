@@ -31,7 +31,7 @@ def test_the_filters_table_follows_the_nodes(repo, make_firewall, flavour):
     firewall = repo.target = make_firewall(EMPTY_FIREWALL, flavour=flavour)
     resource = alias(role="all", addresses=["10.0.0.0/8"])
     repo.publish(*NODES, declared(resource))
-    assert repo.apply().cost == (2, 1, {"filter": 1})
+    assert repo.apply().cost == (3, 1, {"filter": 1})
     assert firewall.tables["nodes"] == ["10.0.0.0/8", "192.0.2.9", "192.0.2.11", "2001:db8::11"]
 
     firewall.gui_save("""$config['aliases']['alias'][0]['detail'] = 'Entry added';

@@ -107,7 +107,7 @@ def test_a_fault_at_each_step(repo, make_firewall, action, version, steps):
 
 def test_a_signal_at_each_step_waits_for_the_transaction(repo, scene):
     """The exit code is that of the transaction."""
-    for step, number in zip(STEPS, cycle([signal.SIGINT, signal.SIGTERM])):
+    for step, number in zip(STEPS, cycle([signal.SIGINT, signal.SIGTERM, signal.SIGHUP])):
         pause = scene.inject(step, "pause")
         with repo.start("apply") as process:
             assert pause.reached()
@@ -165,13 +165,13 @@ def test_a_failed_rollback_is_exit_5(repo, scene, point, action):
 
 
 @pytest.mark.parametrize(("point", "times", "code"), [("before-restart", 1, 1), ("after-restart", 2, 5)])
-def test_a_resolver_that_does_not_come_back_undoes_every_service(repo, make_firewall, point, times, code):
-    """HAProxy had restarted already, and goes back too; FRR had not, and is left alone."""
+def test_a_resolver_that_does_not_come_back_undoes_every_entry(repo, make_firewall, point, times, code):
+    """HAProxy and FRR had not restarted yet, and are left alone."""
     old, new = ([host("lb", f"192.0.2.{n}"), neighbour(f"192.0.2.{n}")] for n in (11, 12))
     scene = Scene(repo, make_firewall(LIVED_IN), old, new)
     scene.inject(point, "fail", times=times, service="unbound")
     assert "unbound did not restart" in repo.run("apply", code=code).err
-    assert (scene.firewall.restarts, entries(scene.firewall)) == ({"haproxy": 2, "unbound": 2}, scene.old)
+    assert (scene.firewall.restarts, entries(scene.firewall)) == ({"unbound": 2}, scene.old)
     assert code == 5 or scene.firewall.resolve("lb.example.com") == ["192.0.2.11"]
     scene.check(code)
     assert scene.firewall.resolve("lb.example.com") == ["192.0.2.12"]
@@ -194,12 +194,12 @@ def pending_restarts(firewall):
 
 
 def test_a_service_that_matches_the_entries_left_has_no_pending_restart(repo, make_firewall):
-    """The new entries stay, and HAProxy has restarted with them already."""
+    """The new entries stay, and the resolver has restarted with them already."""
     scene = Scene(repo, make_firewall(LIVED_IN), new=[host("lb", "192.0.2.12"), neighbour("192.0.2.12")])
-    scene.inject("before-restart", "error", service="unbound")
+    scene.inject("before-restart", "error", service="haproxy")
     scene.firewall.inject("before-write", "fail", skip=1)
     repo.run("apply", code=5)
-    assert pending_restarts(scene.firewall) == ["frr", "unbound"]
+    assert pending_restarts(scene.firewall) == ["frr", "haproxy"]
     scene.check(5)
 
 
@@ -224,7 +224,7 @@ NEW_RULE = "$config['late'] = 'yes'"
     [
         *((step, NEW_BACKEND, 1) for step in ("reload", "before-write")),
         *((step, NEW_RULE, 1) for step in ("check", "before-write")),
-        ("after-write", NEW_BACKEND, 5),
+        ("after-write", NEW_BACKEND, 1),
         ("before-restart", NEW_BACKEND, 0),
     ],
 )

@@ -113,7 +113,7 @@ def test_probes_of_each_sort_pass_after_an_apply(repo, served):
     commit_entries(repo, web(8080), www(), host("lb", "2001:db8::7"), alias("shop", "lb"))
     resolver = "dns://{}:{}".format(*firewall.dns_endpoint())
     texts = [f"http://{address} host=shop.example.com", f"tcp://{address}", f"{resolver}/shop.example.com"]
-    assert "restarted unbound; 3 probes passed." in repo.apply(*(f"--probe={text}" for text in texts)).out
+    assert "restarted unbound; 3 probes passed; confirmed." in repo.apply(*(f"--probe={text}" for text in texts)).out
     assert len(failures(f"{resolver}/missing.example.com")) == 1
 
 
@@ -135,7 +135,7 @@ def test_a_failed_way_back_is_exit_5(repo, served, closed):
     commit_entries(repo, web(9090), www(), host("lb", "192.0.2.7"))
     firewall.inject("before-write", "fail", skip=1)
     result = repo.run("apply", f"--probe=tcp://{closed}", "--probe-timeout=1", code=5)
-    assert ("state unknown" in result.out, "back failed too" in result.err, port_of(firewall)) == (True, True, 9090)
+    assert ("state unknown" in result.out, "rollback failed too" in result.err, port_of(firewall)) == (True, True, 9090)
     assert result.err.count(RECOVERY_HINT) == 1
 
 

@@ -138,9 +138,9 @@ def test_signals_during_the_first_transaction(caplog, signals, code, line):
         for _ in range(signals):
             rollout.interrupt()
         assert signals == 1 or finish.wait(60)
-        return Applied("", {})
+        return Applied("", {}, Mock())
 
-    work = [(SimpleNamespace(name=name, is_live=True, write=write), Mock(is_empty=False)) for name in "ab"]
+    work = [(SimpleNamespace(name=name, is_live=False, write=write), Mock(is_empty=False)) for name in "ab"]
     rollout = Rollout(work, Checks(), 1)
     first, second = rollout.run()
     finish.set()

@@ -10,7 +10,15 @@ from renderer.pusher.targets.live.projection import whole_projection
 from renderer.services.registry import SERVICES
 from renderer.shapes import Record
 
-_SCRIPTS = {"read": "read.php", "transact": "transaction.php"}
+_COMMON = ("common.php", "services.php", "verify.php")
+_UNDO = ("save.php", "undo.php", "rollback.php", "confirm.php")
+_SCRIPTS = {
+    "read": ("read.php",),
+    "transact": (*_UNDO, "transaction.php"),
+    "confirm": ("confirm.php",),
+    "undo": _UNDO,
+    "timer": (*_UNDO, "timer.php"),
+}
 
 
 def php_call(call: str, request: Record) -> str:
@@ -20,10 +28,14 @@ def php_call(call: str, request: Record) -> str:
     return f"{_functions(call)}\n$toreturn = pfgitops_answer('pfgitops_{call}', '{data.decode()}');"
 
 
+def timer_script() -> str:
+    """The code that an armed transaction stores on the firewall, to undo itself. The request goes in front of it."""
+    return _functions("timer")
+
+
 @cache
 def _functions(call: str) -> str:
-    core = (files(__package__) / "php" / name for name in ("common.php", "services.php", "verify.php", _SCRIPTS[call]))
-    scripts = dict.fromkeys(
-        (*core, *(script for service in SERVICES.values() for script in (service.script, *service.more_scripts)))
-    )
+    core = (files(__package__) / "php" / name for name in (*_COMMON, *_SCRIPTS[call]))
+    services = (script for service in SERVICES.values() for script in (service.script, *service.more_scripts))
+    scripts = dict.fromkeys((*services, *core))
     return "".join(script.read_text("utf-8").removeprefix("<?php") for script in scripts)

@@ -1,28 +1,31 @@
-"""A live firewall as the target: one call to read, and one for the transaction."""
+"""A live firewall as the target: one call to read, one for the transaction, and one to confirm it if it is armed."""
 
 import base64
 import json
 import logging
 import secrets
 import threading
+import time
 from concurrent.futures import Future
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
-from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_exponential, wait_random
+from tenacity import RetryCallState, Retrying, retry_if_exception, wait_exponential, wait_random
 
-from renderer.errors import PfgitopsError, UnknownStateError
-from renderer.pfsense import tree
-from renderer.pusher.model import RECOVERY_HINT, Applied, FirewallState, ServiceState, Transaction
+from renderer.pusher.model import Applied, FirewallState, ServiceState, Transaction, Unconfirmed
 from renderer.pusher.targets.edits import edits, undo_facts
+from renderer.pusher.targets.live.follow_up import SELF_UNDO, LiveFollowUp
 from renderer.pusher.targets.live.login import Login
-from renderer.pusher.targets.live.outcome import result_or_raise
+from renderer.pusher.targets.live.outcome import raise_unless_applied
 from renderer.pusher.targets.live.redact import Redactor
-from renderer.pusher.targets.live.script import php_call
-from renderer.pusher.targets.live.xmlrpc import CallError, exec_php, request_body
+from renderer.pusher.targets.live.script import php_call, timer_script
+from renderer.pusher.targets.live.xmlrpc import CallError, RefusedError, exec_php, request_body
+from renderer.pusher.targets.undo import undo
 from renderer.shapes import Record
 
 READ_ATTEMPTS = 4
-BACKOFF = wait_exponential(multiplier=0.25, max=8) + wait_random(0, 0.25)
+BACKOFF = wait_exponential(multiplier=0.25, max=4) + wait_random(0, 0.25)
 log = logging.getLogger(__name__)
 
 
@@ -58,7 +61,7 @@ class LiveTarget:
         return ahead.result() if ahead else self._read({})[0]
 
     def check(self, transaction: Transaction) -> None:
-        request_body(php_call("transact", self._request(transaction)))
+        request_body(php_call("transact", self._request(replace(transaction, confirm_within=1))))  # it may be armed
 
     def _request(self, transaction: Transaction) -> Record:
         before, after = transaction.before, transaction.after
@@ -66,7 +69,9 @@ class LiveTarget:
             "id": secrets.token_hex(8),
             "digest": before.digest,
             "edits": edits(before.config, after),
-            "undo": edits(after, before.config),
+            "undo": undo(before.config, after),
+            "confirm_within": transaction.confirm_within,
+            "timer": timer_script() if transaction.confirm_within else "",
             "description": transaction.description,
             "checks": transaction.checks,
             "restarts": transaction.restarts,
@@ -79,6 +84,7 @@ class LiveTarget:
         """Send the transaction, never twice. If its reply is lost, a read finds out what became of it."""
         request = self._request(transaction)
         redactor = Redactor(self.login.password, transaction.before.config, transaction.after)
+        follow_up = partial(LiveFollowUp, transaction, request, redactor, self._repeat, self._read)
         try:
             run = self._call("transact", request, redactor)
             if "outcome" not in run:
@@ -86,42 +92,39 @@ class LiveTarget:
         except CallError as error:
             if not error.may_have_run:
                 raise
-            run = self._find_out(request["id"], transaction, error)
-        return result_or_raise(run, transaction, redactor)
+            run = follow_up().find_out(error)
+        raise_unless_applied(run, transaction, redactor)
+        return Applied(run["digest"], run["services"] or {}, follow_up())
 
-    def _find_out(self, identity: str, transaction: Transaction, lost: CallError) -> Record:
-        log.warning("%s Reading the firewall again to learn what happened.", lost)
-        try:
-            state, journal = self._read({"lost": identity})
-        except PfgitopsError as error:
-            message = f"the transaction's reply was lost, and so its outcome is unknown: {error} {RECOVERY_HINT}"
-            raise UnknownStateError(message) from None
-        if journal.get("outcome", "unknown") != "unknown":
-            return journal
-        if state.digest == transaction.before.digest and journal.get("stage", "write") == "write":
-            return {"outcome": "unchanged", "stage": "lost", "message": str(lost)}
-        configs = {"new": transaction.after, "previous": transaction.before.config}
-        found = next(
-            (name for name, config in configs.items() if tree.as_reloaded(config) == tree.as_reloaded(state.config)),
-            None,
-        )
-        saved = f"config.xml holds the {found} entries" if found else "config.xml has changed"
-        raise UnknownStateError(
-            f"the script on the firewall died midway. {saved}, but the services may not match. {RECOVERY_HINT}"
-        )
+    def _repeat(self, call: str, request: Record, redactor: Redactor, until: float) -> Record:
+        """Make a call that is safe to repeat: a few times, or until a time by the monotonic clock."""
 
-    def _read(self, request: Record) -> tuple[FirewallState, Record]:
+        def may_help(error: BaseException) -> bool:
+            # While an undo is armed, almost any failure may be the change's doing, and end with it.
+            is_transient = isinstance(error, CallError) and (error.retryable or until > 0)
+            return is_transient and not isinstance(error, RefusedError)
+
+        def say_why(state: RetryCallState) -> None:
+            if until and state.attempt_number == 1 and state.outcome:
+                seconds = max(0, until - time.monotonic())
+                log.warning("%s Trying for up to %.0f s. %s", state.outcome.exception(), seconds, SELF_UNDO)
+
         retrying = Retrying(
-            retry=retry_if_exception(lambda error: isinstance(error, CallError) and error.retryable),
-            stop=stop_after_attempt(READ_ATTEMPTS),
+            retry=retry_if_exception(may_help),
+            stop=lambda state: state.attempt_number >= READ_ATTEMPTS and time.monotonic() >= until,
             wait=BACKOFF,
+            before_sleep=say_why,
             reraise=True,
         )
-        reply = retrying(self._call, "read", request, Redactor(self.login.password))
+        return retrying(self._call, call, request, redactor)
+
+    def _read(self, request: Record, until: float = 0) -> tuple[FirewallState, Record]:
+        reply = self._repeat("read", request, Redactor(self.login.password), until)
         try:
             services = {name: ServiceState(**facts) for name, facts in reply["services"].items()}
+            unconfirmed = Unconfirmed(**reply["unconfirmed"]) if reply["unconfirmed"] else None
             state = FirewallState(
-                reply["config"] or {}, reply["digest"], services, reply["version"], reply["owed"] or {}
+                reply["config"] or {}, reply["digest"], services, reply["version"], reply["owed"] or {}, unconfirmed
             )
             return state, reply["journal"] or {}
         except (LookupError, TypeError, AttributeError):
@@ -137,7 +140,7 @@ class LiveTarget:
                 raise CallError(f"the script failed on {self.login.address}.", may_have_run=True, detail=detail)  # noqa: TRY301
         except CallError as error:
             said = f" It said: {redactor.redacted(error.detail)}" if error.detail.strip() else ""
-            raise CallError(f"{error}{said}", may_have_run=error.may_have_run, retryable=error.retryable) from None
+            raise type(error)(f"{error}{said}", may_have_run=error.may_have_run, retryable=error.retryable) from None
         return reply
 
 

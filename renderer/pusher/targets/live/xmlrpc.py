@@ -34,6 +34,10 @@ class CallError(PfgitopsError):
         self.detail = detail  # the firewall's own words, which may hold secrets
 
 
+class RefusedError(CallError):
+    """A call whose login was refused. It is never tried again, since a few failures lock this host out."""
+
+
 def request_body(code: str) -> bytes:
     """The XML-RPC request that runs this PHP. Raises if the firewall could not parse one so large."""
     body = xmlrpc.client.dumps((code,), "pfsense.exec_php").encode()
@@ -112,7 +116,8 @@ def _http_error(login: Login, response: http.client.HTTPResponse) -> CallError:
         return CallError(f"{login.address} redirects to {target!r}. {fix}")
     if status >= HTTPStatus.INTERNAL_SERVER_ERROR:
         return CallError(f"{login.address} answered HTTP {status}.", may_have_run=True, retryable=True)
-    return CallError(
+    error = RefusedError if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN) else CallError
+    return error(
         f"{login.address} answered HTTP {status}. Check that {login.prefix}URL names the firewall's web interface."
     )
 
@@ -130,7 +135,7 @@ def _result(login: Login, data: bytes) -> str:
     except xmlrpc.client.Fault as fault:
         if isinstance(fault.faultCode, int) and fault.faultCode in _FAULTS:
             text = _FAULTS[fault.faultCode].format(user=login.username, prefix=login.prefix)
-            raise CallError(f"{login.address} {text}") from None
+            raise RefusedError(f"{login.address} {text}") from None
         message = f"{login.address} answered with XML-RPC fault {fault.faultCode}."
         raise CallError(message, may_have_run=True, detail=str(fault.faultString)) from None
     except (ExpatError, xmlrpc.client.Error, ValueError, TypeError, LookupError):

@@ -8,6 +8,7 @@ function filter_configure()
 
 function filter_configure_sync($delete_states_if_needed = true)
 {
+	filter_generate_altq_queues(); /* It is in shaper.inc, which this file does not load. */
 	if (!LAB_MASTER) {
 		config_init_path('cron/item'); /* The next write saves this side effect. */
 	}

@@ -17,8 +17,19 @@ function lock($name, $mode = LOCK_SH)
 function unlock($handle = null)
 {
 	if (is_resource($handle)) {
+		flock($handle, LOCK_UN);
 		fclose($handle);
 	}
+}
+
+function mwexec_bg($command)
+{
+	lab_point('detach') || lab_call('detach', $command);
+}
+
+function file_notice($id, $notice, $category = 'General')
+{
+	lab_call('log', "New alert found: $notice");
 }
 
 function is_subsystem_dirty($name = '')

@@ -1,11 +1,12 @@
 <?php
-// What both calls share. This code runs as root inside pfSense's exec_php, on PHP 7.2 and later.
+// What all calls share. This code runs as root inside pfSense's exec_php, on PHP 7.2 and later.
 
 // Runs one call. The reply is always one non-empty string, since XML-RPC cannot carry every PHP value.
 function pfgitops_answer($call, $encoded_request) {
 	$level = ob_get_level();
 	ob_start(); // any output would corrupt the reply
 	try {
+		pfgitops_retake_turn();
 		$reply = $call(json_decode(base64_decode($encoded_request), true));
 	} catch (Throwable $error) {
 		$reply = ['error' => $error->getMessage()];
@@ -14,6 +15,26 @@ function pfgitops_answer($call, $encoded_request) {
 		ob_end_clean();
 	}
 	return base64_encode(pfgitops_json($reply));
+}
+
+// Calls take turns on pfSense's xmlrpc lock. A daemon that a call starts inherits it, and if the call then dies, keeps
+// every later one waiting. So it is swapped for the same lock on a descriptor that no child gets.
+function pfgitops_retake_turn() {
+	global $g, $xmlrpclockkey;
+	if (is_resource($xmlrpclockkey)) {
+		unlock($xmlrpclockkey);
+		$xmlrpclockkey = pfgitops_open_locked("{$g['tmp_path']}/xmlrpc.lock", 'c');
+	}
+}
+
+// Opens a file that children do not inherit, and waits for its lock: for ever, or for some seconds at most.
+function pfgitops_open_locked($path, $mode, $seconds = null) {
+	$handle = @fopen($path, "{$mode}e");
+	$end = microtime(true) + (float) $seconds;
+	while ($handle && !flock($handle, $seconds === null ? LOCK_EX : LOCK_EX | LOCK_NB) && microtime(true) < $end) {
+		usleep(100000);
+	}
+	return $handle;
 }
 
 function pfgitops_json($value) {
@@ -87,18 +108,49 @@ function pfgitops_note_path($name) {
 }
 
 function pfgitops_read_note($name) {
-	$path = pfgitops_note_path($name);
-	return is_file($path) ? (json_decode(file_get_contents($path), true) ?: []) : [];
+	return pfgitops_read_json(pfgitops_note_path($name));
 }
 
 function pfgitops_write_note($name, $content) {
-	$path = pfgitops_note_path($name);
-	if (!$content) {
-		$done = !is_file($path) || unlink($path);
+	if ($content) {
+		pfgitops_write_private(pfgitops_note_path($name), pfgitops_json($content));
 	} else {
-		$done = file_put_contents("{$path}.new", pfgitops_json($content)) && rename("{$path}.new", $path);
+		pfgitops_remove(pfgitops_note_path($name));
 	}
-	if (!$done) {
+}
+
+// An armed undo's script ('php') and record ('json'). They lie beside config.xml, and so outlive a reboot.
+function pfgitops_armed_path($extension) {
+	global $g;
+	return "{$g['cf_conf_path']}/pfgitops-undo.{$extension}";
+}
+
+// The transaction that awaits its confirmation, if there is one.
+function pfgitops_unconfirmed() {
+	$record = pfgitops_read_json(pfgitops_armed_path('json'));
+	return $record ? ['id' => $record['id'], 'description' => $record['description'], 'deadline' => (int) ceil($record['deadline'])] : null;
+}
+
+function pfgitops_read_json($path) {
+	return json_decode((string) @file_get_contents($path), true) ?: [];
+}
+
+// Replaces a file whole, with one that only root can read. The temporary name is one that cron passes over.
+function pfgitops_write_private($path, $text) {
+	$temporary = dirname($path) . '/.' . basename($path) . '.new';
+	$mask = umask(0077);
+	$file = @fopen($temporary, 'w');
+	umask($mask);
+	$is_written = $file && @fwrite($file, $text) === strlen($text) && (!function_exists('fsync') || fsync($file));
+	if (!$is_written || !fclose($file) || !@rename($temporary, $path)) {
+		@unlink($temporary);
 		throw new RuntimeException("{$path} could not be written");
+	}
+}
+
+function pfgitops_remove($path) {
+	clearstatcache();
+	if (!@unlink($path) && is_file($path)) {
+		throw new RuntimeException("{$path} could not be removed");
 	}
 }

@@ -22,6 +22,7 @@ function pfgitops_read($request) {
 		'digest' => pfgitops_digest($config, $request),
 		'services' => $services,
 		'owed' => pfgitops_read_note('owed'),
+		'unconfirmed' => pfgitops_unconfirmed(),
 		'journal' => isset($request['lost']) ? pfgitops_settle_lost($request['lost']) : [],
 	];
 }

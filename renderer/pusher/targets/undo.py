@@ -1,0 +1,169 @@
+"""The undo of a transaction: how to put its entries back in a config that others may have saved since.
+
+It finds rows by identity and content, never by position. `live/php/undo.php` carries it out, and describes its form.
+"""
+
+import hashlib
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from renderer.pfsense import tree
+from renderer.pfsense.fields import Ignored
+from renderer.pfsense.kinds import Kind
+from renderer.pusher.ledger import read_ledger
+from renderer.services.registry import KINDS
+from renderer.shapes import Record
+
+# How many of the rows above it a row remembers, to find its place again when some are gone.
+_NEIGHBOURS = 3
+_Path = tuple[str, ...]
+_Held = set[tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class _ListType:
+    """How the rows of a list are told apart. Without a kind, it is one of pfgitops's own lists, such as the ledger."""
+
+    key: Callable[[Record], Hashable]
+    nested: frozenset[str]
+    ignored: frozenset[str] = frozenset()
+    kind: Kind | None = None
+
+
+_OWN_LIST = _ListType(lambda row: (row.get("owner"), row.get("kind"), row.get("name")), frozenset({"row"}))
+
+
+@cache
+def _list_types() -> dict[_Path, _ListType]:
+    types = {}
+    for kind in KINDS.values():
+        nested = frozenset(inner.path[0] for inner in KINDS.values() if inner.parent is kind)
+        fields = (field for definition in kind.fields.nested() for field in definition.fields.items())
+        ignored = frozenset(name for name, shape in fields if isinstance(shape, Ignored)) - nested
+        types[(kind.parent.path if kind.parent else ()) + kind.path] = _ListType(kind.key, nested, ignored, kind)
+    return types
+
+
+def undo(before: Record, after: Record) -> Record | None:
+    """What turns `after`, or a later save of it, back into `before`; None if they are the same."""
+    old, new = read_ledger(before), read_ledger(after)
+    owners = [owner for owner in old | new if old.get(owner) != new.get(owner)]
+    held = {entry for ledger in (old, new) for owner in owners if owner in ledger for entry in ledger[owner].entries}
+    return _between(before, after, (), held)
+
+
+def _between(before: Any, after: Any, path: _Path, held: _Held) -> Record | None:
+    if before == after:
+        return None
+    sides = [side for side in (before, after) if side not in (None, "")]
+    if sides and all(isinstance(side, dict) for side in sides):
+        return _section(before, after, path, held)
+    if sides and all(isinstance(side, list) and all(isinstance(row, dict) for row in side) for side in sides):
+        return _List(before or [], after or [], path, held).undo()
+    return {"was": before, "now": after}
+
+
+def _section(before: Any, after: Any, path: _Path, held: _Held) -> Record:
+    old, new = before or {}, after or {}
+    # The plain values of a new section, such as the ledger's version, stay for as long as anyone has rows in it.
+    plain = {} if old else {name: value for name, value in new.items() if isinstance(value, str)}
+    parts = {name: _between(old.get(name), new.get(name), (*path, name), held) for name in old | new}
+    fields = {name: part for name, part in parts.items() if part and name not in plain}
+    return {"fields": fields} | ({} if old else {"was": before, "emptied": plain})
+
+
+class _List:
+    """One list before and after. `pairs` gives the new position of each old row that is still there."""
+
+    def __init__(self, before: list[Record], after: list[Record], path: _Path, held: _Held) -> None:
+        self.before, self.after, self.path, self.held = before, after, path, held
+        self.type = _list_types().get(path, _OWN_LIST)
+        self.identity = self._identity_fields()
+        self.pairs = self._pairs()
+
+    def undo(self) -> Record:
+        counts = Counter(map(self._identify, self.before))
+        paired = set(self.pairs.values())
+        added = ((None, row, None) for position, row in enumerate(self.after) if position not in paired)
+        return {
+            "rows": [self._step(old, new, place, counts) for old, new, place in (*added, *self._altered())],
+            "identity": self.identity,
+            "nested": sorted(self.type.nested),
+            "ignored": sorted(self.type.ignored),
+            "label": self.type.kind.folder if self.type.kind else None,
+        }
+
+    def _identity_fields(self) -> list[str]:
+        """The fields that the key depends on."""
+        found: set[str] = set()
+        for row in (*self.before, *self.after):
+            key = self.type.key(row)
+            found.update([name for name in row.keys() - found if self.type.key(row | {name: ""}) != key])
+        return sorted(found)
+
+    def _identify(self, row: Record) -> str:
+        return "/".join(tree.text(row, name) for name in self.identity)
+
+    def _pairs(self) -> dict[int, int]:
+        """Equal rows pair first, since a key can have several rows."""
+        pairs: dict[int, int] = {}
+        for describe in (repr, self.type.key):
+            taken, free = set(pairs.values()), defaultdict[Hashable, deque[int]](deque)
+            for position, row in enumerate(self.after):
+                if position not in taken:
+                    free[describe(row)].append(position)
+            for position, row in enumerate(self.before):
+                if position not in pairs and (candidates := free[describe(row)]):
+                    pairs[position] = candidates.popleft()
+        return pairs
+
+    def _moved(self) -> set[int]:
+        """The old positions of the rows that changed places. Others' rows never do, so ours move around them."""
+        old, new = sorted(self.pairs), sorted(self.pairs, key=self.pairs.__getitem__)
+        runs = tree.differing_runs(list(self._among_others(old)), list(self._among_others(new))) if old != new else []
+        return {old[index] for run, _ in runs for index in run}
+
+    def _among_others(self, positions: list[int]) -> Iterator[tuple[int, int]]:
+        others, kind = 0, self.type.kind
+        for position in positions:
+            yield position, others
+            others += kind is not None and (kind.folder, kind.key(self.before[position])) not in self.held
+
+    def _altered(self) -> Iterator[tuple[Record, Record | None, Record | None]]:
+        """Each old row that was changed, moved or removed; what it became; and its place, if it must return to it."""
+        moved, seen, above = self._moved(), Counter[str](), list[str]()
+        for position, old in enumerate(self.before):
+            new = self.after[self.pairs[position]] if position in self.pairs else None
+            if new is None or position in moved:
+                yield old, new, {"below": above[: -_NEIGHBOURS - 1 : -1], "at": len(above)}
+                continue
+            if new != old:
+                yield old, new, None
+            identity = self._identify(old)
+            seen[identity] += 1
+            above.append(f"{identity}#{seen[identity]}")
+
+    def _step(self, old: Record | None, new: Record | None, place: Record | None, counts: Counter[str]) -> Record:
+        identity = self._identify(new or old or {})
+        step: Record = {"id": identity, "count": counts[identity]} | ({"place": place} if place else {})
+        if old and new:
+            inner = [{name: row[name] for name in row if name in self.type.nested} for row in (old, new)]
+            if inner[0] != inner[1]:
+                parts = {n: _between(old.get(n), new.get(n), (*self.path, n), self.held) for n in inner[0] | inner[1]}
+                step["inside"] = {"fields": {name: part for name, part in parts.items() if part}}
+            old, new = (row | dict.fromkeys(row.keys() & self.type.nested, "") for row in (old, new))
+        if new:
+            step["now"] = hashlib.sha256(_content(new, self.type.ignored)).hexdigest()[:16]
+        return step | ({"was": old} if old and old != new else {})
+
+
+def _content(node: Any, ignored: frozenset[str]) -> bytes:
+    """A row spelt as `pfgitops_content` spells it: without empty fields, or those that pfSense fills in by itself."""
+    if isinstance(node, str):
+        return node.encode()
+    children = sorted(node.items()) if isinstance(node, dict) else [("", item) for item in node]
+    texts = ((name, _content(child, ignored)) for name, child in children if name not in ignored)
+    return b"".join(b"%s:%d:%s" % (name.encode(), len(text), text) for name, text in texts if text)

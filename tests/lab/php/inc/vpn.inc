@@ -1,0 +1,2 @@
+<?php
+/* Scripts that reload the filter load this. The lab has no VPN. */
