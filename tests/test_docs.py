@@ -77,6 +77,7 @@ def test_migrating_takes_over_a_recorded_firewall(follow, make_firewall, cluster
 def test_importing_restarts_nothing(follow, make_firewall, repo):
     """One write records the ownership."""
     firewall = make_firewall(HAND_MADE)
+    firewall.boot()
     repo.publish()
     follow("importing", firewall.env)
 
