@@ -127,7 +127,9 @@ def adopt(repo, env=None):
 
 def test_adoption_changes_only_ownership(repo, make_target):
     """On each target everything is imported, adopted with no restart, and not imported again."""
-    make_target(HAND_MADE)
+    target = make_target(HAND_MADE)
+    if not isinstance(target, ConfigFile):
+        target.boot()  # an apply would start the daemons that are down
     assert "10 entries in manifests, 0 left out: 7 files written." in repo.run("import", "-o", "manifests").out
     assert adopt(repo, SECRETS).cost in (None, (2, 1, {}))
     assert repo.run("import", "-o", "again").out.startswith("Nothing to import")
@@ -138,6 +140,7 @@ def test_a_gui_save_leaves_no_trace(repo, make_firewall):
     """One read of a named firewall gives the same files after every form was saved, and they still adopt."""
     firewall = repo.target = make_firewall(HAND_MADE)
     firewall.add_certificate("abc123", "unused", "example.com")
+    firewall.boot()
     repo.run("import", "-o", "before")
     firewall.gui_resave()
     firewall.reset_counts()
