@@ -340,3 +340,10 @@ def test_sighup_during_the_probes_rolls_back(scene, failing):
         process.send_signal(signal.SIGHUP)
         assert process.wait() == 1
     check(scene, 1)
+
+
+def test_a_take_over_and_an_adoption_are_undone_whole(repo, scene, failing):
+    """The former owner gets its part of the ledger back, and the history forgets the adoption."""
+    commit_entries(repo, web(9090), web(1, "nas"), www(), owner="renamed")
+    repo.run("apply", "--take-over=demo", "--adopt", *failing, code=1)
+    assert (entries(scene.firewall), scene.firewall.get(WAN, 80).text) == (scene.old, "old")
