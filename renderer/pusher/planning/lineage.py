@@ -38,6 +38,13 @@ class Lineage:
                 f"{first_few(undone)}. Merge that commit or rebase on it. To undo them on purpose, use --allow-older."
             )
 
+    def stays_behind(self, left_out: set[str]) -> bool:
+        """Whether these entries keep changes of the last commit applied that this one lacks."""
+        commit, last = self.commit, self.last
+        if not (self.changes and left_out and last and last.commit) or commit.descends_from(last.commit):
+            return False
+        return bool(changes_lacking(commit, last.commit, self.owner, left_out))
+
     def guard_renamed(self, ledger: Ledger) -> None:
         """Refuse to leave behind the entries of an owner whose fragments this folder used to hold.
 

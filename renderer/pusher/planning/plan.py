@@ -55,18 +55,19 @@ def make_plan(request: PlanRequest, state: FirewallState, firewall: str) -> Plan
     if not options.allow_deletes:
         guards.guard_deletes(changes, reconciler.owned_before, refusals)
         guards.guard_adopted(changes, reconciler.history.adopted, refusals)
+    recorded = (commit.id, commit.time) if commit else ("", 0)
     if commit:
         lineage = Lineage(commit, reconciler.owner, last, changes, refusals, Where(problems))
         lineage.guard_renamed(ledger)
         if not options.allow_older:
             lineage.guard_older()
+            if last and lineage.stays_behind(reconciler.left_out):
+                recorded = last.commit, last.time  # or the next apply of this branch would pass the guard
     for service in restarts:
         if state.services[service].pending and not options.allow_pending:
             refusals.error(pending_message(service))
     if changes:
-        ledger[reconciler.owner] = OwnerLedger(
-            commit.id if commit else "", commit.time if commit else 0, reconciler.owned
-        )
+        ledger[reconciler.owner] = OwnerLedger(*recorded, reconciler.owned)
         write_ledger(after, ledger)
         write_history(after, ledger, reconciler.owner, reconciler.history)
     description = f"pfgitops: {reconciler.owner} at commit {commit.id if commit else 'unknown'}"

@@ -32,6 +32,8 @@ class Reconciler:
     changes: list[Change] = field(default_factory=list)
     considered: set[tuple[str, str]] = field(default_factory=set)
     """The entries that are wanted or ours, less those that `--only` or `--skip` leave out."""
+    left_out: set[str] = field(default_factory=set)
+    """The names of the entries that they do leave out."""
 
     def __post_init__(self) -> None:
         self.owner, self.options = self.request.fragments.owner, self.request.options
@@ -82,7 +84,9 @@ class Reconciler:
                 if not spellings & self.skips and kind.service in (self.options.only or [kind.service]):
                     self.considered.add((kind.folder, key))
                     self._reconcile(inventory, key, entries.get(key))
-                elif (kind.folder, key) in self.origins:
+                    continue
+                self.left_out.add(kind.entry_name(key))
+                if (kind.folder, key) in self.origins:
                     self.changes.append(Change("own", kind, key, {}, {}, remark=self.origins[kind.folder, key]))
         for inventory in inventories.values():
             self._finish(inventory)

@@ -99,6 +99,19 @@ def test_a_stale_branch_is_refused(repo, applied, stale, undone):
     repo.apply("--allow-deletes", "--allow-older")
 
 
+@pytest.mark.parametrize("scope", [("--only", "unbound"), ("--skip", "haproxy/backends/web")])
+def test_applying_part_of_a_stale_branch_keeps_the_rest_guarded(repo, target, scope):
+    """The entry that was left out still has main's change, which the whole branch would undo."""
+    repo.git("branch", "stale")
+    repo.publish(pools(web=9090))
+    repo.apply()
+    repo.git("checkout", "-q", "stale")
+    repo.publish(declared(pool("web"), {"type": "dns-host", "hostname": "a.example.com", "addresses": ["192.0.2.7"]}))
+    assert "1 to add" in repo.apply(*scope).out
+    assert "would undo its changes to haproxy/backends/web." in refused(repo, code=4)
+    assert port_of(target) == 9090
+
+
 @pytest.mark.usefixtures("target")
 def test_a_stale_branch_is_refused_after_main_moved_the_folder(repo):
     """The marker files say which folder is the owner's in each commit."""
