@@ -25,7 +25,9 @@ def facts(config: Record) -> Iterator[Fact]:
     frontends = tree.rows(config, *FRONTEND.path)
     for name in map(FRONTEND.key, frontends):
         yield Fact(FRONTEND, name, f"frontend {name}", "as saved")
-        yield Fact(FRONTEND, name, "a deleted frontend", None)
+    for kind in (BACKEND, FRONTEND):  # a revert may leave the owner with backends alone
+        for row in tree.rows(config, *kind.path):
+            yield Fact(kind, kind.key(row), "a deleted frontend", None)
     used = {name for row in frontends if row.get("status") == "active" for name in _backend_names(row)}
     backends = {BACKEND.key(row): row for row in reversed(tree.rows(config, *BACKEND.path))}
     by_family = any(row.get("transparent_clientip") == "yes" for row in backends.values())

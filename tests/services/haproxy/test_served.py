@@ -230,3 +230,16 @@ def test_a_failed_restart_shows_its_cause(repo, start):
     error = repo.run("apply", code=1).err
     assert "cannot bind socket" in error
     assert "is DOWN" not in error
+
+
+def test_a_revert_that_removes_the_only_frontend_is_seen(repo, start):
+    """The owner then has only a backend, while the frontend still answers."""
+    firewall = start(declared(pool("web")))
+    saved = firewall.config_path.read_text()
+    move(repo, site(8080))
+    firewall.config_path.write_text(saved)
+    (firewall.tmp_path / "config.cache").unlink(missing_ok=True)
+    repo.publish(declared(pool("web")))
+    assert "a deleted frontend is still served (www)" in repo.run("plan", "--exit-code", code=3).out
+    assert repo.apply().cost == (2, 0, {"haproxy": 1})
+    assert "web_ipvANY" not in admin(firewall, "show servers state")
