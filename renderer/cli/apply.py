@@ -12,7 +12,6 @@ from renderer.pusher.planning.options import PlanOptions
 
 if TYPE_CHECKING:
     from renderer.errors import Problems
-    from renderer.pusher.planning.plan import Plan
 
 _EXAMPLES = """\b
 Examples:
@@ -66,7 +65,7 @@ def apply(
     options: PlanOptions,
 ) -> None:
     """Apply the committed fragments, and restart the services whose entries change."""
-    from renderer.cli.pushing import choose_targets, load_plan_request, roll_out, show_plans
+    from renderer.cli.pushing import choose_targets, load_plan_request, refuse_while_unconfirmed, roll_out, show_plans
     from renderer.errors import PfgitopsError
     from renderer.pusher.applying.firewall import Checks
     from renderer.pusher.applying.probes import read_probes
@@ -79,7 +78,7 @@ def apply(
     checks = Checks(read_probes(probes, problems), probe_timeout, confirm_within)
     targets = choose_targets(target, problems)
     plans = show_plans(load_plan_request(folder, rev, options, targets[0], problems), targets, problems)
-    _refuse_while_unconfirmed(plans)
+    refuse_while_unconfirmed(plans)
     idle = all(plan.is_empty for plan in plans)
     if idle and len(targets) == 1:
         return
@@ -93,16 +92,3 @@ def _confirmed() -> bool:
 
     with progress.paused():
         return click.confirm("Apply this?", err=True)
-
-
-def _refuse_while_unconfirmed(plans: "list[Plan]") -> None:
-    """Even an empty plan is refused, since the entries that it found may yet be undone."""
-    from renderer.errors import GuardError, Problem
-
-    refusals = [
-        Problem("error", unconfirmed.refusal(), plan.report.firewall if len(plans) > 1 else "")
-        for plan in plans
-        if (unconfirmed := plan.transaction.before.unconfirmed)
-    ]
-    if refusals:
-        raise GuardError(*refusals)

@@ -13,7 +13,7 @@ import click
 
 from renderer.cli.console import handling, print_line, print_result, report
 from renderer.cli.options import TargetOptions
-from renderer.errors import PfgitopsError, Problems, Where, counted, escape_for_log, fatal
+from renderer.errors import GuardError, PfgitopsError, Problem, Problems, Where, counted, escape_for_log, fatal
 from renderer.fragments.folder import read_folder
 from renderer.fragments.git import Commit, find_commit
 from renderer.fragments.reader import read_fragments
@@ -128,3 +128,14 @@ def roll_out(rollout: "Rollout") -> None:
         print_line(escape_for_log(str(result)))
     if error := rollout.error():
         raise error
+
+
+def refuse_while_unconfirmed(plans: list[Plan]) -> None:
+    """Even an empty plan is refused, since the entries that it found may yet be undone."""
+    refusals = [
+        Problem("error", unconfirmed.refusal(), plan.report.firewall if len(plans) > 1 else "")
+        for plan in plans
+        if (unconfirmed := plan.transaction.before.unconfirmed)
+    ]
+    if refusals:
+        raise GuardError(*refusals)

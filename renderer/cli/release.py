@@ -44,7 +44,7 @@ def release(
     """Give up ownership of entries, and leave them on the firewall."""
     from renderer.cli import progress
     from renderer.cli.console import print_result
-    from renderer.cli.pushing import choose_targets, gather_plans, roll_out
+    from renderer.cli.pushing import choose_targets, gather_plans, refuse_while_unconfirmed, roll_out
     from renderer.errors import PfgitopsError, escape_for_log
     from renderer.pusher.applying.firewall import Checks
     from renderer.pusher.applying.rollout import Rollout
@@ -55,6 +55,7 @@ def release(
     targets = choose_targets(target, problems)
     request = ReleaseRequest(_fragments(folder), names)
     plans, obstacle = gather_plans(partial(plan_release, request), targets, problems)
+    refuse_while_unconfirmed(plans)
     if obstacle:
         raise obstacle
     print_result("\n".join(escape_for_log(line) for plan in plans for line in _lines(plan, everything=everything)))

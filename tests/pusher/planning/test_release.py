@@ -156,3 +156,14 @@ def test_on_a_terminal_a_release_asks_first(repo, make_file, flags, typed, code)
     os.close(keyboard)
     os.close(terminal)
     assert (done.returncode, "demo" in read_ledger(target.config())) == (code, bool(code))
+
+
+def test_a_release_is_refused_while_an_apply_awaits_confirmation(repo, firewall, monkeypatch):
+    """There seems to be nothing to release, but the undo of the take-over would give the entries back."""
+    repo.publish(declared(pool("web")))
+    repo.apply()
+    repo.publish(declared(pool("web")), settings={"controller-id": "prod"})
+    monkeypatch.setattr("renderer.pusher.targets.live.follow_up.LiveFollowUp.confirm", lambda _: None)
+    repo.run("apply", "--take-over", "demo", "--confirm-within=60")
+    repo.git("checkout", "-q", "HEAD~1")
+    assert "awaits confirmation" in repo.run("release", "--all", code=4).err
