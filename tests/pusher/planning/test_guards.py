@@ -53,12 +53,16 @@ def test_drift_also_stops_a_removal_and_a_deleted_entry_is_drift(repo, make_file
 
 
 def test_an_edit_that_equals_the_fragment_is_not_drift(repo, firewall):
-    """Only the ledger changes, so nothing restarts."""
+    """It needs no flag. HAProxy restarts only because the edit was saved and never served."""
     repo.publish(site())
     repo.apply()
     edit(firewall, "<port>8080", "<port>9090")
     repo.publish(site(9090))
-    assert repo.apply().cost == (2, 1, {})
+    result = repo.apply()
+
+    assert "1 to record as ours" in result.out
+    assert "is 192.0.2.10:8080, but should be 192.0.2.10:9090" in result.out
+    assert result.cost == (2, 1, {"haproxy": 1})
 
 
 def test_a_gui_save_that_changes_nothing_is_not_drift(repo, firewall):

@@ -52,6 +52,7 @@ def test_a_hand_made_entry_is_refused_until_adopted(repo, make_either):
 def test_adopting_an_equal_entry_restarts_nothing(repo, make_firewall):
     """Only the ledger changes."""
     firewall = repo.target = make_firewall(HAND_MADE)
+    firewall.boot()
     before = backends(firewall)
     repo.publish(declared(pool("nas")))
     assert repo.apply("--adopt").cost == (2, 1, {})

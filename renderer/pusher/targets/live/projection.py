@@ -29,6 +29,8 @@ def whole_projection() -> Record:
 
 
 def _merge(first: Any, second: Any) -> Any:
-    if first is True or second is True:
-        return True
-    return first | {key: _merge(first[key], value) if key in first else value for key, value in second.items()}
+    if isinstance(first, bool) or isinstance(second, bool):
+        return first is True or second is True or first or second
+    merged = first | {key: _merge(first[key], value) if key in first else value for key, value in second.items()}
+    # A read takes a named key's part in place of that of `*`, so the former must hold the latter.
+    return {key: _merge(value, merged["*"]) if "*" in merged and key != "*" else value for key, value in merged.items()}

@@ -76,17 +76,16 @@ def test_characters_that_mean_something_to_regexes_or_haproxy_are_plain_text(edg
 @pytest.mark.parametrize("first", [0, 1])
 def test_interleaved_ingresses_route_alike_in_either_order(edge, first):
     """No order of frontends could put /a/b between /a and /a/b/c."""
-    both = [
-        ingress("apps/outer", "example.com/a", "example.com/a/b/c"),
+    outer = f"{'az'[first]}-outer"  # our frontends stand in the order of their names
+    edge.route(
+        ingress(f"apps/{outer}", "example.com/a", "example.com/a/b/c"),
         ingress("apps/inner", "example.com/a/b", **to("two")),
-    ]
-    edge.route(both[first])
-    edge.route(*both)
+    )
 
     order = [
         row["name"] for row in tree.rows(edge.firewall.config(), "installedpackages", "haproxy", "ha_backends", "item")
     ]
-    assert order[-1] == ("web-apps-inner-demo", "web-apps-outer-demo")[first]
+    assert order[-1] == ("web-apps-inner-demo", "web-apps-z-outer-demo")[first]
     assert [edge.http("example.com", path) for path in ("/a/x", "/a/b/x", "/a/b/c/x")] == ["one", "two", "one"]
 
 
