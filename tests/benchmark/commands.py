@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 from unittest import mock
@@ -54,12 +55,13 @@ class Workload:
         self.firewall = Firewall(folder / "firewall", EMPTY_FIREWALL)
         self.changes = count(1)
         self.traffic = {}
+        self.haproxy_seconds = 0
 
     def pfgitops(self, *arguments):
         return run([*PFGITOPS, *arguments], cwd=self.repo.path, env=ENVIRONMENT | self.firewall.env)
 
     def measure(self, rounds):
-        """Everything but HAProxy's own check and reload, which are left out."""
+        """The cost of each command. HAProxy's own check and reload run, but their time is taken off."""
         live = ("render", "--live", "--kubeconfig", self.cluster.kubeconfig)
         kubectl = [
             require("kubectl"),
@@ -70,8 +72,8 @@ class Workload:
         ]
         self.firewall.boot()
         with (
-            mock.patch.object(HAProxy, "check", return_value=(0, ["Configuration file is valid"])),
-            mock.patch.object(HAProxy, "restart", return_value=(0, [])),
+            mock.patch.object(HAProxy, "check", self._timed(HAProxy.check)),
+            mock.patch.object(HAProxy, "restart", self._timed(HAProxy.restart)),
         ):
             empty = self._prepare(live)
             return in_turns(
@@ -84,6 +86,15 @@ class Workload:
                 plan=lambda: self._counted("plan", "--rev", "HEAD", "--exit-code"),
                 apply=self._apply_one_change,
             )
+
+    def _timed(self, step):
+        def timed(*arguments, **options):
+            start = time.perf_counter()
+            result = step(*arguments, **options)
+            self.haproxy_seconds += time.perf_counter() - start
+            return result
+
+        return timed
 
     def _prepare(self, live):
         self.repo.write("pfgitops.yaml", {"controller-id": "bench", "snapshot": "cluster.yaml", "plugins": PLUGINS})
@@ -110,9 +121,10 @@ class Workload:
 
     def _counted(self, *arguments):
         self.firewall.reset_counts()
+        self.haproxy_seconds = 0
         cost = self.pfgitops(*arguments)
         self.traffic[arguments[0]] = (self.firewall.calls, sum(self.firewall.request_sizes))
-        return cost
+        return cost._replace(seconds=cost.seconds - self.haproxy_seconds)
 
     def close(self):
         self.firewall.stop()
