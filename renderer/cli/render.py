@@ -13,6 +13,7 @@ from renderer.cli.options import PATH, cluster_options, config_option, files_opt
 
 if TYPE_CHECKING:
     from renderer.cli.watching import Prepared
+    from renderer.cluster.watch import Watches
     from renderer.errors import Problems
 
 _EXAMPLES = """\b
@@ -86,14 +87,14 @@ def _check_usage(options: RenderOptions) -> None:
         raise click.UsageError("--watch reads its input again and again, so that cannot be standard input.")
 
 
-def _prepare(options: RenderOptions, problems: "Problems") -> "Prepared":
+def _prepare(options: RenderOptions, problems: "Problems", watches: "Watches | None" = None) -> "Prepared":
     from renderer.project.output import prepare_output
     from renderer.project.rendering import RenderInputs, live_observer
     from renderer.project.settings import load_settings
 
     settings = load_settings(options.config, problems)
     snapshot = settings.snapshot if settings and not options.files else None
-    observer = live_observer(options.kubeconfig, options.context) if options.live else None
+    observer = live_observer(options.kubeconfig, options.context, watches) if options.live else None
     rendering = RenderInputs(settings, options.files, observer, snapshot, options.keep_going).render(problems)
     update, extra = prepare_output(rendering, options.output, snapshot if options.live else None, problems)
     return update, extra, len(rendering.entries)
@@ -109,7 +110,7 @@ def _watch(options: RenderOptions, problems: "Problems") -> int:
 
         settings = load_settings(options.config, problems)
         problems.clear()  # the first render finds them again
-        loop = Loop(partial(_prepare, options), options.command, options.settle or 2, options.max_wait or 30)
-        with watching(Api(options.kubeconfig, options.context), with_configuration=settings is None) as changes:
-            loop.run(changes)
+        with watching(Api(options.kubeconfig, options.context), with_configuration=settings is None) as watches:
+            prepare = partial(_prepare, options, watches=watches)
+            Loop(prepare, options.command, options.settle or 2, options.max_wait or 30).run(watches.changes)
     return 0

@@ -50,7 +50,7 @@ def snapshot(
     settings = load_settings(config, problems)
     path = None if str(output) == "-" else output or (settings.snapshot if settings else None)
     observer: Observer = (
-        (lambda found, _: read_manifests(files, found)) if files else live_observer(kubeconfig, context)
+        (lambda found, *_: read_manifests(files, found)) if files else live_observer(kubeconfig, context)
     )
     observed = RenderInputs(settings, (), observer, path, keep_going).render(problems).observed
     content = snapshot_text(observed).encode()

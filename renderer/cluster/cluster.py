@@ -1,6 +1,6 @@
 """The objects of one cluster, and the kinds that are read."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Self, TypeVar
 
@@ -10,15 +10,22 @@ from renderer.cluster.kinds.gateway_api import GATEWAY_TYPES
 
 T = TypeVar("T", bound=KubeObject)
 CORE_TYPES: tuple[type[KubeObject], ...] = (ConfigMap, Ingress, Node, Service)
-TYPES = (*CORE_TYPES, *GATEWAY_TYPES)
+# These are in the snapshot wherever the cluster serves them, whichever plugins are on.
+STANDARD_TYPES = (*CORE_TYPES, *GATEWAY_TYPES)
+# These are listed, watched and kept only while an enabled plugin names them in its `reads`.
+ON_DEMAND_TYPES: tuple[type[KubeObject], ...] = ()
+TYPES = (*STANDARD_TYPES, *ON_DEMAND_TYPES)
+# The kinds that are needed, given the objects that are known so far.
+Demand = Callable[["Cluster"], Collection[type[KubeObject]]]
 
 
 @dataclass(frozen=True)
 class Cluster:
-    """Objects by their subjects. `no_gateway_api` says why a live read could not list those kinds, and the fix."""
+    """Objects by their subjects. A live read also gives the kinds that were `unserved` or `forbidden`."""
 
     objects: dict[str, KubeObject] = field(default_factory=dict)
-    no_gateway_api: str = ""
+    unserved: frozenset[type[KubeObject]] = frozenset()
+    forbidden: frozenset[type[KubeObject]] = frozenset()
 
     @classmethod
     def of(cls, objects: Iterable[KubeObject]) -> Self:

@@ -2,15 +2,16 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from http import HTTPStatus
 from typing import TypeVar
 
 from renderer.cluster.api import Api, ApiError
-from renderer.cluster.cluster import CORE_TYPES, Cluster
+from renderer.cluster.cluster import CORE_TYPES, STANDARD_TYPES, TYPES, Cluster, Demand
+from renderer.cluster.discovery import Discovery
 from renderer.cluster.kinds.base import KubeObject
 from renderer.cluster.kinds.core import DECLARATIVE_LABEL, ConfigMap
-from renderer.cluster.kinds.gateway_api import GATEWAY_TYPES, GROUP, Gateway
-from renderer.errors import Problems, Where
+from renderer.errors import Problems
 from renderer.shapes import Record
 
 T = TypeVar("T")
@@ -18,60 +19,43 @@ PAGE_SIZE = 500
 _RESTARTS = 3
 
 
-def read_live(api: Api, problems: Problems, *, with_configuration: bool = False) -> Cluster:
-    """Every object that we use. `with_configuration` also looks for the controller's ConfigMap, which has no label."""
-    objects = []
-    for kind in CORE_TYPES:
-        objects += _list(api, kind, list_path(kind), list_query(kind, with_configuration=with_configuration), problems)
+def read_live(
+    api: Api, problems: Problems, *, with_configuration: bool = False, demand: Demand = lambda _: ()
+) -> Cluster:
+    """The objects of the standard kinds, and of those that `demand` asks for in view of what has been read.
+
+    `with_configuration` also looks for the controller's ConfigMap, which has no label.
+    """
+    cluster, discovery, pending, done = Cluster(), Discovery(api), list(STANDARD_TYPES), set()
+    while pending:
+        for kind in pending:
+            query = list_query(kind, with_configuration=with_configuration)
+            cluster = _with_kind(cluster, kind, discovery, partial(_list, api, kind, query=query, problems=problems))
+        done.update(pending)
+        needed = demand(cluster)
+        pending = [kind for kind in TYPES if kind in needed and kind not in done]
+    return cluster
+
+
+def _with_kind(
+    cluster: Cluster, kind: type[KubeObject], discovery: Discovery, read: Callable[[str], list[KubeObject]]
+) -> Cluster:
+    """The cluster with all objects of a kind, or with the reason for none. Of namesakes, the current group's stays."""
     try:
-        served = gateway_paths(api)
-        objects += [obj for kind, path in served.items() for obj in _list(api, kind, path, {}, problems)]
+        paths = [path for group in reversed(kind.groups()) if (path := discovery.path(kind, group))]
+        listed = Cluster.of(found for path in paths for found in read(path))
     except ApiError as error:
-        if error.status != HTTPStatus.FORBIDDEN:
+        if error.status != HTTPStatus.FORBIDDEN or kind in CORE_TYPES:
             raise
-        reason = (
-            f"this user may not list Gateway API objects. Allow that in {GROUP}, as the RBAC that pfgitops ships does"
-        )
-        Where(problems).warn(f"{reason}, to have them in the snapshot.")
-        return replace(Cluster.of(objects), no_gateway_api=reason)
-    reason = "" if Gateway in served else "the cluster does not serve Gateway API. Install its CRDs"
-    return replace(Cluster.of(objects), no_gateway_api=reason)
-
-
-def list_path(kind: type[KubeObject], version: str = "") -> str:
-    """Where the API lists a kind, across namespaces."""
-    version = version or kind.API_VERSIONS[0]
-    return f"/{'apis' if '/' in version else 'api'}/{version}/{kind.PLURAL}"
+        return replace(cluster, forbidden=cluster.forbidden | {kind})
+    if not paths:
+        return replace(cluster, unserved=cluster.unserved | {kind})
+    return replace(cluster, objects=cluster.objects | listed.objects)
 
 
 def list_query(kind: type[KubeObject], *, with_configuration: bool) -> dict[str, str]:
     """What narrows the list of a kind."""
     return {"labelSelector": "=".join(DECLARATIVE_LABEL)} if kind is ConfigMap and not with_configuration else {}
-
-
-def gateway_paths(api: Api) -> dict[type[KubeObject], str]:
-    """Where the cluster lists each Gateway API kind that it serves. Discovery needs no rights, unlike a list."""
-    served = {
-        (version, row.get("name"))
-        for version in (row.get("groupVersion") for row in _discover(api, GROUP, "versions"))
-        for row in _discover(api, str(version), "resources")
-    }
-    return {
-        kind: list_path(kind, version)
-        for kind in GATEWAY_TYPES
-        for version in reversed(kind.API_VERSIONS)  # so that the newest is the one that stays
-        if (version, kind.PLURAL) in served
-    }
-
-
-def _discover(api: Api, name: str, key: str) -> list[Record]:
-    try:
-        rows = api.get(f"/apis/{name}", {}).get(key)
-    except ApiError as error:
-        if error.status != HTTPStatus.NOT_FOUND:
-            raise
-        return []
-    return [row for row in rows if isinstance(row, dict)] if isinstance(rows, list) else []
 
 
 def _list(api: Api, kind: type[KubeObject], path: str, query: dict[str, str], problems: Problems) -> list[KubeObject]:

@@ -4,14 +4,15 @@ import json
 import logging
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from http import HTTPStatus
 
 from renderer.cluster.api import Api, ApiError
-from renderer.cluster.cluster import CORE_TYPES, TYPES
+from renderer.cluster.cluster import CORE_TYPES, STANDARD_TYPES
+from renderer.cluster.discovery import Discovery
 from renderer.cluster.kinds.base import KubeObject
-from renderer.cluster.live import gateway_paths, list_path, list_query
+from renderer.cluster.live import list_query
 from renderer.errors import PfgitopsError, Problems, quoted
 from renderer.shapes import Record
 
@@ -41,34 +42,49 @@ class Changes:
             changed = left > 0 and self._changed.wait(min(quiet, left))
 
 
+class Watches:
+    """The watches of one cluster, each in a thread that ends with its current request."""
+
+    def __init__(self, api: Api, *, with_configuration: bool) -> None:
+        self.api, self.with_configuration = api, with_configuration
+        self.changes, self.stop = Changes(), threading.Event()
+        self.needed: set[type[KubeObject]] = set()
+        self._started: set[type[KubeObject]] = set()
+
+    def follow(self, needed: Collection[type[KubeObject]]) -> None:
+        """Watch these kinds, which the plugins need, as well as the standard ones."""
+        self.needed = {*CORE_TYPES, *needed}
+        for kind in {*STANDARD_TYPES, *needed} - self._started:
+            self._started.add(kind)
+            for group in kind.groups()[:1] if kind in CORE_TYPES else kind.groups():
+                threading.Thread(target=_Watch(self, kind, group).run, daemon=True).start()
+
+
 @contextmanager
-def watching(api: Api, *, with_configuration: bool) -> Iterator[Changes]:
-    """Watch every kind that rendering reads, each in a thread that ends with its current request."""
-    changes, stop = Changes(), threading.Event()
-    for kind in TYPES:
-        query = list_query(kind, with_configuration=with_configuration)
-        threading.Thread(target=_Watch(api, kind, query, changes, stop).run, daemon=True).start()
+def watching(api: Api, *, with_configuration: bool) -> Iterator[Watches]:
+    """Watch the standard kinds, and any others that `follow` is given."""
+    watches = Watches(api, with_configuration=with_configuration)
+    watches.follow(())
     try:
-        yield changes
+        yield watches
     finally:
-        stop.set()
+        watches.stop.set()
 
 
 class _Watch:
-    def __init__(
-        self, api: Api, kind: type[KubeObject], query: dict[str, str], changes: Changes, stop: threading.Event
-    ) -> None:
-        self.api, self.kind, self.changes, self.stop = api, kind, changes, stop
+    def __init__(self, watches: Watches, kind: type[KubeObject], group: str) -> None:
+        self.watches, self.kind, self.group = watches, kind, group
+        self.api, self.changes, self.stop = watches.api, watches.changes, watches.stop
+        query = list_query(kind, with_configuration=watches.with_configuration)
         self.query = query | {"watch": "true", "allowWatchBookmarks": "true", "timeoutSeconds": str(_WATCH_SECONDS)}
         self.version = ""
         self.known: dict[str, KubeObject | None] = {}
-        self.failures = 0
+        self.failures, self.reported = 0, False
 
     def run(self) -> None:
         while not self.stop.is_set():
             try:
-                path = list_path(self.kind) if self.kind in CORE_TYPES else gateway_paths(self.api).get(self.kind)
-                if path:
+                if path := Discovery(self.api).path(self.kind, self.group):
                     self._follow(path)
                 else:
                     self.stop.wait(_LONGEST_PAUSE)  # its definition may be installed later
@@ -80,7 +96,8 @@ class _Watch:
         self.version = ""
         if getattr(error, "status", 0) == HTTPStatus.GONE:
             return
-        if not (self.failures or self.stop.is_set()):
+        if self.kind in self.watches.needed and not (self.reported or self.stop.is_set()):
+            self.reported = True
             log.warning("the watch of %s failed, and will be tried again: %s", self.kind.PLURAL, error)
         self.failures += 1
 
@@ -98,7 +115,7 @@ class _Watch:
                 self._take(*self._event(line))
                 if self.stop.is_set():
                     return
-        self.failures = 0
+        self.failures, self.reported = 0, False
 
     def _event(self, line: bytes) -> tuple[str, Record]:
         try:
@@ -106,7 +123,7 @@ class _Watch:
             action, raw = event["type"], event["object"]
             if action == "ERROR":
                 raise ApiError(f"the cluster ended it with {quoted(raw.get('message'))}.", raw.get("code"))
-            self.version, self.failures = raw["metadata"]["resourceVersion"], 0
+            self.version, self.failures, self.reported = raw["metadata"]["resourceVersion"], 0, False
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             raise ApiError(f"{self.api.host} sent something that is no event. Check any proxy before it.") from None
         return action, raw

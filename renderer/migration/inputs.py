@@ -59,9 +59,10 @@ class MigrationInputs:
 
     def read_cluster(self, api: "Api", problems: Problems) -> None:
         from renderer.cluster import live  # noqa: PLC0415 - the kubernetes package is slow to import
+        from renderer.cluster.discovery import list_path  # noqa: PLC0415
 
         self.cluster = live.read_live(api, problems)
-        for document in live.read_list(api, ConfigMap, live.list_path(ConfigMap), {}, _controller_documents):
+        for document in live.read_list(api, ConfigMap, list_path(ConfigMap), {}, _controller_documents):
             self._keep(document)
 
     def read_files(self, paths: Sequence[Path], problems: Problems) -> None:

@@ -1,7 +1,9 @@
 """The plugins, in the order in which they run, and the settling of what they ask for."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
+from renderer.cluster.cluster import Cluster
+from renderer.cluster.kinds.base import KubeObject
 from renderer.errors import Problem, Problems
 from renderer.pfsense.kinds import Entry
 from renderer.plugins.build.dns import claim_names
@@ -33,6 +35,11 @@ PLUGINS = {
         METALLB,
     )
 }
+
+
+def needed_kinds(enabled: Iterable[str], cluster: Cluster) -> set[type[KubeObject]]:
+    """The kinds, beyond the core ones, that these plugins need in order to render this cluster."""
+    return {kind for name in enabled for kind in PLUGINS[name].reads(cluster)}
 
 
 def run_plugins(context: RenderContext) -> list[Entry]:
@@ -85,6 +92,7 @@ def _problems_without_templates(context: RenderContext, step: Callable[[RenderCo
 def _run_sources(context: RenderContext) -> None:
     for name, plugin in PLUGINS.items():
         if name in context.plugins:
+            plugin.check_access(context)
             plugin.run(context.plugins[name], context)
 
 

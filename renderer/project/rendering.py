@@ -1,11 +1,13 @@
 """From inputs to entries, and to the snapshot that gives them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from renderer.cluster.cluster import Cluster
+from renderer.cluster.cluster import ON_DEMAND_TYPES, Cluster, Demand
+from renderer.cluster.kinds.base import KubeObject
 from renderer.cluster.kinds.core import ConfigMap
 from renderer.cluster.manifests import read_manifests
 from renderer.cluster.snapshot import read_snapshot, with_remembered_address
@@ -14,21 +16,31 @@ from renderer.fragments.overrides import Overrides
 from renderer.fragments.templates import Templates
 from renderer.pfsense.kinds import Entry
 from renderer.plugins.model.context import RenderContext
-from renderer.plugins.registry import run_plugins
+from renderer.plugins.registry import needed_kinds, run_plugins
 from renderer.project.passwords import refuse_passwords
 from renderer.project.settings import Settings, settings_among
 
-# Reads the cluster afresh. It is told whether the controller's ConfigMap is wanted too.
-Observer = Callable[[Problems, bool], Cluster]
+if TYPE_CHECKING:
+    from renderer.cluster.watch import Watches
+
+# Reads the cluster afresh. It is told whether the controller's ConfigMap is wanted too, and which kinds are needed.
+Observer = Callable[[Problems, bool, Demand], Cluster]
 
 
-def live_observer(kubeconfig: Path | None, context: str | None) -> Observer:
-    """An observer of the live cluster."""
+def live_observer(kubeconfig: Path | None, context: str | None, watches: "Watches | None" = None) -> Observer:
+    """An observer of the live cluster, which has `watches` follow the kinds that turn out to be needed."""
     from renderer.cluster.api import Api  # noqa: PLC0415 - the kubernetes package is slow to import
     from renderer.cluster.live import read_live  # noqa: PLC0415
 
     api = Api(kubeconfig, context)
-    return lambda problems, configuration: read_live(api, problems, with_configuration=configuration)
+
+    def observe(problems: Problems, configuration: bool, demand: Demand) -> Cluster:  # noqa: FBT001
+        cluster = read_live(api, problems, with_configuration=configuration, demand=demand)
+        if watches:
+            watches.follow(demand(cluster))
+        return cluster
+
+    return observe
 
 
 @dataclass(frozen=True)
@@ -63,7 +75,7 @@ class RenderInputs:
         paths, snapshot = (self.files, None) if self.files else (settings.sources, settings.snapshot)
         manifests = read_manifests(paths, problems, may_be_empty=not self.files, snapshot=snapshot)
         from_manifests = len(problems)
-        attempts = _KeepGoing(self, manifests, self._observed(problems))
+        attempts = _KeepGoing(self, manifests, self._observed(manifests, problems))
         if any(not error.subject for error in problems.errors):
             problems.stop_on_errors()  # what a broken file holds would be reported as missing
         if self.keep_going:
@@ -73,9 +85,18 @@ class RenderInputs:
             ]
         return attempts.settle(problems)
 
-    def _observed(self, problems: Problems) -> Cluster:
+    def _needed(self, manifests: Cluster, observed: Cluster) -> Collection[type[KubeObject]]:
+        cluster = observed.overlaid(manifests)
+        try:
+            return needed_kinds((self.settings or settings_among(cluster, Problems())).plugins, cluster)
+        except PfgitopsError:
+            return ()  # the settings' faults are reported when rendering reads them
+
+    def _observed(self, manifests: Cluster, problems: Problems) -> Cluster:
         if self.observer:
-            observed = self.observer(problems, self.settings is None)
+            observed = self.observer(problems, self.settings is None, partial(self._needed, manifests))
+            unneeded = set(ON_DEMAND_TYPES).difference(self._needed(manifests, observed))
+            observed = replace(observed, objects={o.subject: o for o in observed if type(o) not in unneeded})
         else:
             observed = read_snapshot(self.snapshot, problems) if self.snapshot else Cluster()
         if self.settings is None:

@@ -19,6 +19,13 @@ rules:
   - apiGroups: [gateway.networking.k8s.io]
     resources: [gateways, httproutes, grpcroutes, tlsroutes]
     verbs: [get, list, watch]
+  # The rest are read only for the plugins that need them.
+  - apiGroups: [traefik.io, traefik.containo.us]
+    resources: [ingressroutes, ingressroutetcps]
+    verbs: [get, list, watch]
+  - apiGroups: [externaldns.k8s.io]
+    resources: [dnsendpoints]
+    verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -8,8 +8,8 @@ from itertools import count
 from unittest import mock
 
 from renderer import yaml_writer
+from renderer.cluster.discovery import list_path
 from renderer.cluster.kinds.core import Ingress, Node, Service
-from renderer.cluster.live import list_path
 from tests.benchmark.measure import in_turns, run
 from tests.benchmark.objects import PLUGINS, generate
 from tests.lab import Firewall, require

@@ -104,7 +104,9 @@ def follow(monkeypatch, *replies):
         requests[-1][1] += 1
 
     api = SimpleNamespace(open=respond, host="https://127.0.0.1", timeout=1)
-    watch._Watch(api, Node, {}, SimpleNamespace(notice=notice), stop).run()  # noqa: SLF001 - without its thread
+    watches = watch.Watches(api, with_configuration=False)
+    watches.changes, watches.stop, watches.needed = SimpleNamespace(notice=notice), stop, {Node}
+    watch._Watch(watches, Node, "").run()  # noqa: SLF001 - without its thread
     return requests
 
 

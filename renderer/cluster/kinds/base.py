@@ -70,6 +70,11 @@ class KubeObject:
     annotation_lines: dict[str, int] = field(default_factory=dict, compare=False)
 
     @classmethod
+    def groups(cls) -> list[str]:
+        """The API groups that have this kind, the current one first. The core group's name is empty."""
+        return list(dict.fromkeys(version.rpartition("/")[0] for version in cls.API_VERSIONS))
+
+    @classmethod
     def is_relevant(cls, _raw: Record, /) -> bool:
         """Whether an object of this kind is of any use to us."""
         return True

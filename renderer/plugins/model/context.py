@@ -1,6 +1,6 @@
 """What plugins are given, and where they put what they make."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from renderer.cluster.cluster import Cluster
@@ -123,11 +123,36 @@ class RenderContext:
 
 @dataclass(frozen=True)
 class Plugin:
-    """A name in the settings, the shape of its options, and the function that does its work."""
+    """A name in the settings, the shape of its options, and the function that does its work.
+
+    `reads` gives the kinds beyond the core ones that it needs, in view of the objects read so far. The cluster must
+    serve the first. Any other may be unserved, since it then has no objects, but none may be forbidden.
+    """
 
     name: str
     options: Struct
     run: Callable[[Record, RenderContext], None]
+    reads: Callable[[Cluster], Sequence[type[KubeObject]]] = lambda _: ()
+
+    def check_access(self, context: RenderContext) -> None:
+        """Report the needed kinds that a live read could not list: taking them for empty would delete entries."""
+        cluster, where = context.cluster, Where(context.problems)
+        kinds = self.reads(cluster)
+        if kinds and kinds[0] in cluster.unserved:
+            where.error(
+                f"{self.name} is on, but the cluster does not serve {_resources(kinds[:1])}. "
+                "Install the CRDs, or turn the plugin off."
+            )
+        if forbidden := [kind for kind in kinds if kind in cluster.forbidden]:
+            where.error(
+                f"{self.name} is on, but this user may not list {_resources(forbidden)}. "
+                "Allow that, as the rbac.yaml of `pfgitops init` does, or turn the plugin off."
+            )
+
+
+def _resources(kinds: Collection[type[KubeObject]]) -> str:
+    """The kinds as RBAC and kubectl name them."""
+    return ", ".join(f"{kind.PLURAL}.{' or .'.join(kind.groups())}".rstrip(".") for kind in kinds)
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
 
-from renderer.cluster.kinds.gateway_api import Gateway, GatewayRoute, TLSRoute
+from renderer.cluster.cluster import Cluster
+from renderer.cluster.kinds.base import KubeObject
+from renderer.cluster.kinds.gateway_api import GATEWAY_TYPES, Gateway, GatewayRoute, TLSRoute
 from renderer.errors import Where, quoted
 from renderer.plugins.build.dns import ADDRESSES, DNS_OPTIONS, SWITCH, TARGET, publish
 from renderer.plugins.build.http.annotations import PROXY_OPTIONS, add_routes
@@ -28,11 +30,7 @@ _Served = dict[Hosts, list[Gateway]]
 
 def _routes(selection: Selection, switch: str) -> Iterator[tuple[GatewayRoute, _Served]]:
     context = selection.context
-    if context.cluster.no_gateway_api:
-        Where(context.problems).error(
-            f"{selection.plugin} is on, but {context.cluster.no_gateway_api}, or turn the plugin off."
-        )
-    elif not context.cluster.all(Gateway):
+    if not (context.cluster.all(Gateway) or Gateway in context.cluster.unserved | context.cluster.forbidden):
         Where(context.problems).warn(
             f"{selection.plugin} is on, but the input has no Gateways. Are the CRDs installed?"
         )
@@ -111,9 +109,19 @@ def _proxy(options: Record, context: RenderContext) -> None:
         add_routes(selection, route, rules, passthrough_only=isinstance(route, TLSRoute))
 
 
+def _reads(_cluster: Cluster) -> tuple[type[KubeObject], ...]:
+    return GATEWAY_TYPES
+
+
 GATEWAY_DNS = Plugin(
-    "pfsense-dns-gateways", Struct(_ROUTE_CHOICE | DNS_OPTIONS, doc="A host override for each route's host."), _dns
+    "pfsense-dns-gateways",
+    Struct(_ROUTE_CHOICE | DNS_OPTIONS, doc="A host override for each route's host."),
+    _dns,
+    _reads,
 )
 GATEWAY_PROXY = Plugin(
-    "haproxy-gateway-proxy", Struct(_ROUTE_CHOICE | PROXY_OPTIONS, doc="Routes each route through HAProxy."), _proxy
+    "haproxy-gateway-proxy",
+    Struct(_ROUTE_CHOICE | PROXY_OPTIONS, doc="Routes each route through HAProxy."),
+    _proxy,
+    _reads,
 )

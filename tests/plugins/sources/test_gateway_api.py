@@ -221,11 +221,11 @@ def test_live_routes_need_the_definitions_and_the_right_to_list_them(repo, clust
     live = ("render", "--live", "--kubeconfig", cluster.reader_kubeconfig)
     repo.write("pfgitops.yaml", {"snapshot": "cluster.yaml", "plugins": {DNS: {"enabled": True}}})
     cluster.grant(rbac.replace("gateways, ", ""))
-    assert "the cluster does not serve Gateway API. Install its CRDs" in repo.run(*live, code=1).err
+    assert "the cluster does not serve gateways.gateway.networking.k8s.io. Install" in repo.run(*live, code=1).err
 
     cluster.apply([definition(kind) for kind in ("Gateway", "HTTPRoute", "TLSRoute")])
     cluster.apply([gateway({}, {"protocol": "TLS"}), route("a.example.com"), route("b.example.com", kind="TLSRoute")])
-    assert "may not list Gateway API objects" in repo.run(*live, code=1).err
+    assert "may not list gateways.gateway.networking.k8s.io. Allow" in repo.run(*live, code=1).err
 
     cluster.grant(rbac)
     repo.run(*live)
