@@ -13,9 +13,12 @@ from renderer.cluster.kinds.base import KubeObject
 from renderer.cluster.kinds.core import DECLARATIVE_LABEL, ConfigMap
 from renderer.errors import PfgitopsError, Problems, Where, closest, quoted
 from renderer.files import read_text
+from renderer.pfsense import tree
 from renderer.shapes import Record
 
 _SUFFIXES = (".yaml", ".yml", ".json")
+SNAPSHOT_FORMAT_KEY = "pfgitops/format"
+_IN_SNAPSHOT = "pfgitops/in-snapshot"  # set on each item of a snapshot, which may be given like a manifest
 _KINDS = {kind.__name__: kind for kind in TYPES}
 
 
@@ -29,6 +32,7 @@ def read_manifests(
         for raw, file in raw_objects(path, problems, snapshot):
             seen = True
             if found := read_object(raw, file, problems):
+                found = replace(found, is_cluster_only=_IN_SNAPSHOT in raw)
                 objects[found.subject] = _reconcile(objects.get(found.subject, found), found, problems)
         if not (seen or may_be_empty or len(problems) > known):
             # Most likely kubectl failed, and rendering nothing would delete everything.
@@ -80,6 +84,7 @@ def unpack(document: Any, where: Where) -> Iterator[Record]:
         # The API's own lists do not repeat the kind in each item.
         implied = {"kind": str(document["kind"]).removesuffix("List"), "apiVersion": document.get("apiVersion")}
         items = document["items"] if isinstance(document["items"], list) else []
+        _mark_snapshot_items(document)
         yield from unpack([implied | i if isinstance(i, dict) and "kind" not in i else i for i in items], where)
     elif document.get("kind") == "Status" and document.get("status") == "Failure":
         where.error(f"is an error from the API server ({quoted(document.get('reason'))}). Fetch the objects again.")
@@ -87,6 +92,12 @@ def unpack(document: Any, where: Where) -> Iterator[Record]:
         yield document
     elif "apiVersion" in document and isinstance(document.get("metadata"), dict):
         where.at("apiVersion", document).error("this object has no `kind`. Add it, in lower case.")
+
+
+def _mark_snapshot_items(document: Record) -> None:
+    if tree.get(document, "metadata", "annotations", SNAPSHOT_FORMAT_KEY):
+        for item in tree.rows(document, "items"):
+            item[_IN_SNAPSHOT] = True
 
 
 def read_object(raw: Record, file: str, problems: Problems) -> KubeObject | None:
@@ -128,7 +139,7 @@ def _misspelt_kind(name: str, version: str) -> str | None:
 def _reconcile(first: KubeObject, second: KubeObject, problems: Problems) -> KubeObject:
     """One object from two copies: a manifest and the cluster's view of it may be given together."""
     if first == second:
-        return first
+        return second if first.is_cluster_only else first
     observed = [copy for copy in (first, second) if copy.status or "creationTimestamp" in copy.body["metadata"]]
     if len(observed) == 1:
         return (second if observed[0] is first else first).completed_by(observed[0])

@@ -6,12 +6,11 @@ from pathlib import Path
 from renderer import yaml_reader, yaml_writer
 from renderer.cluster.cluster import Cluster
 from renderer.cluster.kinds.base import KubeObject
-from renderer.cluster.manifests import read_object, unpack
+from renderer.cluster.manifests import SNAPSHOT_FORMAT_KEY, read_object, unpack
 from renderer.errors import Problems, Where, fatal
 from renderer.files import read_text
 
 FORMAT = "1"
-_FORMAT_KEY = "pfgitops/format"
 _HEADER = "# The cluster as pfgitops last saw it. Refresh it with `pfgitops snapshot`; do not edit it.\n"
 
 
@@ -25,8 +24,8 @@ def read_snapshot(path: Path, problems: Problems) -> Cluster:
     metadata = found[0].get("metadata") if isinstance(found[0], dict) else None
     notes = metadata.get("annotations") if isinstance(metadata, dict) else None
     notes = notes if isinstance(notes, dict) else {}
-    if notes.get(_FORMAT_KEY, FORMAT) != FORMAT:
-        raise fatal(f"has format {notes[_FORMAT_KEY]!r}; this pfgitops reads {FORMAT}. Upgrade pfgitops.", path)
+    if notes.get(SNAPSHOT_FORMAT_KEY, FORMAT) != FORMAT:
+        raise fatal(f"has format {notes[SNAPSHOT_FORMAT_KEY]!r}; this pfgitops reads {FORMAT}. Upgrade pfgitops.", path)
     raws = (raw for document in found for raw in unpack(document, Where(problems, str(path))))
     return Cluster.of(obj for raw in raws if (obj := read_object(raw, str(path), problems)))
 
@@ -34,7 +33,7 @@ def read_snapshot(path: Path, problems: Problems) -> Cluster:
 def snapshot_text(cluster: Cluster) -> str:
     """The file's text."""
     items = [obj.body for obj in sorted(cluster, key=lambda obj: (obj.kind, obj.namespace, obj.name))]
-    metadata = {"annotations": {_FORMAT_KEY: FORMAT}}
+    metadata = {"annotations": {SNAPSHOT_FORMAT_KEY: FORMAT}}
     return _HEADER + yaml_writer.dump({"apiVersion": "v1", "kind": "List", "metadata": metadata, "items": items})
 
 

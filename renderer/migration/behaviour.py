@@ -27,7 +27,7 @@ def find_behaviour(context: RenderContext, entries: list[Entry], findings: Findi
         (f"{name.name}: {name.answer}" for name in context.names if len(name.addresses) > 1),
     )
     findings.differs(
-        "Where two objects claim the same thing, the older now wins. The controller went by their names.",
+        "Where two objects claim one thing, trust, git and age now decide. The controller went by their names.",
         (f"{problem.subject}: {problem.message}" for problem in context.problems if problem.code == "conflict"),
     )
     findings.differs(

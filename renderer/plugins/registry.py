@@ -9,7 +9,7 @@ from renderer.pfsense.kinds import Entry
 from renderer.plugins.build.dns import claim_names
 from renderer.plugins.build.http.frontends import claim_frontends
 from renderer.plugins.model.context import EntryClaim, RenderContext
-from renderer.plugins.policy.enforce import enforce_policy
+from renderer.plugins.policy.enforce import enforce_policy, mark_tenants
 from renderer.plugins.sources.declarative import DECLARATIVE
 from renderer.plugins.sources.gateway_api import GATEWAY_DNS, GATEWAY_PROXY
 from renderer.plugins.sources.ingress import INGRESS_DNS, INGRESS_PROXY
@@ -44,6 +44,7 @@ def needed_kinds(enabled: Iterable[str], cluster: Cluster) -> set[type[KubeObjec
 
 def run_plugins(context: RenderContext) -> list[Entry]:
     """The entries that the enabled plugins make of the cluster, as the templates write them, sorted by name."""
+    mark_tenants(context)
     if context.templates.are_custom:
         claims = _run_with_custom_templates(context)
     else:
@@ -130,9 +131,7 @@ def _winners(claims: list[EntryClaim]) -> list[EntryClaim]:
         if winner.origin is claim.origin:
             claim.where.error(f"{what} is defined twice. Rename or remove one.")
         else:
-            claim.where.warn(
-                f"{what} is also claimed by {winner.origin.subject}, which comes first and wins.", "conflict"
-            )
+            claim.where.warn(f"{what} is also claimed by {winner.origin.as_winner_over(claim.origin)}.", "conflict")
     return [winners[name] for name in sorted(winners)]
 
 
@@ -150,8 +149,10 @@ def _check_against_parents(frontends: list[EntryClaim], faulty: set[str], contex
 
 def _check_listeners(frontends: list[EntryClaim], faulty: set[str]) -> None:
     for first, second, listener in listener_conflicts([claim.entry.record for claim in frontends]):
-        newer, older = frontends[first], frontends[second]
-        if older.origin.subject not in faulty or older.origin is newer.origin:
-            other = f"frontend {older.entry.key!r} of {older.origin.subject}"
-            newer.where.error(f"{other} already listens on {listener}. Use another address or port.")
-            faulty.add(newer.origin.subject)
+        loser, winner = frontends[first], frontends[second]
+        if winner.origin.subject not in faulty or winner.origin is loser.origin:
+            other = f"frontend {winner.entry.key!r} of {winner.origin.subject}"
+            reason = winner.order().advantage_over(loser.order())
+            outcome = "" if winner.origin is loser.origin else f", and wins since {reason}"
+            loser.where.error(f"{other} already listens on {listener}{outcome}. Use another address or port.")
+            faulty.add(loser.origin.subject)

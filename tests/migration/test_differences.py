@@ -124,7 +124,7 @@ def test_ingresses(repo):
     found = points(repo, configuration(PROXY), store(), *objects)
 
     assert under(found, "yield to more specific") == ["Ingress apps/site"]
-    assert [item.partition(":")[0] for item in under(found, "older now wins")] == ["Ingress apps/a-rival"]
+    assert [item.partition(":")[0] for item in under(found, "age now decide")] == ["Ingress apps/a-rival"]
     assert under(found, "solver Ingresses") == ["Ingress apps/solver"]
     assert under(found, "empty annotations") == [f"Ingress apps/site: {PREFIX}enabled"]
 
@@ -141,7 +141,7 @@ def test_conflicts_over_entries_and_names(repo):
 
     found = points(repo, configuration(DECLARATIVE), store(), *objects)
 
-    losers = sorted(item.partition(":")[0] for item in under(found, "older now wins"))
+    losers = sorted(item.partition(":")[0] for item in under(found, "age now decide"))
     assert losers == ["ConfigMap apps/b", "ConfigMap apps/c"]
 
 

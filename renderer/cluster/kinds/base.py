@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any, ClassVar, Self
 
+from renderer.cluster.conflicts import ConflictOrder
 from renderer.errors import Problems, Where, quoted
 from renderer.shapes import ListOf, MapOf, Parsed, Record, Shape, Struct, Text
 
@@ -68,6 +69,8 @@ class KubeObject:
     file: str = field(default="", compare=False)
     line: int = field(default=0, compare=False)
     annotation_lines: dict[str, int] = field(default_factory=dict, compare=False)
+    is_cluster_only: bool = field(default=False, compare=False)
+    is_tenant: bool = field(default=False, compare=False)
 
     @classmethod
     def groups(cls) -> list[str]:
@@ -131,9 +134,18 @@ class KubeObject:
         return f"{self.kind} {self.namespace}/{self.name}" if self.NAMESPACED else f"{self.kind} {self.name}"
 
     @property
-    def conflict_order(self) -> tuple[str, str, str, str]:
-        """The sort key that puts a conflict's winner first: the older, with no creation time counting as newest."""
+    def age_order(self) -> tuple[str, str, str, str]:
+        """The sort key that puts the older object first. One with no creation time counts as the newest."""
         return self.body["metadata"].get("creationTimestamp", "~"), self.namespace, self.name, self.kind
+
+    @property
+    def conflict_order(self) -> ConflictOrder:
+        """The sort key that puts a conflict's winner first."""
+        return ConflictOrder(self.is_tenant, self.is_cluster_only, *self.age_order)
+
+    def as_winner_over(self, loser: "KubeObject") -> str:
+        """How a message names this object as a conflict's winner: `Service apps/shop, which wins since it is older`."""
+        return f"{self.subject}, which wins since {self.conflict_order.advantage_over(loser.conflict_order)}"
 
     def selectable(self) -> dict[str, str]:
         """The fields that the API server lets a field selector test."""

@@ -64,19 +64,20 @@ def is_publishable(name: str, where: Where) -> bool:
 
 
 def claim_names(context: RenderContext) -> None:
-    """Claim the entries for the names. Claims that agree share one; otherwise the oldest object's wins."""
+    """Claim the entries for the names. Claims that agree share one; otherwise `conflict_order` decides."""
     claims: dict[tuple[str, str], list[DnsClaim]] = defaultdict(list)
     for claim in sorted(context.names, key=lambda claim: (claim.origin.conflict_order, bool(claim.alias_of))):
         for service in claim.resolvers:
             claims[service, claim.name].append(claim)
     for (service, name), (winner, *others) in claims.items():
-        agreeing = [other.origin for other in others if other.answer == winner.answer]
+        agreeing = (claim for claim in (winner, *others) if claim.answer == winner.answer)
+        oldest, *younger = sorted(agreeing, key=lambda claim: claim.origin.age_order)
         for loser in (other for other in others if other.answer != winner.answer):
-            who = "itself" if loser.origin is winner.origin else f"{winner.origin.subject}, which comes first"
+            who = "itself" if loser.origin is winner.origin else winner.origin.as_winner_over(loser.origin)
             loser.where.warn(
                 f"{name} is also claimed by {who}; it points to {winner.answer}, not {loser.answer}.", "conflict"
             )
-        _claim(context, service, winner, agreeing)
+        _claim(context, service, oldest, (claim.origin for claim in younger))
 
 
 def _claim(context: RenderContext, service: str, claim: DnsClaim, agreeing: Iterable[KubeObject]) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from renderer.cluster.cluster import Cluster
+from renderer.cluster.conflicts import ConflictOrder
 from renderer.cluster.kinds.base import KubeObject
 from renderer.errors import Problems, Where
 from renderer.pfsense.kinds import Entry, Kind
@@ -17,13 +18,13 @@ from renderer.shapes import Record, Struct
 
 @dataclass(frozen=True)
 class EntryClaim:
-    """An entry that an object asks for. Of several with one name, the oldest object's is rendered."""
+    """An entry that an object asks for. Of several with one name, the first in `order` is rendered."""
 
     entry: Entry
     origin: KubeObject
     where: Where
 
-    def order(self) -> tuple[str, ...]:
+    def order(self) -> ConflictOrder:
         """The key that sorts the winner of a conflict first."""
         return self.origin.conflict_order
 

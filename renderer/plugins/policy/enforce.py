@@ -1,12 +1,22 @@
 """Checking what the plugins made against the policy."""
 
+from dataclasses import replace
+
 from renderer.cluster.kinds.core import ConfigMap, Service
 from renderer.plugins.model.context import EntryClaim, RenderContext
 from renderer.plugins.model.matching import ALL_HOSTS
 from renderer.plugins.model.proxied import ProxiedObject
-from renderer.plugins.policy.permit import Permit
+from renderer.plugins.policy.permit import Permit, is_trusted_namespace
 from renderer.services.haproxy.fields import is_primary
 from renderer.services.haproxy.kinds import BACKEND, FRONTEND
+
+
+def mark_tenants(context: RenderContext) -> None:
+    """Mark the objects of the namespaces that are not trusted, so that they lose to the others in a conflict."""
+    namespaces = {found.namespace for found in context.cluster if found.NAMESPACED}
+    tenants = {namespace for namespace in namespaces if not is_trusted_namespace(context.policy, namespace)}
+    marked = {found.subject: replace(found, is_tenant=True) for found in context.cluster if found.namespace in tenants}
+    context.cluster = replace(context.cluster, objects=context.cluster.objects | marked)
 
 
 def enforce_policy(context: RenderContext) -> None:
@@ -31,7 +41,7 @@ def enforce_policy(context: RenderContext) -> None:
 
 
 def _reserved(context: RenderContext) -> dict[str, str]:
-    """The entries that tenants may at most use, each with the reason. An older claim would otherwise replace them."""
+    """The entries that tenants may at most use, each with the reason."""
     parents = [name for options in context.plugins.values() for name in options.get("defaultFrontend", ())]
     backends = [options["defaultBackend"] for options in context.plugins.values() if "defaultBackend" in options]
     shared = [*map(FRONTEND.entry_name, [*parents, *context.external_frontends]), *map(BACKEND.entry_name, backends)]

@@ -25,7 +25,7 @@ _MOST_FILTERS = 50  # words on one line of a crt-list
 
 def claim_frontends(context: RenderContext) -> None:
     """Claim a frontend for each object that has a request left to route, and for each backend with folded hosts."""
-    objects = sorted(context.proxied, key=lambda proxied: proxied.origin.conflict_order)
+    objects = sorted(context.proxied, key=lambda proxied: proxied.origin.age_order)
     by_parent: dict[str, list[ProxiedObject]] = defaultdict(list)
     for proxied in objects:
         by_parent[proxied.parent].append(proxied)

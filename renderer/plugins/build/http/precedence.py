@@ -27,16 +27,7 @@ class RouteTable:
     """All rules under one parent frontend."""
 
     def __init__(self, objects: Iterable[ProxiedObject], problems: Problems) -> None:
-        self.winners: dict[Hosts, dict[Paths, ProxiedObject]] = defaultdict(dict)
-        for proxied in sorted(objects, key=lambda proxied: proxied.origin.conflict_order):
-            for rule in proxied.rules:
-                winner = self.winners[rule.hosts].setdefault(rule.paths, proxied)
-                if winner.backend != proxied.backend:
-                    proxied.origin.where(problems).warn(
-                        f"{rule.hosts}{rule.paths} on {proxied.parent} is also claimed by {winner.origin.subject}, "
-                        f"which comes first and sends it to {winner.backend}.",
-                        "conflict",
-                    )
+        self.winners = _winners(objects, problems)
         self._narrower: dict[Hosts, list[Hosts]] = defaultdict(list)
         for hosts in sorted(self.winners):
             for wider in hosts.wider():
@@ -74,3 +65,23 @@ class RouteTable:
             return []
         by_path = self.winners[hosts]
         return sorted({paths for paths in chain(*candidates) if paths in by_path and by_path[paths].backend != backend})
+
+
+def _winners(objects: Iterable[ProxiedObject], problems: Problems) -> dict[Hosts, dict[Paths, ProxiedObject]]:
+    """The object that gets each host and path. Those with one backend are in no conflict: the oldest stands for all."""
+    winners: dict[Hosts, dict[Paths, ProxiedObject]] = defaultdict(dict)
+    ranked = sorted(objects, key=lambda proxied: proxied.origin.conflict_order)
+    claims = [(rule, proxied) for proxied in ranked for rule in proxied.rules]
+    for rule, proxied in claims:
+        winner = winners[rule.hosts].setdefault(rule.paths, proxied)
+        if winner.backend != proxied.backend:
+            proxied.origin.where(problems).warn(
+                f"{rule.hosts}{rule.paths} on {proxied.parent} is also claimed by "
+                f"{winner.origin.as_winner_over(proxied.origin)}, and sends it to {winner.backend}.",
+                "conflict",
+            )
+    for rule, proxied in claims:
+        winner = winners[rule.hosts][rule.paths]
+        if winner.backend == proxied.backend and proxied.origin.age_order < winner.origin.age_order:
+            winners[rule.hosts][rule.paths] = proxied
+    return winners
