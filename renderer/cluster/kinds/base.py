@@ -8,7 +8,8 @@ from renderer.cluster.conflicts import ConflictOrder
 from renderer.errors import Problems, Where, quoted
 from renderer.shapes import ListOf, MapOf, Parsed, Record, Shape, Struct, Text
 
-_OUR_ANNOTATIONS = ("pfsense.org/", "kubernetes.io/ingress.class")
+SOURCE_RANGES_ANNOTATION = "service.beta.kubernetes.io/load-balancer-source-ranges"
+_OUR_ANNOTATIONS = (SOURCE_RANGES_ANNOTATION, "pfsense.org/", "kubernetes.io/ingress.class")
 
 
 def keep_only(**fields: Shape) -> Struct:

@@ -1,10 +1,11 @@
 """The core objects that rendering reads."""
 
 import re
-from dataclasses import replace
-from typing import Self
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
-from renderer.cluster.kinds.base import FilteredList, KubeObject, keep_only
+from renderer.cluster.kinds.base import SOURCE_RANGES_ANNOTATION, FilteredList, KubeObject, keep_only
+from renderer.errors import Where
 from renderer.shapes import Boolean, Choice, Integer, ListOf, Record, Text
 
 DECLARATIVE_LABEL = ("pfsense.org/type", "declarative")
@@ -69,6 +70,14 @@ class LoadBalanced(KubeObject):
         return not self.endpoints
 
 
+@dataclass(frozen=True)
+class _Ranges(ListOf):
+    """A list that keeps its blank items. Without them, a list of blanks would be no limit at all."""
+
+    def read(self, value: Any, where: Where) -> Any:
+        return super().read([item or " " for item in value] if isinstance(value, list) else value, where)
+
+
 class Service(LoadBalanced):
     """A Service."""
 
@@ -81,6 +90,7 @@ class Service(LoadBalanced):
                 clusterIP=Text(),
                 externalTrafficPolicy=Text(),
                 healthCheckNodePort=_PORT,
+                loadBalancerSourceRanges=_Ranges(Text(), commas=True),
                 ports=ListOf(
                     keep_only(
                         name=Text(), protocol=Text(default="TCP"), port=replace(_PORT, required=True), nodePort=_PORT
@@ -99,6 +109,17 @@ class Service(LoadBalanced):
     @property
     def ports(self) -> list[Record]:
         return self.spec.get("ports") or []
+
+    @property
+    def source_ranges(self) -> list[str]:
+        """The ranges that its clients must be in, as typed. The field wins over the older annotation."""
+        annotated = self.annotations.get(SOURCE_RANGES_ANNOTATION, "").strip()
+        return self.spec.get("loadBalancerSourceRanges") or (annotated.split(",") if annotated else [])
+
+    @property
+    def is_local(self) -> bool:
+        """Whether a node serves it only if one of its pods runs there."""
+        return self.spec.get("externalTrafficPolicy") == "Local"
 
     def selectable(self) -> dict[str, str]:
         return super().selectable() | {"spec.type": self.type, "spec.clusterIP": self.spec.get("clusterIP", "")}

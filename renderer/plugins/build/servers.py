@@ -3,6 +3,7 @@
 from renderer.cluster.kinds.base import KubeObject
 from renderer.cluster.kinds.core import Service
 from renderer.errors import Where, suggestion
+from renderer.pfsense import tree
 from renderer.plugins.model.context import RenderContext
 from renderer.plugins.select.nodes import NEEDS_SNAPSHOT, balanced_nodes, of_one_family, published_addresses
 from renderer.shapes import Record
@@ -40,3 +41,18 @@ def service_servers(service: Service, port: Record, spec: Record, where: Where, 
         where.warn(f"port {port['port']} of {service.subject} has no node port yet, so it is skipped. {NEEDS_SNAPSHOT}")
         return []
     return [server(node.name, ip, port["nodePort"]) for node, ip in balanced_nodes(spec, context, where)]
+
+
+def check_lookup(service: Service, backend: Record, where: Where) -> None:
+    """Warn of what a Service expects from its load balancer, and a backend that looks it up does not do."""
+    if service.is_local and service.type == "NodePort" and backend.get("check_type") == "none":
+        where.warn(
+            f"{service.subject} has externalTrafficPolicy Local, and the backend has no health check, "
+            "so Nodes without one of its pods get requests too. Set check_type to Basic."
+        )
+    is_limited = service.source_ranges and "0.0.0.0/0" not in map(str.strip, service.source_ranges)
+    if is_limited and not any(acl.get("expression") == "source_ip" for acl in tree.rows(backend, "a_acl", "item")):
+        where.warn(
+            f"{service.subject} admits only its loadBalancerSourceRanges, but this backend passes on every client. "
+            "Give the backend a source_ip ACL and an action that refuses the others, or use haproxy-service-proxy."
+        )

@@ -1,10 +1,11 @@
 """A TCP frontend with a backend of its own, as load balancers and proxied Services get."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from renderer.cluster.kinds.base import KubeObject
 from renderer.errors import Where, quoted
+from renderer.pfsense import tree
 from renderer.pfsense.addresses import parse_ip
 from renderer.plugins.model.context import RenderContext
 from renderer.plugins.model.templates import Draft
@@ -32,6 +33,7 @@ class TcpProxy:
     """A backend, and a TCP frontend of the same name that sends it everything.
 
     Their templates are `<templates>-frontend` and `<templates>-backend`. `backend` holds the latter's other variables.
+    `first_rows` go before the rows that the frontend's template writes, so that no template can leave them out.
     """
 
     templates: str
@@ -39,13 +41,16 @@ class TcpProxy:
     listener: Record
     backend: Record
     idle_seconds: int | None
+    first_rows: Record = field(default_factory=dict)
 
     def claim(self, origin: KubeObject, where: Where, context: RenderContext) -> None:
         """Ask for both entries."""
-        for kind, variables, timeout in (
-            (FRONTEND, {"listener": self.listener}, "client_timeout"),
-            (BACKEND, self.backend, "server_timeout"),
-        ):
-            explicit = {timeout: str(self.idle_seconds * 1000)} if self.idle_seconds else {}
-            draft = Draft(f"{self.templates}-{kind.noun}", {"name": self.name} | variables, explicit)
-            context.claim(kind, draft, origin, where)
+        draft = self._draft("frontend", {"listener": self.listener}, "client_timeout")
+        frontend = context.compose(draft, (origin.subject,), FRONTEND.fields, FRONTEND.check)
+        rows = {tag: {"item": [*first, *tree.rows(frontend, tag, "item")]} for tag, first in self.first_rows.items()}
+        context.claim(FRONTEND, frontend | rows, origin, where)
+        context.claim(BACKEND, self._draft("backend", self.backend, "server_timeout"), origin, where)
+
+    def _draft(self, noun: str, variables: Record, timeout: str) -> Draft:
+        explicit = {timeout: str(self.idle_seconds * 1000)} if self.idle_seconds else {}
+        return Draft(f"{self.templates}-{noun}", {"name": self.name} | variables, explicit)

@@ -7,7 +7,7 @@ from renderer.cluster.kinds.core import Service
 from renderer.errors import Where
 from renderer.pfsense import tree
 from renderer.pfsense.records import Items
-from renderer.plugins.build.servers import named_service, server, service_servers
+from renderer.plugins.build.servers import check_lookup, named_service, server, service_servers
 from renderer.plugins.model.context import RenderContext, ResourceType
 from renderer.plugins.model.templates import Draft
 from renderer.plugins.select.nodes import NODE_CHOICE, POOL_CHOICE, PORT, balanced_nodes
@@ -51,6 +51,7 @@ def _run(resource: Record, origin: KubeObject, context: RenderContext) -> None:
             found = [server(node.name, address, spec["port"]) for node, address in nodes]
             servers += _composed(found, spec["definition"], (origin.subject,), context)
         elif service := _find_service(spec, origin, context):
+            check_lookup(service, backend, spec["where"])
             found = _kept_apart(_service_servers(spec, service, context), servers, service)
             servers += _composed(found, spec["definition"], (origin.subject, service.subject), context)
             sources.append(service.subject)

@@ -7,6 +7,7 @@ from renderer.cluster.kinds.core import Service
 from renderer.errors import quoted
 from renderer.plugins.build.dns import DNS_OPTIONS, SWITCH, TARGET, publish
 from renderer.plugins.build.servers import server, service_servers
+from renderer.plugins.build.source_ranges import source_ranges, source_rules
 from renderer.plugins.build.tcp import IDLE_TIMEOUT, LISTEN, TcpProxy
 from renderer.plugins.model.context import Plugin, RenderContext
 from renderer.plugins.select.nodes import NODE_CHOICE, balanced_nodes, published_addresses
@@ -47,8 +48,10 @@ def _proxy_service(service: Service, selection: Selection) -> None:
     proxy_protocol = selection.annotation(service, _PREFIX + "proxyProtocol", Parsed(_proxy_protocol))
     if not (bind or service.annotations.get(_PREFIX + "listen", "").strip()):
         context.where(service).error(f"has no address to listen on. Annotate {_PREFIX}listen, or set defaultListen.")
-    if not bind:
+    networks = source_ranges(service, context.problems)
+    if not bind or networks is None:
         return
+    rules = source_rules(networks, bind, context.where(service))
     for port in service.ports:
         if port["protocol"] != "TCP":
             selection.skip(service, f"port {port['port']} is {port['protocol']}, and HAProxy proxies only TCP")
@@ -57,16 +60,14 @@ def _proxy_service(service: Service, selection: Selection) -> None:
         name = f"{service.namespace}.{service.name}.{port['port']}-{context.owner}"
         listener = bind | {"extaddr_port": str(port["port"])}
         backend = _backend_variables(service, port, selection) | {"proxy_protocol": proxy_protocol or ""}
-        proxy = TcpProxy("service", name, listener, backend, options.get("idleTimeout"))
+        proxy = TcpProxy("service", name, listener, backend, options.get("idleTimeout"), rules)
         proxy.claim(service, context.where(service), context)
 
 
 def _backend_variables(service: Service, port: Record, selection: Selection) -> Record:
     """The servers for one port, and the port at which a node says whether it runs one of the Service's pods."""
     context, where = selection.context, selection.context.where(service)
-    check_port = (
-        service.spec.get("healthCheckNodePort") if service.spec.get("externalTrafficPolicy") == "Local" else None
-    )
+    check_port = service.spec.get("healthCheckNodePort") if service.is_local else None
     if not (check_port and port.get("nodePort")):
         return {"servers": service_servers(service, port, selection.options, where, context), "check_port": None}
     # The check's port is in the name for the same reason as the other one.
