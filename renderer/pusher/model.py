@@ -19,6 +19,7 @@ class ServiceState:
     """A service as it is now. A file cannot say whether it is running.
 
     `observed` are the facts that its daemon showed, if it was asked; `unobserved` is why asking failed.
+    `verified` are the subjects that it was seen to serve after an apply, of any owner, since the firewall booted.
     """
 
     installed: bool
@@ -28,6 +29,7 @@ class ServiceState:
     observed: dict[str, str] | None = None
     remarks: dict[str, str] = field(default_factory=dict)
     unobserved: str = ""
+    verified: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -37,6 +37,15 @@ def unserved(name: str, now: ServiceState, facts: Iterable[Fact]) -> Iterator[Un
             yield Unserved(name, fact.kind.entry_name(fact.key), fact.subject, fact.text, observed)
 
 
+def leftovers(name: str, now: ServiceState, saved: SavedFacts) -> dict[str, Unserved]:
+    """By subject, what an apply made a service serve, and it still does, though config.xml no longer has it."""
+    return {
+        subject: Unserved(name, "", f"{subject} is still served, but no longer saved", None, None)
+        for subject in now.verified
+        if subject in (now.observed or {}) and subject not in saved.subjects
+    }
+
+
 def remarks(now: ServiceState, subjects: Container[str]) -> list[str]:
     """What is worth knowing about these subjects but is no difference, such as a failing health check."""
     return [f"{subject} {remark}" for subject, remark in now.remarks.items() if subject in subjects]

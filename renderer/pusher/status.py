@@ -8,7 +8,7 @@ from renderer.pfsense.service import FirewallService
 from renderer.pusher.ledger import read_ledger
 from renderer.pusher.model import FirewallState, moment
 from renderer.pusher.planning.ha_sync import ha_sync
-from renderer.pusher.served import SavedFacts, remarks, unserved
+from renderer.pusher.served import SavedFacts, leftovers, remarks, unserved
 from renderer.services.registry import SERVICES
 
 _MOST_LINES = 10
@@ -56,13 +56,15 @@ def _service(service: FirewallService, state: FirewallState) -> str:
 def _comparison(service: FirewallService, state: FirewallState, held: set[tuple[str, str]]) -> Iterator[str]:
     """How a service differs from the saved entries of all owners, and what else is worth knowing about them."""
     now, folders = state.services[service.name], {kind.folder for kind in service.kinds}
-    if not now.installed or service.off(state.config) or not any(folder in folders for folder, _ in held):
+    is_ours = now.verified or any(folder in folders for folder, _ in held)
+    if not now.installed or service.off(state.config) or not is_ours:
         return
     if now.unobserved:
         yield f"could not be compared with what is saved: {now.unobserved}"
-    facts = SavedFacts(service, state.config, held).held
-    differences = [str(difference) for difference in unserved(service.name, now, facts.values())]
-    for label, lines in (("saved but not served", differences), ("remark", remarks(now, facts))):
+    saved = SavedFacts(service, state.config, held)
+    found = (*unserved(service.name, now, saved.held.values()), *leftovers(service.name, now, saved).values())
+    differences = [str(difference) for difference in found]
+    for label, lines in (("saved but not served", differences), ("remark", remarks(now, saved.held))):
         yield from (f"{label}: {line}" for line in lines[:_MOST_LINES])
         if len(lines) > _MOST_LINES:
             yield f"{label}: and {len(lines) - _MOST_LINES:,} more"

@@ -249,3 +249,22 @@ def test_a_carp_backup_gets_its_frr_file_and_is_not_compared(repo, boot):
 
     assert "neighbor 192.0.2.11 remote-as 64512" in firewall.frr_conf
     assert not firewall.running("frr")
+
+
+@pytest.mark.parametrize(
+    ("added", "subject"),
+    [
+        (host("new", "192.0.2.8"), "record new.example.com 192.0.2.8"),
+        (table("192.0.2.0/24"), "table nodes"),
+        (neighbour("192.0.2.11"), "neighbour 192.0.2.11"),
+    ],
+    ids=["unbound", "filter", "frr"],
+)
+def test_a_revert_that_removes_a_whole_entry_is_found_and_mended(repo, boot, added, subject):
+    """Nothing in config.xml, the ledger or git then names the entry that is still served."""
+    boot()
+    kept = host("www", "192.0.2.7")
+
+    assert f"{subject} is still served, but no longer saved" in revert(repo, [kept], [kept, added])
+    assert f"saved but not served: {subject} is still served" in repo.run("status").out
+    assert repo.apply().cost == (2, 0, {added.kind.service: 1})

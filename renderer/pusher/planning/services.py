@@ -7,7 +7,7 @@ from renderer.pfsense.changes import Change, Unserved
 from renderer.pfsense.facts import Facts, agrees
 from renderer.pfsense.service import FirewallService
 from renderer.pusher.model import FirewallState, Restarts
-from renderer.pusher.served import SavedFacts, remarks, unserved
+from renderer.pusher.served import SavedFacts, leftovers, remarks, unserved
 from renderer.services.registry import SERVICES, in_restart_order
 from renderer.shapes import Record
 
@@ -54,13 +54,15 @@ class ServicePlanner:
             self.where.warn(f"{name} gets its files but is not started, since this firewall is its CARP backup.")
         saved = SavedFacts(service, self.state.config, self.entries) if now.running is not None else None
         differences = self._compare(service, saved, altered) if saved else []
-        if not (altered or is_pending or differences):
+        gone = leftovers(name, now, saved) if saved and not altered else {}
+        if not (altered or is_pending or differences or gone):
             return
-        self.unserved += differences
+        self.unserved += [*differences, *gone.values()]
         details = (detail for change in altered for detail in service.restart_details(change))
         self.restarts[name] = sorted({*self.state.pending_restarts.get(name, []), *details})
         if saved:
             self._expect(service, saved, SavedFacts(service, self.after, self.entries) if altered else saved)
+            self.facts[name] = {**dict.fromkeys(gone), **self.facts[name]}
 
     def _compare(self, service: FirewallService, saved: SavedFacts, altered: list[Change]) -> list[Unserved]:
         """How the daemon differs from the entries that this plan leaves as they are."""

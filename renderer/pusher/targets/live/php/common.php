@@ -101,7 +101,8 @@ function pfgitops_digest($tree, $request) {
 }
 
 // Small notes under /var/run. They end with a reboot, which also restarts every service.
-// The note 'owed' lists the pending restarts, and 'run.<id>' is a transaction's journal.
+// The note 'owed' lists the pending restarts, 'run.<id>' is a transaction's journal, and 'verified.<service>' lists
+// what that service was seen to serve.
 function pfgitops_note_path($name) {
 	global $g;
 	return "{$g['varrun_path']}/pfgitops.{$name}";

@@ -13,7 +13,7 @@ function pfgitops_read($request) {
 			'pending' => pfgitops_is_pending($service),
 		];
 		if ($services[$name]['installed'] && $services[$name]['running'] && !$services[$name]['standby']) {
-			$services[$name] += pfgitops_observation($service);
+			$services[$name] += pfgitops_observation($name, $service);
 		}
 	}
 	return [

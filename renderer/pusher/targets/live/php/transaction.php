@@ -87,6 +87,7 @@ function pfgitops_commit($request, &$run) {
 		$run['service'] = $name;
 		$run['services'][$name] = 'failed';
 		$run['services'][$name] = pfgitops_restart($services[$name], $details, pfgitops_facts($request, $name));
+		pfgitops_note_verified($name, pfgitops_facts($request, $name));
 		pfgitops_write_note('owed', array_diff_key(pfgitops_read_note('owed'), [$name => true]));
 	}
 }

@@ -3,14 +3,25 @@
 // An expected fact whose text is null must be absent.
 
 // What a read says of a running service. One that cannot be asked does not fail the read.
-function pfgitops_observation($service) {
+// It is also asked for what earlier applies have verified, which a revert may since have taken out of config.xml.
+function pfgitops_observation($name, $service) {
 	$remarks = [];
+	$verified = pfgitops_read_note("verified.{$name}");
 	try {
 		$observed = isset($service['observe']) ? $service['observe']([], $remarks) : null;
+		if ($observed !== null && ($unseen = array_diff_key(array_fill_keys($verified, null), $observed))) {
+			$observed += array_intersect_key($service['observe']($unseen, $remarks) ?? [], $unseen);
+		}
 	} catch (Throwable $error) {
 		return ['unobserved' => $error->getMessage()];
 	}
-	return $observed === null ? [] : ['observed' => (object) $observed, 'remarks' => (object) $remarks];
+	return $observed === null ? [] : ['observed' => (object) $observed, 'remarks' => (object) $remarks, 'verified' => $verified];
+}
+
+// Notes the subjects that a service was seen to serve, and forgets those that were seen to be gone.
+function pfgitops_note_verified($name, $facts) {
+	$subjects = $facts + array_fill_keys(pfgitops_read_note("verified.{$name}"), '');
+	pfgitops_write_note("verified.{$name}", array_keys(array_filter($subjects, 'is_string')));
 }
 
 // The facts that a transaction expects of a service after its restart.
