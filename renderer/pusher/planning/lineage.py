@@ -1,6 +1,6 @@
 """The guards that compare a commit with those in the ledger: an older commit, a stale branch, a renamed owner."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from renderer.errors import Where, counted, first_few
 from renderer.fragments.git import Commit
@@ -37,6 +37,12 @@ class Lineage:
                 f"commit {commit.id[:12]} does not descend from {applied}, and would undo its changes to "
                 f"{first_few(undone)}. Merge that commit or rebase on it. To undo them on purpose, use --allow-older."
             )
+
+    def guard_taken_over(self, others: Ledger) -> None:
+        """Hold this commit to the last ones of the owners that it takes over, where they share its history."""
+        for other, owned in others.items():
+            if other != self.owner and self.commit.merge_base(owned.commit):
+                replace(self, owner=other, last=owned).guard_older()
 
     def stays_behind(self, left_out: set[str]) -> bool:
         """Whether these entries keep changes of the last commit applied that this one lacks."""

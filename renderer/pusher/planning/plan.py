@@ -45,6 +45,7 @@ def make_plan(request: PlanRequest, state: FirewallState, firewall: str) -> Plan
     problems, options, commit = Problems(), request.options, request.commit
     after, ledger = json.loads(json.dumps(state.config)), read_ledger(state.config)
     last = ledger.get(request.fragments.owner)
+    taken_over = {other: ledger[other] for other in options.take_over if other in ledger}
     reconciler = Reconciler(request, after, ledger, problems)
     reconciler.run()
     changes, refusals = reconciler.changes, Where(reconciler.refusals)
@@ -61,6 +62,7 @@ def make_plan(request: PlanRequest, state: FirewallState, firewall: str) -> Plan
         lineage.guard_renamed(ledger)
         if not options.allow_older:
             lineage.guard_older()
+            lineage.guard_taken_over(taken_over)
             if last and lineage.stays_behind(reconciler.left_out):
                 recorded = last.commit, last.time  # or the next apply of this branch would pass the guard
     for service in restarts:

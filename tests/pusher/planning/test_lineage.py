@@ -99,6 +99,17 @@ def test_a_stale_branch_is_refused(repo, applied, stale, undone):
     repo.apply("--allow-deletes", "--allow-older")
 
 
+def test_a_stale_branch_is_refused_under_a_new_name_too(repo, target):
+    """The new owner has no last commit, so that of the owner that it takes over counts."""
+    repo.git("branch", "stale")
+    repo.publish(pools(web=9090))
+    repo.apply()
+    repo.git("checkout", "-q", "stale")
+    repo.publish(pools("web"), settings=PROD)
+    assert "would undo its changes to haproxy/backends/web." in refused(repo, "--take-over", "demo", code=4)
+    assert port_of(target) == 9090
+
+
 @pytest.mark.parametrize("scope", [("--only", "unbound"), ("--skip", "haproxy/backends/web")])
 def test_applying_part_of_a_stale_branch_keeps_the_rest_guarded(repo, target, scope):
     """The entry that was left out still has main's change, which the whole branch would undo."""
