@@ -14,8 +14,10 @@ MakeFirewall = Callable[..., Firewall]
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
-    """Keep cluster tests on one worker under `--dist loadgroup`, so that only one control plane starts."""
+    """Mark the tests that use the lab, and keep cluster tests on one worker, so that only one control plane starts."""
     for item in items:
+        if {"cluster", "make_firewall"} & set(getattr(item, "fixturenames", ())):
+            item.add_marker(pytest.mark.lab)
         if "cluster" in getattr(item, "fixturenames", ()):
             item.add_marker(pytest.mark.xdist_group("cluster"))
 
