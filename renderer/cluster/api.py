@@ -1,21 +1,16 @@
-"""A connection to the Kubernetes API. The kubernetes package does the credentials and the transport."""
+"""Requests to the Kubernetes API, and what their failures mean."""
 
 import json
 import logging
 import os
-import re
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from http import HTTPStatus
-from logging.handlers import BufferingHandler
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
 
 import urllib3
-from kubernetes import config
-from kubernetes.client import Configuration, rest
 from tenacity import (
     RetryCallState,
     Retrying,
@@ -25,6 +20,7 @@ from tenacity import (
     wait_random,
 )
 
+from renderer.cluster.access.session import Login, Session
 from renderer.errors import PfgitopsError, quoted
 from renderer.shapes import Record
 
@@ -53,19 +49,8 @@ class Api:
 
     def __init__(self, kubeconfig: Path | None, context: str | None) -> None:
         self.timeout = _timeout()
-        self._renewing = threading.Lock()
-        self.configuration = Configuration()
-        self.configuration.retries = False
-        with _credential_errors():
-            file = str(kubeconfig or os.environ.get("KUBECONFIG") or "")
-            default = Path("~/.kube/config").expanduser()
-            if not (file or context) and "KUBERNETES_SERVICE_HOST" in os.environ and not default.exists():
-                config.load_incluster_config(self.configuration)
-            else:
-                config.load_kube_config(file or str(default), context, self.configuration, persist_config=False)
-            self.pool = rest.RESTClientObject(self.configuration).pool_manager
-        # A login in the address is never sent, and must not reach a message.
-        self.host = re.sub(r"(?<=//)[^/]*@", "", str(self.configuration.host)).rstrip("/")
+        self._session = Session(kubeconfig, context, self.timeout)
+        self.host = self._session.host
 
     def get(self, path: str, query: dict[str, str]) -> Record:
         """One JSON reply. 429, 5xx and lost connections are retried with backoff and jitter."""
@@ -87,15 +72,17 @@ class Api:
 
     @contextmanager
     def open(self, path: str, query: dict[str, str], timeout: float) -> Iterator[Any]:
-        """A successful response, unread."""
+        """A successful response, unread. Refused credentials are fetched again, and tried if they are new."""
         log.debug("GET %s%s", self.host, path)
-        headers = {"Accept": "application/json", "User-Agent": "pfgitops"} | self._login()
-        url = f"{self.host}{path}?{urlencode(query)}"
+        url, login = f"{self.host}{path}?{urlencode(query)}", self._session.login()
         try:
-            limits = urllib3.Timeout(connect=self.timeout, read=timeout)
-            with self.pool.request(
-                "GET", url, headers=headers, timeout=limits, preload_content=False, redirect=False
-            ) as response:
+            response = self._request(login, url, timeout)
+            if response.status == HTTPStatus.UNAUTHORIZED:
+                renewed = self._session.login(refused=login)
+                if (renewed.user, renewed.headers) != (login.user, login.headers):
+                    response.close()
+                    response = self._request(renewed, url, timeout)
+            with response:
                 if response.status != HTTPStatus.OK:
                     raise self._refusal("watch" if "watch" in query else "list", path, response)
                 yield response
@@ -104,19 +91,17 @@ class Api:
                 f"TLS to {self.host} failed: {error}. Check the kubeconfig's certificate authority."
             ) from None
         except (urllib3.exceptions.HTTPError, OSError) as error:
-            reason = str(error).rpartition("): ")[2].rpartition(">: ")[2]
+            cause = getattr(error, "original_error", error)
+            reason = str(cause).rpartition("): ")[2].rpartition(">: ")[2]
+            route = f" through the proxy {login.proxy}" if login.proxy else ""
             raise _RetryableError(
-                f"the cluster at {self.host} did not answer: {reason}. Check that it is up."
+                f"the cluster at {self.host} did not answer{route}: {reason}. Check that it is up."
             ) from None
 
-    def _login(self) -> dict[str, str]:
-        """The headers that carry the credentials. A token file often ends in a line break."""
-        with self._renewing, _credential_errors():
-            settings = self.configuration.auth_settings().values()
-            login = {setting["key"]: setting["value"].strip() for setting in settings if setting["value"]}
-        if not all(value.isascii() and value.isprintable() for value in login.values()):
-            raise ApiError("the cluster's token holds a line break or a character that is not ASCII. Copy it again.")
-        return login
+    def _request(self, login: Login, url: str, timeout: float) -> Any:
+        headers = login.headers | {"Accept": "application/json", "User-Agent": "pfgitops"}
+        limits = urllib3.Timeout(connect=self.timeout, read=timeout)
+        return login.pool.request("GET", url, headers=headers, timeout=limits, preload_content=False, redirect=False)
 
     def _refusal(self, verb: str, path: str, response: Any) -> ApiError:
         body = _json(response.read(100_000))
@@ -126,6 +111,8 @@ class Api:
             return ApiError(f"{message}: it does not accept the credentials. Renew them.", response.status)
         if response.status == HTTPStatus.FORBIDDEN:
             fix = f"Allow this user to {verb} {path.rpartition('/')[2]}, as the RBAC that pfgitops ships does."
+            if "cannot impersonate" in str(body):
+                fix = "Allow this user to impersonate the one in the kubeconfig's `as`, or remove that."
             return ApiError(f"{message}, forbidden. {fix}", response.status)
         if response.status == HTTPStatus.TOO_MANY_REQUESTS or response.status >= HTTPStatus.INTERNAL_SERVER_ERROR:
             delay = response.headers.get("Retry-After", "")
@@ -153,23 +140,3 @@ def _timeout() -> float:
         fix = f"Use a number of seconds, up to {_LONGEST_TIMEOUT}."
         raise PfgitopsError(f"PFGITOPS_KUBE_TIMEOUT: {quoted(text)} is not valid. {fix}")
     return float(text)
-
-
-@contextmanager
-def _credential_errors() -> Iterator[None]:
-    """Turn the package's failures into ours. Left alone, it would only log an exec plugin's failure, and go on."""
-    logged = BufferingHandler(100)
-    logged.setLevel(logging.ERROR)
-    logging.getLogger().addHandler(logged)
-    try:
-        yield
-    except Exception as error:  # noqa: BLE001 - a malformed kubeconfig raises nearly anything
-        # Its own messages may quote the kubeconfig, keys included.
-        reason = str(error).partition(" in ")[0] if isinstance(error, config.ConfigException) else type(error).__name__
-        message = f"the kubeconfig cannot be used ({reason.rstrip('.')}). Check --kubeconfig, KUBECONFIG and --context."
-        raise PfgitopsError(message) from None
-    finally:
-        logging.getLogger().removeHandler(logged)
-    if logged.buffer:
-        reason = logged.buffer[0].getMessage().strip()
-        raise PfgitopsError(f"the kubeconfig's credential plugin failed: {reason}. Run it by hand to see why.")

@@ -32,7 +32,7 @@ def live_observer(kubeconfig: Path | None, context: str | None, watches: "Watche
     from renderer.cluster.api import Api  # noqa: PLC0415 - the kubernetes package is slow to import
     from renderer.cluster.live import read_live  # noqa: PLC0415
 
-    api = Api(kubeconfig, context)
+    api = watches.api if watches else Api(kubeconfig, context)  # so that every render reads the watched cluster
 
     def observe(problems: Problems, configuration: bool, demand: Demand) -> Cluster:  # noqa: FBT001
         cluster = read_live(api, problems, with_configuration=configuration, demand=demand)

@@ -16,7 +16,7 @@ from urllib.parse import SplitResult, urlsplit
 
 from renderer.errors import Problems, Where, quoted
 from renderer.pfsense.addresses import is_host_name, is_ip
-from renderer.pusher.targets.live.tls import verifying_context
+from renderer.tls import verifying_context
 
 PAUSE_SECONDS = 0.5
 _ATTEMPT_SECONDS = 5

@@ -9,8 +9,8 @@ from urllib.parse import SplitResult, urlsplit
 
 from renderer.errors import Problems, Where
 from renderer.files import read_text
-from renderer.pusher.targets.live.tls import verifying_context
 from renderer.shapes import Boolean, Text
+from renderer.tls import verifying_context
 
 DEFAULT_TIMEOUT = "200"  # the firewall's web server gives up after 180 s
 

@@ -1,0 +1,1 @@
+"""Choosing a cluster, logging in to it and reaching it, by kubectl's rules."""
