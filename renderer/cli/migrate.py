@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from renderer.cli import progress
 from renderer.cli.command import Command
 from renderer.cli.options import PATH, cluster_options
 
@@ -59,7 +60,9 @@ def migrate(
     if live or not files:
         from renderer.cluster.api import Api
 
-        inputs.read_cluster(Api(kubeconfig, context), problems)
+        with progress.paused():  # a credential plugin may prompt
+            api = Api(kubeconfig, context)
+        inputs.read_cluster(api, problems)
     inputs.read_files(files, problems)
     migration = Migrator(inputs, options, problems).prepare()
     written = write_new(migration.files, "Delete it or move it away.")

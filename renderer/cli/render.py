@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from renderer.cli import progress
 from renderer.cli.command import DIFFERENCES, Command
 from renderer.cli.options import PATH, cluster_options, config_option, files_option, keep_going_option, pass_options
 
@@ -94,7 +95,8 @@ def _prepare(options: RenderOptions, problems: "Problems", watches: "Watches | N
 
     settings = load_settings(options.config, problems)
     snapshot = settings.snapshot if settings and not options.files else None
-    observer = live_observer(options.kubeconfig, options.context, watches) if options.live else None
+    with progress.paused():  # a credential plugin may prompt
+        observer = live_observer(options.kubeconfig, options.context, watches) if options.live else None
     rendering = RenderInputs(settings, options.files, observer, snapshot, options.keep_going).render(problems)
     update, extra = prepare_output(rendering, options.output, snapshot if options.live else None, problems)
     return update, extra, len(rendering.entries)
@@ -110,7 +112,9 @@ def _watch(options: RenderOptions, problems: "Problems") -> int:
 
         settings = load_settings(options.config, problems)
         problems.clear()  # the first render finds them again
-        with watching(Api(options.kubeconfig, options.context), with_configuration=settings is None) as watches:
+        with progress.paused():  # a credential plugin may prompt
+            api = Api(options.kubeconfig, options.context)
+        with watching(api, with_configuration=settings is None) as watches:
             prepare = partial(_prepare, options, watches=watches)
             Loop(prepare, options.command, options.settle or 2, options.max_wait or 30).run(watches.changes)
     return 0

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from renderer.cli import progress
 from renderer.cli.command import Command
 from renderer.cli.options import PATH, cluster_options, config_option, keep_going_option
 
@@ -49,9 +50,10 @@ def snapshot(
         raise click.UsageError("-f is read in place of the cluster, so --kubeconfig and --context do not apply.")
     settings = load_settings(config, problems)
     path = None if str(output) == "-" else output or (settings.snapshot if settings else None)
-    observer: Observer = (
-        (lambda found, *_: read_manifests(files, found)) if files else live_observer(kubeconfig, context)
-    )
+    with progress.paused():  # a credential plugin may prompt
+        observer: Observer = (
+            (lambda found, *_: read_manifests(files, found)) if files else live_observer(kubeconfig, context)
+        )
     observed = RenderInputs(settings, (), observer, path, keep_going).render(problems).observed
     content = snapshot_text(observed).encode()
     report(problems)
