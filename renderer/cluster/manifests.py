@@ -11,6 +11,7 @@ from renderer import yaml_reader
 from renderer.cluster.cluster import TYPES, Cluster
 from renderer.cluster.kinds.base import KubeObject
 from renderer.cluster.kinds.core import DECLARATIVE_LABEL, ConfigMap
+from renderer.cluster.kinds.namespace import Namespace
 from renderer.errors import PfgitopsError, Problems, Where, closest, quoted
 from renderer.files import read_text
 from renderer.pfsense import tree
@@ -141,6 +142,8 @@ def _reconcile(first: KubeObject, second: KubeObject, problems: Problems) -> Kub
     if first == second:
         return second if first.is_cluster_only else first
     observed = [copy for copy in (first, second) if copy.status or "creationTimestamp" in copy.body["metadata"]]
+    if isinstance(first, Namespace) and isinstance(second, Namespace):
+        return second.completed_by(first)  # several applications often declare the one that they share
     if len(observed) == 1:
         return (second if observed[0] is first else first).completed_by(observed[0])
     position = f"{first.file}:{first.line}" if first.line else first.file

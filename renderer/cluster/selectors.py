@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from renderer.errors import quoted, suggestion
+from renderer.shapes import Record
 
 _NAME = r"[A-Za-z0-9](?:[A-Za-z0-9._-]{0,61}[A-Za-z0-9])?"
 _DNS_LABEL = r"[a-z0-9](?:[a-z0-9-]*[a-z0-9])?"
@@ -21,6 +22,7 @@ _REQUIREMENT = re.compile(
 )
 _FIELD_TERM = re.compile(r"(?P<key>.*?)(?P<operator>!=|==|=)(?P<value>(?:[^\\,=]|\\[\\,=])*)", re.DOTALL)
 _INT64 = 2**63
+SELECTOR_OPERATORS = {"In": "in", "NotIn": "notin", "Exists": "exists", "DoesNotExist": "absent"}
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,16 @@ def label_selector(text: str) -> Selector:
         requirements.append(_checked(_requirement(match)))
         position = match.end()
     return Selector(text, tuple(requirements))
+
+
+def structured_selector(selector: Record) -> Selector:
+    """A label selector as objects hold one, with `matchLabels` and `matchExpressions`."""
+    labels = (_Requirement(key, "=", (value,)) for key, value in selector.get("matchLabels", {}).items())
+    expressions = (
+        _Requirement(row["key"], SELECTOR_OPERATORS[row["operator"]], tuple(row.get("values", ())))
+        for row in selector.get("matchExpressions", ())
+    )
+    return Selector(requirements=(*labels, *expressions))
 
 
 def _requirement(match: re.Match[str]) -> _Requirement:

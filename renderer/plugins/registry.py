@@ -39,7 +39,8 @@ PLUGINS = {
 
 def needed_kinds(enabled: Iterable[str], cluster: Cluster) -> set[type[KubeObject]]:
     """The kinds, beyond the core ones, that these plugins need in order to render this cluster."""
-    return {kind for name in enabled for kind in PLUGINS[name].reads(cluster)}
+    plugins = (PLUGINS[name] for name in enabled)
+    return {kind for plugin in plugins for kind in (*plugin.reads(cluster), *plugin.reads_if_allowed(cluster))}
 
 
 def run_plugins(context: RenderContext) -> list[Entry]:

@@ -11,13 +11,16 @@ metadata:
   name: pfgitops
 rules:
   - apiGroups: [""]
-    resources: [nodes, services, configmaps]
+    resources: [nodes, services, configmaps, namespaces]
     verbs: [get, list, watch]
   - apiGroups: [networking.k8s.io]
     resources: [ingresses]
     verbs: [get, list, watch]
   - apiGroups: [gateway.networking.k8s.io]
-    resources: [gateways, httproutes, grpcroutes, tlsroutes]
+    resources: [gateways, httproutes, grpcroutes, tlsroutes, listenersets]
+    verbs: [get, list, watch]
+  - apiGroups: [gateway.networking.x-k8s.io]
+    resources: [xlistenersets]
     verbs: [get, list, watch]
   # The rest are read only for the plugins that need them.
   - apiGroups: [traefik.io, traefik.containo.us]

@@ -288,12 +288,15 @@ class Firewall:
         """Return the loopback host and port at which HAProxy serves an example address."""
         return self._services["haproxy"].endpoint(addr, int(port))  # type: ignore[no-any-return]
 
+    def server_endpoint(self, addr: str, port: int) -> Endpoint:
+        """Return the loopback host and port that HAProxy dials for a server's example address."""
+        return self._machine.addresses.server(addr, int(port))
+
     def origin(
         self, addr: str, port: int, name: str, tls: bool = False, proxy_protocol: bool = False
     ) -> traffic.Origin:
         """Stand a server at an example address. Start it before HAProxy, or health checks mark it down at first."""
-        endpoint = self._machine.addresses.server(addr, int(port))
-        origin = traffic.Origin(endpoint, name, secure=tls, proxy_protocol=proxy_protocol)
+        origin = traffic.Origin(self.server_endpoint(addr, port), name, secure=tls, proxy_protocol=proxy_protocol)
         self._cleanup.callback(origin.close)
         return origin
 

@@ -152,6 +152,11 @@ class Ingress(LoadBalanced):
     )
 
     @property
+    def class_name(self) -> str:
+        """Its class, from the field or else the older annotation."""
+        return str(self.spec.get("ingressClassName") or self.annotations.get("kubernetes.io/ingress.class", ""))
+
+    @property
     def rules(self) -> list[Record]:
         return self.spec.get("rules") or []
 

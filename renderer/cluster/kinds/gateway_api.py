@@ -1,14 +1,17 @@
 """Gateway API objects."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Self
 
 from renderer.cluster.kinds.base import FilteredList, KubeObject, keep_only
+from renderer.cluster.selectors import SELECTOR_OPERATORS
 from renderer.errors import Where
-from renderer.shapes import Integer, ListOf, Record, Text
+from renderer.shapes import Choice, Integer, ListOf, MapOf, Record, Text
 
 GROUP = "gateway.networking.k8s.io"
+_EXPERIMENTAL_GROUP = "gateway.networking.x-k8s.io"
+_PARENT_KINDS = ((GROUP, "Gateway"), (GROUP, "ListenerSet"), (_EXPERIMENTAL_GROUP, "XListenerSet"))
 _PORT = Integer(1, 65535)
 _PARENT = keep_only(
     group=Text(default=GROUP),
@@ -19,6 +22,24 @@ _PARENT = keep_only(
     port=_PORT,
 )
 _ATTACHMENT = {"parentRefs": ListOf(_PARENT), "hostnames": ListOf(Text())}
+_SELECTOR = keep_only(
+    matchLabels=MapOf(Text()),
+    matchExpressions=ListOf(
+        keep_only(
+            key=Text(required=True),
+            operator=Choice(list(SELECTOR_OPERATORS), required=True),
+            values=ListOf(Text()),
+        )
+    ),
+)
+_NAMESPACES = keep_only(**{"from": Text()}, selector=_SELECTOR)
+_LISTENER = keep_only(
+    name=Text(),
+    hostname=Text(),
+    port=_PORT,
+    protocol=Text(),
+    allowedRoutes=keep_only(namespaces=_NAMESPACES, kinds=ListOf(keep_only(group=Text(default=GROUP), kind=Text()))),
+)
 
 
 @dataclass(frozen=True)
@@ -35,20 +56,25 @@ _ROUTE_STATUS = keep_only(
 )
 
 
+def parent_subject(reference: Record) -> str:
+    """The subject of the object that a reference names."""
+    return f"{reference['kind']} {reference['namespace']}/{reference['name']}"
+
+
+def _agree(one: Record, other: Record) -> bool:
+    """Whether two references differ in no field that both have."""
+    return one | other == other | one
+
+
 class Gateway(KubeObject):
     """A Gateway."""
 
     API_VERSIONS = (f"{GROUP}/v1", f"{GROUP}/v1beta1")
     PLURAL = "gateways"
-    _LISTENER = keep_only(
-        name=Text(),
-        hostname=Text(),
-        port=_PORT,
-        protocol=Text(),
-        allowedRoutes=keep_only(namespaces=keep_only(**{"from": Text()})),
-    )
     SHAPE = keep_only(
-        spec=keep_only(gatewayClassName=Text(), listeners=ListOf(_LISTENER)),
+        spec=keep_only(
+            gatewayClassName=Text(), listeners=ListOf(_LISTENER), allowedListeners=keep_only(namespaces=_NAMESPACES)
+        ),
         status=keep_only(addresses=_Unordered(keep_only(type=Text(default="IPAddress"), value=Text(required=True)))),
     )
 
@@ -58,27 +84,90 @@ class Gateway(KubeObject):
         rows = self.status.get("addresses", [])
         return [{"ip" if row["type"] == "IPAddress" else "hostname": row["value"]} for row in rows]
 
+    @property
+    def listener_set_rule(self) -> Record:
+        """The namespaces whose ListenerSets it allows."""
+        rule: Record = self.spec.get("allowedListeners", {}).get("namespaces", {})
+        return rule
+
     def lacks_address(self) -> bool:
         return not self.endpoints
 
 
+class ListenerSet(KubeObject):
+    """More listeners for a Gateway, at its addresses."""
+
+    API_VERSIONS: ClassVar[tuple[str, ...]] = (f"{GROUP}/v1",)
+    PLURAL = "listenersets"
+    SHAPE = keep_only(
+        spec=keep_only(parentRef=_PARENT, listeners=ListOf(_LISTENER)), status=keep_only(conditions=_ACCEPTED)
+    )
+
+    @property
+    def gateway_subject(self) -> str:
+        reference = self.spec.get("parentRef")
+        return parent_subject({"namespace": self.namespace} | reference) if reference else ""
+
+    @property
+    def verdict(self) -> str:
+        """Whether its Gateway has accepted it: `True`, `False` or `Unknown`."""
+        return str(self.status.get("conditions", [{}])[0].get("status", "Unknown"))
+
+
+class XListenerSet(ListenerSet):
+    """A ListenerSet, as Gateway API had it before 1.5."""
+
+    API_VERSIONS = (f"{_EXPERIMENTAL_GROUP}/v1alpha1",)
+    PLURAL = "xlistenersets"
+
+
+@dataclass(frozen=True)
 class GatewayRoute(KubeObject):
-    """A route of any kind. `PROTOCOLS` are those of the listeners that it can attach to."""
+    """A route of any kind. `PROTOCOLS` are those of the listeners that it can attach to.
+
+    A manifest's route has the cluster's copy as `observed`. The status is a verdict on that copy.
+    """
 
     PROTOCOLS: ClassVar[tuple[str, ...]] = ("HTTP", "HTTPS")
 
+    observed: "GatewayRoute | None" = field(default=None, compare=False)
+
+    def completed_by(self, observed: Self) -> Self:
+        return replace(super().completed_by(observed), observed=observed)
+
+    def _references(self) -> list[Record]:
+        references = ({"namespace": self.namespace} | reference for reference in self.spec.get("parentRefs", []))
+        return [reference for reference in references if (reference["group"], reference["kind"]) in _PARENT_KINDS]
+
+    def _verdicts(self) -> list[tuple[Record, bool]]:
+        """Each reference in its status, with whether that parent has accepted it."""
+        return [
+            ({"namespace": self.namespace} | row["parentRef"], row.get("conditions", [{}])[0].get("status") == "True")
+            for row in self.status.get("parents", [])
+            if (row["parentRef"]["group"], row["parentRef"]["kind"]) in _PARENT_KINDS
+        ]
+
     def accepted_parents(self) -> Iterator[Record]:
-        """The references to Gateways that are both in its spec and accepted in its status, with their namespaces.
+        """The references that are both in its spec and accepted in its status, with their namespaces.
 
         A status need not repeat a reference exactly: it may name the listener, or leave out the port.
         """
-        own = {"namespace": self.namespace}
-        rows = [(own | row["parentRef"], row.get("conditions", [{}])[0]) for row in self.status.get("parents", [])]
-        for parent in (own | reference for reference in self.spec.get("parentRefs", [])):
-            fitting = [(ref, verdict) for ref, verdict in rows if ref | parent == parent | ref]
-            for ref, verdict in [row for row in fitting if row[0] == parent] or fitting:
-                if verdict.get("status") == "True" and (ref["group"], ref["kind"]) == (GROUP, "Gateway"):
-                    yield parent | ref
+        for reference in self._references():
+            fitting = [(judged, accepted) for judged, accepted in self._verdicts() if _agree(judged, reference)]
+            exact = [row for row in fitting if row[0] == reference]
+            yield from (reference | judged for judged, accepted in exact or fitting if accepted)
+
+    def former_parents(self) -> list[Record]:
+        """The references that are accepted in its status, but no longer in its spec."""
+        accepted = (judged for judged, accepted in self._verdicts() if accepted)
+        return [judged for judged in accepted if not any(_agree(judged, given) for given in self._references())]
+
+    def pending_parents(self) -> list[Record]:
+        """The references that an edit put in place of accepted ones, and that have no verdict yet."""
+        if not self.former_parents():
+            return []
+        judged = [reference for reference, _ in self._verdicts()]
+        return [given for given in self._references() if not any(_agree(reference, given) for reference in judged)]
 
     def lacks_address(self) -> bool:
         """Whether it has no status. A route has its address through the Gateways listed there."""
@@ -135,3 +224,4 @@ class TLSRoute(GatewayRoute):
 
 
 GATEWAY_TYPES: tuple[type[KubeObject], ...] = (Gateway, GRPCRoute, HTTPRoute, TLSRoute)
+LISTENER_SET_TYPES: tuple[type[KubeObject], ...] = (ListenerSet, XListenerSet)

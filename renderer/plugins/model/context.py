@@ -128,12 +128,14 @@ class Plugin:
 
     `reads` gives the kinds beyond the core ones that it needs, in view of the objects read so far. The cluster must
     serve the first. Any other may be unserved, since it then has no objects, but none may be forbidden.
+    `reads_if_allowed` gives those that it can do without; it then warns of what it had to leave out.
     """
 
     name: str
     options: Struct
     run: Callable[[Record, RenderContext], None]
     reads: Callable[[Cluster], Sequence[type[KubeObject]]] = lambda _: ()
+    reads_if_allowed: Callable[[Cluster], Sequence[type[KubeObject]]] = lambda _: ()
 
     def check_access(self, context: RenderContext) -> None:
         """Report the needed kinds that a live read could not list: taking them for empty would delete entries."""

@@ -44,6 +44,10 @@ def _reserved(context: RenderContext) -> dict[str, str]:
     """The entries that tenants may at most use, each with the reason."""
     parents = [name for options in context.plugins.values() for name in options.get("defaultFrontend", ())]
     backends = [options["defaultBackend"] for options in context.plugins.values() if "defaultBackend" in options]
+    for destination in context.plugins.get("haproxy-ingress-proxy", {}).get("classes", {}).values():
+        parents += destination.get("frontend", ())
+        if "backend" in destination:
+            backends.append(destination["backend"])
     shared = [*map(FRONTEND.entry_name, [*parents, *context.external_frontends]), *map(BACKEND.entry_name, backends)]
     trusted = (claim for claim in context.claims if Permit.of(context.policy, claim.origin, claim.where).is_trusted)
     return dict.fromkeys(shared, "the settings name, so that only a trusted namespace may") | {

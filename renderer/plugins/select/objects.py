@@ -77,10 +77,9 @@ class Selection:
         """The Ingresses that the plugin takes. `switch` is its `enabled` annotation."""
         classes = self.options.get("ingressClassNames")
         for ingress in self.selected(self.context.cluster.all(Ingress), "ingress"):
-            name = ingress.spec.get("ingressClassName") or ingress.annotations.get("kubernetes.io/ingress.class")
             if ingress.labels.get(_SOLVER_LABEL) == "true" and self.options["ignoreAcmeSolvers"]:
                 self.skip(ingress, "it is a cert-manager solver", "acme-solver")
-            elif classes and name not in classes:
+            elif classes and ingress.class_name not in classes:
                 self.skip(ingress, f"its class is not {' or '.join(classes)}")
             elif not ingress.rules:
                 self.skip(ingress, "it has no rules")

@@ -1,127 +1,116 @@
 """The plugins `pfsense-dns-gateways` and `haproxy-gateway-proxy`."""
 
-from collections import defaultdict
-from collections.abc import Iterator
 from functools import partial
 
 from renderer.cluster.cluster import Cluster
 from renderer.cluster.kinds.base import KubeObject
-from renderer.cluster.kinds.gateway_api import GATEWAY_TYPES, Gateway, GatewayRoute, TLSRoute
-from renderer.errors import Where, quoted
+from renderer.cluster.kinds.gateway_api import (
+    GATEWAY_TYPES,
+    LISTENER_SET_TYPES,
+    Gateway,
+    GatewayRoute,
+    GRPCRoute,
+    ListenerSet,
+    TLSRoute,
+)
+from renderer.cluster.kinds.namespace import Namespace
+from renderer.errors import quoted
+from renderer.pfsense import tree
 from renderer.plugins.build.dns import ADDRESSES, DNS_OPTIONS, SWITCH, TARGET, publish
-from renderer.plugins.build.http.annotations import PROXY_OPTIONS, add_routes
+from renderer.plugins.build.http.annotations import DESTINATION, PROXY_OPTIONS, add_routes, with_destination
 from renderer.plugins.model.context import Plugin, RenderContext
-from renderer.plugins.model.matching import ALL_HOSTS, Hosts, Paths
+from renderer.plugins.model.matching import ALL_HOSTS, Paths
 from renderer.plugins.model.proxied import HostPath
-from renderer.plugins.select.nodes import NEEDS_SNAPSHOT, published_addresses
-from renderer.plugins.select.objects import HOST_REGEX, OPT_OUT, Selection, selector_options, tidy_name
+from renderer.plugins.select.listeners import RouteParent, namespace_rule
+from renderer.plugins.select.nodes import published_addresses
+from renderer.plugins.select.objects import Selection
+from renderer.plugins.select.routes import ROUTE_CHOICE, chosen_routes, inherited
+from renderer.services.haproxy.kinds import BACKEND
 from renderer.services.haproxy.routing.requests import as_sent
-from renderer.shapes import ListOf, Record, Shape, Struct, Text
+from renderer.shapes import Record, Struct
 
-_ROUTE_CHOICE: dict[str, Shape] = {
-    **selector_options("route", "metadata.namespace"),
-    "gatewayClassNames": ListOf(Text(), commas=True, doc="Only the routes on Gateways of these classes."),
-    **OPT_OUT,
-    **HOST_REGEX,
-}
-# For each of a route's effective host patterns, the Gateways that serve it.
-_Served = dict[Hosts, list[Gateway]]
-
-
-def _routes(selection: Selection, switch: str) -> Iterator[tuple[GatewayRoute, _Served]]:
-    context = selection.context
-    if not (context.cluster.all(Gateway) or Gateway in context.cluster.unserved | context.cluster.forbidden):
-        Where(context.problems).warn(
-            f"{selection.plugin} is on, but the input has no Gateways. Are the CRDs installed?"
-        )
-    for route in selection.selected(context.cluster.all(GatewayRoute), "route"):
-        if not selection.is_enabled(route, switch):
-            continue
-        if not route.status:
-            context.where(route).warn(f"no Gateway has accepted it yet, so it is skipped. {NEEDS_SNAPSHOT}")
-        elif served := _served(route, selection):
-            yield route, served
-
-
-def _served(route: GatewayRoute, selection: Selection) -> _Served:
-    served: _Served = defaultdict(list)
-    classes, reason = selection.options.get("gatewayClassNames"), "no Gateway that exists has accepted it"
-    for parent in route.accepted_parents():
-        gateway = selection.context.cluster.find(Gateway, parent["namespace"], parent["name"])
-        if gateway and classes and gateway.spec.get("gatewayClassName") not in classes:
-            reason = f"its Gateway's class is not {' or '.join(classes)}"
-        elif gateway:
-            reason = "none of its host names fits a listener"
-            for hosts in _effective_hosts(route, parent, gateway):
-                served[hosts] += [] if gateway in served[hosts] else [gateway]
-    if not served:
-        selection.skip(route, reason)
-    return served
-
-
-def _effective_hosts(route: GatewayRoute, parent: Record, gateway: Gateway) -> Iterator[Hosts]:
-    """The route's host names, each narrowed to what a listener that it attaches to allows."""
-    wanted = [Hosts.of(tidy_name(name), "any depth") for name in route.spec.get("hostnames", [])] or [ALL_HOSTS]
-    for listener in gateway.spec.get("listeners", []):
-        open_to = listener.get("allowedRoutes", {}).get("namespaces", {}).get("from", "Same")
-        if (
-            listener.get("protocol") in route.PROTOCOLS
-            and all(parent.get(ours, listener.get(its)) == listener.get(its) for ours, its in _LISTENER_KEYS)
-            and (open_to != "Same" or route.namespace == gateway.namespace)
-        ):
-            allowed = Hosts.of(tidy_name(listener.get("hostname", "")), "any depth")
-            yield from (hosts for hosts in wanted if allowed == hosts or allowed in hosts.wider())
-            yield from (allowed for hosts in wanted if hosts in allowed.wider())
-
-
-_LISTENER_KEYS = (("sectionName", "name"), ("port", "port"))
+_PREFIX = "haproxy-gateway-proxy.pfsense.org/"
 
 
 def _dns(options: Record, context: RenderContext) -> None:
     selection = Selection(GATEWAY_DNS.name, options, context)
-    for route, served in _routes(selection, SWITCH):
-        for hosts, gateways in served.items():
+    for route, served in chosen_routes(selection, SWITCH):
+        for hosts, parents in served.items():
             publish(
-                selection, route, ["" if hosts == ALL_HOSTS else str(hosts)], partial(_addresses, gateways, selection)
+                selection, route, ["" if hosts == ALL_HOSTS else str(hosts)], partial(_addresses, parents, selection)
             )
 
 
-def _addresses(gateways: list[Gateway], selection: Selection) -> list[str]:
+def _addresses(parents: list[RouteParent], selection: Selection) -> list[str]:
     return [
         address
-        for gateway in gateways
-        for address in selection.annotation(gateway, TARGET, ADDRESSES)
-        or published_addresses(gateway, selection.context)
+        for parent in parents
+        for address in inherited(selection, parent, TARGET, ADDRESSES)
+        or published_addresses(parent.gateway, selection.context)
     ]
 
 
 def _proxy(options: Record, context: RenderContext) -> None:
     selection = Selection(GATEWAY_PROXY.name, options, context)
-    for route, served in _routes(selection, f"{GATEWAY_PROXY.name}.pfsense.org/enabled"):
+    for route, served in chosen_routes(selection, _PREFIX + "enabled"):
         paths = list(dict.fromkeys(route.paths()))
         for path in (path for path, _ in paths if not path.startswith("/")):
             context.where(route).error(f"the path {quoted(path)} can match nothing. Start it with '/'.")
-        rules = [
-            HostPath(number, hosts, Paths.of(as_sent(path), exact=exact))
-            for number, hosts in enumerate(served)
-            for path, exact in paths
-        ]
-        add_routes(selection, route, rules, passthrough_only=isinstance(route, TLSRoute))
+        for parent in dict.fromkeys(parent for parents in served.values() for parent in parents):
+            rules = [
+                HostPath(number, hosts, Paths.of(as_sent(path), exact=exact))
+                for number, (hosts, parents) in enumerate(served.items())
+                if parent in parents
+                for path, exact in paths
+            ]
+            destination = {
+                key: inherited(selection, parent, _PREFIX + key, shape) for key, shape in DESTINATION.items()
+            }
+            add_routes(
+                with_destination(selection, destination), route, rules, passthrough_only=isinstance(route, TLSRoute)
+            )
+    _check_grpc(context)
+
+
+def _check_grpc(context: RenderContext) -> None:
+    """Warn of each GRPCRoute whose calls HAProxy would pass on as HTTP/1.1."""
+    backends = {claim.entry.key: claim.entry.record for claim in context.claims if claim.entry.kind is BACKEND}
+    for proxied in context.proxied:
+        if isinstance(proxied.origin, GRPCRoute) and proxied.parent_type == "http" and proxied.backend in backends:
+            options = (text for tag, text in tree.leaves(backends[proxied.backend]) if tag.startswith("advanced"))
+            if not any("h2" in text for text in options):
+                context.where(proxied.origin).warn(
+                    f"gRPC needs HTTP/2, but the backend {proxied.backend} speaks HTTP/1.1. "
+                    "Give its servers `advanced: proto h2`, or use a parent frontend of type https."
+                )
 
 
 def _reads(_cluster: Cluster) -> tuple[type[KubeObject], ...]:
     return GATEWAY_TYPES
 
 
+def _reads_if_allowed(cluster: Cluster) -> list[type[KubeObject]]:
+    """ListenerSets and Namespaces, each only where something refers to them."""
+    gateways = cluster.all(Gateway)
+    rules = [gateway.listener_set_rule for gateway in gateways]
+    references = (reference for route in cluster.all(GatewayRoute) for reference in route.spec.get("parentRefs", []))
+    kinds = list(LISTENER_SET_TYPES) if any(row["kind"].endswith("ListenerSet") for row in references) else []
+    for owner in (*gateways, *cluster.all(ListenerSet)):
+        rules += map(namespace_rule, owner.spec.get("listeners", []))
+    return [*kinds, Namespace] if any(rule.get("from") == "Selector" for rule in rules) else kinds
+
+
 GATEWAY_DNS = Plugin(
     "pfsense-dns-gateways",
-    Struct(_ROUTE_CHOICE | DNS_OPTIONS, doc="A host override for each route's host."),
+    Struct(ROUTE_CHOICE | DNS_OPTIONS, doc="A host override for each route's host."),
     _dns,
     _reads,
+    _reads_if_allowed,
 )
 GATEWAY_PROXY = Plugin(
     "haproxy-gateway-proxy",
-    Struct(_ROUTE_CHOICE | PROXY_OPTIONS, doc="Routes each route through HAProxy."),
+    Struct(ROUTE_CHOICE | PROXY_OPTIONS, doc="Routes each route through HAProxy."),
     _proxy,
     _reads,
+    _reads_if_allowed,
 )

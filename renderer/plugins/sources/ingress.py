@@ -7,14 +7,14 @@ from functools import partial
 from renderer.cluster.kinds.core import Ingress
 from renderer.errors import Where, quoted
 from renderer.plugins.build.dns import DNS_OPTIONS, SWITCH, publish
-from renderer.plugins.build.http.annotations import PROXY_OPTIONS, add_routes
+from renderer.plugins.build.http.annotations import DESTINATION, PROXY_OPTIONS, add_routes, with_destination
 from renderer.plugins.model.context import Plugin, RenderContext
 from renderer.plugins.model.matching import Hosts, Paths
 from renderer.plugins.model.proxied import HostPath
 from renderer.plugins.select.nodes import published_addresses
 from renderer.plugins.select.objects import INGRESS_CHOICE, Selection, tidy_name
 from renderer.services.haproxy.routing.requests import as_sent
-from renderer.shapes import Record, Struct
+from renderer.shapes import MapOf, Record, Struct
 
 _NAME = "haproxy-ingress-proxy"
 _CATCH_ALL = [{"path": "/", "pathType": "Prefix"}]
@@ -23,7 +23,8 @@ _CATCH_ALL = [{"path": "/", "pathType": "Prefix"}]
 def _proxy(options: Record, context: RenderContext) -> None:
     selection = Selection(_NAME, options, context)
     for ingress in selection.ingresses(f"{_NAME}.pfsense.org/enabled"):
-        add_routes(selection, ingress, list(_rules(ingress, context.where(ingress))))
+        destination = options["classes"].get(ingress.class_name, {})
+        add_routes(with_destination(selection, destination), ingress, list(_rules(ingress, context.where(ingress))))
 
 
 def _rules(ingress: Ingress, where: Where) -> Iterator[HostPath]:
@@ -43,8 +44,11 @@ def _rules(ingress: Ingress, where: Where) -> Iterator[HostPath]:
             yield HostPath(number, hosts, Paths.of(as_sent(path), exact=row["pathType"] == "Exact"))
 
 
+_CLASSES = MapOf(Struct(DESTINATION), default={}, doc="Where the Ingresses of each class go.")
 INGRESS_PROXY = Plugin(
-    _NAME, Struct(INGRESS_CHOICE | PROXY_OPTIONS, doc="Routes each Ingress through HAProxy."), _proxy
+    _NAME,
+    Struct(INGRESS_CHOICE | PROXY_OPTIONS | {"classes": _CLASSES}, doc="Routes each Ingress through HAProxy."),
+    _proxy,
 )
 
 

@@ -2,40 +2,8 @@
 
 import pytest
 
+from tests.plugins.gateways import BACKEND, DNS, GROUP, PROXY, definition, gateway, published, route
 from tests.support import ROOT
-
-GROUP = "gateway.networking.k8s.io"
-PROXY, DNS = "haproxy-gateway-proxy", "pfsense-dns-gateways"
-BACKEND = f"{PROXY}.pfsense.org/backend"
-VERSIONS = {"Gateway": "v1", "HTTPRoute": "v1", "GRPCRoute": "v1", "TLSRoute": "v1alpha2"}
-
-
-def gateway(*listeners, name="edge", addresses=("203.0.113.10",), **metadata):
-    rows = [{"name": f"l{i}", "port": 80, "protocol": "HTTP"} | each for i, each in enumerate(listeners or [{}])]
-    return {
-        "apiVersion": f"{GROUP}/v1",
-        "kind": "Gateway",
-        "metadata": {"name": name, "namespace": "apps", **metadata},
-        "spec": {"gatewayClassName": "public", "listeners": rows},
-        "status": {"addresses": [{"value": address} for address in addresses]},
-    }
-
-
-def route(*hostnames, name="web", kind="HTTPRoute", matches=(), parent=None, accepted="True", **metadata):
-    parent = {"name": "edge"} | (parent or {})
-    condition = {"type": "Accepted", "status": accepted, "lastTransitionTime": "2026-01-01T00:00:00Z"}
-    return {
-        "apiVersion": f"{GROUP}/{VERSIONS[kind]}",
-        "kind": kind,
-        "metadata": {"name": name, "namespace": "apps", **metadata},
-        "spec": {"parentRefs": [parent], "hostnames": list(hostnames), "rules": [{"matches": list(matches)}]},
-        "status": {"parents": [{"parentRef": parent, "conditions": [condition]}] if accepted else []},
-    }
-
-
-def published(repo, *objects, code=0, **options):
-    result = repo.render(*objects, settings={"plugins": {DNS: {"enabled": True, **options}}}, code=code)
-    return sorted(name.removesuffix(".xml") for name in repo.files("rendered/unbound/hosts")), result.err
 
 
 @pytest.mark.parametrize(
@@ -187,32 +155,6 @@ def test_a_path_that_can_match_nothing_is_an_error(repo):
     bad = route("a.example.com", matches=[{"path": {"value": "api"}}])
 
     assert "Start it with '/'" in repo.render(gateway(), bad, settings=settings, code=1).err
-
-
-def definition(kind):
-    plural = f"{kind.lower()}s"
-    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
-    version = {
-        "name": VERSIONS[kind],
-        "served": True,
-        "storage": True,
-        "schema": schema,
-        "subresources": {"status": {}},
-    }
-    return {
-        "apiVersion": "apiextensions.k8s.io/v1",
-        "kind": "CustomResourceDefinition",
-        "metadata": {
-            "name": f"{plural}.{GROUP}",
-            "annotations": {"api-approved.kubernetes.io": "unapproved, for tests"},
-        },
-        "spec": {
-            "group": GROUP,
-            "scope": "Namespaced",
-            "names": {"kind": kind, "plural": plural},
-            "versions": [version],
-        },
-    }
 
 
 def test_live_routes_need_the_definitions_and_the_right_to_list_them(repo, cluster):

@@ -1,7 +1,8 @@
 """What the proxy plugins share: their options, and the annotations that say where an object's requests go."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import takewhile
 from typing import Any
 
 from renderer.cluster.kinds.base import KubeObject
@@ -13,10 +14,15 @@ from renderer.plugins.model.proxied import HostPath, ProxiedObject
 from renderer.plugins.select.objects import Selection
 from renderer.services.haproxy.fields import FRONTEND_FIELDS, NAME_PATTERN, NAME_RULE
 from renderer.services.haproxy.kinds import FRONTEND
-from renderer.shapes import Boolean, ListOf, Shape, Text
+from renderer.shapes import Boolean, ListOf, Record, Shape, Text
 
 _NAME = Text(NAME_PATTERN, NAME_RULE)
 _NAMES = ListOf(_NAME, commas=True)
+# Where a group of objects goes unless they say otherwise: those of an Ingress class, or the routes of a Gateway.
+DESTINATION: dict[str, Shape] = {
+    "frontend": replace(_NAMES, doc="The parent frontends, in place of defaultFrontend."),
+    "backend": replace(_NAME, doc="The backend, in place of defaultBackend."),
+}
 PROXY_OPTIONS: dict[str, Shape] = {
     "defaultFrontend": ListOf(_NAME, commas=True, doc="The parent frontends, for objects that name none."),
     "defaultBackend": Text(_NAME.pattern, _NAME.expected, doc="The backend, for objects that name none."),
@@ -39,6 +45,12 @@ class _Template(Text):
         frontend = FRONTEND_FIELDS.read(given | ours | {"primary_frontend": "parent"}, where)
         FRONTEND.check(frontend, where)
         return frontend
+
+
+def with_destination(selection: Selection, destination: Record) -> Selection:
+    """The selection with a `DESTINATION` in place of the plugin's own defaults."""
+    defaults = {f"default{key.title()}": value for key, value in destination.items() if value}
+    return replace(selection, options=selection.options | defaults)
 
 
 def add_routes(
@@ -68,13 +80,23 @@ def add_routes(
             )
         elif usable := _rules_under(parent, parent_type, rules, context.where(origin)):
             offloaded = certificate if parent_type == "http" else ""  # with passthrough, the cluster shows its own
-            context.proxied.append(
-                ProxiedObject(origin, parent, parent_type, backend, usable, template, offloaded, options["compact"])
-            )
+            added = ProxiedObject(origin, parent, parent_type, backend, usable, template, offloaded, options["compact"])
+            _add(added, context.proxied)
     if certificate and all(context.known_type(parent) not in (None, "http") for parent in parents):
         context.where(origin).warn(
             f"{prefix}certificate has no effect, since no parent ends TLS. Use one of type http."
         )
+
+
+def _add(added: ProxiedObject, proxied: list[ProxiedObject]) -> None:
+    """Add an object. A route that two Gateways send the same way still gets one frontend."""
+    for earlier in takewhile(lambda earlier: earlier.origin is added.origin, reversed(proxied)):
+        if (earlier.parent, earlier.backend) == (added.parent, added.backend):
+            known = set(earlier.rules)
+            earlier.rules.extend(rule for rule in added.rules if rule not in known)
+            earlier.rules.sort(key=lambda rule: rule.number)
+            return
+    proxied.append(added)
 
 
 def _is_routable(hosts: Hosts, selection: Selection, origin: KubeObject) -> bool:

@@ -74,7 +74,13 @@ def _winners(objects: Iterable[ProxiedObject], problems: Problems) -> dict[Hosts
     claims = [(rule, proxied) for proxied in ranked for rule in proxied.rules]
     for rule, proxied in claims:
         winner = winners[rule.hosts].setdefault(rule.paths, proxied)
-        if winner.backend != proxied.backend:
+        if winner.backend != proxied.backend and winner.origin is proxied.origin:
+            proxied.origin.where(problems).warn(
+                f"its Gateways send {rule.hosts}{rule.paths} on {proxied.parent} to both {winner.backend} and "
+                f"{proxied.backend}, and the first is used. Give each Gateway its own frontend.",
+                "conflict",
+            )
+        elif winner.backend != proxied.backend:
             proxied.origin.where(problems).warn(
                 f"{rule.hosts}{rule.paths} on {proxied.parent} is also claimed by "
                 f"{winner.origin.as_winner_over(proxied.origin)}, and sends it to {winner.backend}.",

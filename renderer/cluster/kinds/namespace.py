@@ -1,0 +1,31 @@
+"""Namespaces, whose labels decide what a Gateway's selectors admit."""
+
+import re
+from dataclasses import replace
+from typing import Self
+
+from renderer.cluster.kinds.base import KubeObject, keep_only
+from renderer.shapes import Record
+
+NAME_LABEL = "kubernetes.io/metadata.name"  # the API server puts it on every Namespace
+
+
+class Namespace(KubeObject):
+    """A Namespace."""
+
+    API_VERSIONS = ("v1",)
+    PLURAL = "namespaces"
+    NAMESPACED = False
+    SHAPE = keep_only()
+
+    @classmethod
+    def is_relevant(cls, raw: Record) -> bool:
+        """Whether it has a real name. Kustomize and Flux fill in placeholders such as `_` and `${APP}`."""
+        metadata = raw.get("metadata")
+        return isinstance(metadata, dict) and bool(re.fullmatch("[a-z0-9][a-z0-9-]{0,62}", str(metadata.get("name"))))
+
+    def completed_by(self, observed: Self) -> Self:
+        """The Namespace with the labels of both copies, since several tools may each add their own."""
+        merged = super().completed_by(observed)
+        metadata = merged.body["metadata"] | {"labels": observed.labels | self.labels}
+        return replace(merged, body=merged.body | {"metadata": metadata})
