@@ -16,7 +16,7 @@ LISTED = {
     ("annotations", "TCP Services"): "enabled listen proxyProtocol",
     ("annotations", "DNS"): "enabled hostname target",
     ("commands", "Environment variables"): (
-        "PFGITOPS_CONFIG PFGITOPS_OUTPUT KUBECONFIG PFGITOPS_KUBE_TIMEOUT PFSENSE_DEBUG"
+        "PFGITOPS_CONFIG PFGITOPS_OUTPUT PFGITOPS_SKIP KUBECONFIG PFGITOPS_KUBE_TIMEOUT PFSENSE_DEBUG"
     ),
     ("login", "Variables"): (
         "PFSENSE_URL PFSENSE_USERNAME PFSENSE_PASSWORD PFSENSE_PASSWORD_FILE PFSENSE_SSLCAFILE PFSENSE_SSLCAPATH "

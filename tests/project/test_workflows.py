@@ -7,7 +7,7 @@ import pytest
 from renderer.pfsense import tree
 from renderer.services.haproxy.kinds import BACKEND
 from tests.lab import require
-from tests.objects import backend, declared, lookup, node, service
+from tests.objects import backend, declared, frontend, lookup, node, service
 from tests.project.forge import REPOSITORY, Forge
 from tests.project.runner import Runner
 from tests.project.test_init import PIN
@@ -136,3 +136,18 @@ def test_drift_is_reported_and_needs_its_flag(runner, firewall):
     runner.before_job = lambda _: None
     runner.run("apply", "workflow_dispatch", inputs, expect={"plan": 0, "apply": 0})
     assert servers(firewall) == ["192.0.2.11"]
+
+
+def test_a_variable_lets_the_others_past_a_broken_reference(runner, repo, forge, firewall):
+    """Apply and Drift both take it, and no shell reads its text."""
+    broken, sound = frontend("shop", "missing"), backend("new", "192.0.2.20:80")
+    repo.write("manifests/more.yaml", declared(broken, sound, name="infrastructure/more"))
+    repo.run("render")
+    repo.commit()
+    repo.git("push", "-q", str(forge.remote), "main")
+    assert "--skip haproxy/frontends/shop" in runner.run("apply", "push", expect={"plan": 1}).log
+
+    runner.context["vars.PFGITOPS_SKIP"] = "haproxy/frontends/shop $(false)"
+    assert "'$(false)' is neither" in runner.run("apply", "push", expect={"plan": 0, "apply": 0}).log
+    assert [row["name"] for row in tree.rows(firewall.config(), *BACKEND.path)] == ["web", "new"]
+    runner.run("drift", "schedule", expect={"drift": 0})

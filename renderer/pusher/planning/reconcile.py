@@ -11,7 +11,7 @@ from renderer.pusher.ledger import EntryDigest, Ledger, OwnerLedger
 from renderer.pusher.planning import takeover as claims
 from renderer.pusher.planning.inventory import Inventory, StoredRow, typed_name
 from renderer.pusher.planning.placement import Placement
-from renderer.pusher.planning.request import PlanRequest
+from renderer.pusher.planning.request import SKIP_VARIABLE, PlanRequest
 from renderer.pusher.planning.resolve import Resolver, certificate_labels
 from renderer.services.registry import KINDS
 from renderer.shapes import Record
@@ -43,7 +43,8 @@ class Reconciler:
         self.claimed: dict[tuple[str, str], list[StoredRow]] = {}
         self.owned = self.ledger.setdefault(self.owner, OwnerLedger()).entries
         self.origins: dict[tuple[str, str], str] = {}
-        self.skips = set(map(typed_name, self.options.skip))
+        self.standing_skips = set(map(typed_name, self.request.environment.get(SKIP_VARIABLE, "").split()))
+        self.skips = set(map(typed_name, self.options.skip)) | self.standing_skips
         for other in self.options.take_over:
             self._take_over(other)
         self.owned_before = list(self.owned)
@@ -92,7 +93,18 @@ class Reconciler:
             self._finish(inventory)
         written = {change.name for change in self.changes if change.action in ("add", "change")}
         self.problems += self.resolver.unknown_refids(written)
-        for name in sorted(self.skips - names):
+        self._check_skips(names)
+
+    def _check_skips(self, names: set[str]) -> None:
+        """Report unknown names. One in the variable is no error, or deleting its object would stop every apply."""
+        for name in sorted(self.standing_skips):
+            state = (
+                "is left alone until you remove it there"
+                if name in names
+                else "is neither a fragment nor ours. Remove it"
+            )
+            Where(self.problems).warn(f"{SKIP_VARIABLE}: {name!r} {state}.")
+        for name in sorted(self.skips - self.standing_skips - names):
             Where(self.problems).error(f"--skip: {name!r} is neither a fragment nor ours.{suggestion(name, names)}")
 
     def _finish(self, inventory: Inventory) -> None:

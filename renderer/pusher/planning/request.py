@@ -7,6 +7,8 @@ from renderer.fragments.git import Commit
 from renderer.fragments.reader import Fragments
 from renderer.pusher.planning.options import PlanOptions
 
+SKIP_VARIABLE = "PFGITOPS_SKIP"
+
 
 @dataclass(frozen=True)
 class PlanRequest:

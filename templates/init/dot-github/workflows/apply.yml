@@ -76,6 +76,7 @@ jobs:
           PFSENSE_USERNAME: ${{ vars.PFSENSE_USERNAME }}
           PFSENSE_SSLFINGERPRINT: ${{ vars.PFSENSE_SSLFINGERPRINT }}
           PFSENSE_PASSWORD: ${{ secrets.PFSENSE_PASSWORD }}
+          PFGITOPS_SKIP: ${{ vars.PFGITOPS_SKIP }}
           # One line for each {secret: NAME}.
           PFGITOPS_SECRET_STATS: ${{ secrets.PFGITOPS_SECRET_STATS }}
         run: |
@@ -113,6 +114,7 @@ jobs:
           PFSENSE_USERNAME: ${{ vars.PFSENSE_USERNAME }}
           PFSENSE_SSLFINGERPRINT: ${{ vars.PFSENSE_SSLFINGERPRINT }}
           PFSENSE_PASSWORD: ${{ secrets.PFSENSE_PASSWORD }}
+          PFGITOPS_SKIP: ${{ vars.PFGITOPS_SKIP }}
           # One line for each {secret: NAME}.
           PFGITOPS_SECRET_STATS: ${{ secrets.PFGITOPS_SECRET_STATS }}
           DIGEST: ${{ needs.plan.outputs.digest }}

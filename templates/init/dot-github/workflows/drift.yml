@@ -39,6 +39,7 @@ jobs:
           PFSENSE_USERNAME: ${{ vars.PFSENSE_USERNAME }}
           PFSENSE_SSLFINGERPRINT: ${{ vars.PFSENSE_SSLFINGERPRINT }}
           PFSENSE_PASSWORD: ${{ secrets.PFSENSE_PASSWORD }}
+          PFGITOPS_SKIP: ${{ vars.PFGITOPS_SKIP }}
           # One line for each {secret: NAME}.
           PFGITOPS_SECRET_STATS: ${{ secrets.PFGITOPS_SECRET_STATS }}
         run: pfgitops plan --exit-code --format markdown >>"$GITHUB_STEP_SUMMARY"
