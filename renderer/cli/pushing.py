@@ -19,10 +19,12 @@ from renderer.fragments.git import Commit, find_commit
 from renderer.fragments.reader import read_fragments
 from renderer.project.location import fragments_folder
 from renderer.project.staleness import warn_if_stale
+from renderer.project.tenants import tenant_test
 from renderer.pusher.model import FirewallState, Target
 from renderer.pusher.planning.options import PlanOptions
-from renderer.pusher.planning.plan import Plan, make_plan
+from renderer.pusher.planning.plan import Plan
 from renderer.pusher.planning.request import PlanRequest
+from renderer.pusher.planning.skipping import make_advised_plan
 from renderer.review.formats import format_reviews
 from renderer.review.of_plan import review_plan
 
@@ -84,8 +86,8 @@ def _files(folder: Path, revision: str | None, problems: Problems) -> tuple[dict
 
 def show_plans(request: PlanRequest, targets: list[Target], problems: Problems, form: str = "text") -> list[Plan]:
     """Plan for every target and print the plans. Raises if anything stands in the way of one."""
-    plans, obstacle = gather_plans(partial(make_plan, request), targets, problems)
-    print_result(format_reviews([review_plan(plan, request.fragments) for plan in plans], form))
+    plans, obstacle = gather_plans(partial(make_advised_plan, request), targets, problems)
+    print_result(format_reviews([review_plan(plan, request, tenant_test(None)) for plan in plans], form))
     if obstacle:
         raise obstacle
     return plans

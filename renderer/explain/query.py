@@ -69,11 +69,15 @@ def _entry(entry: Entry, rendered: Rendered) -> Iterator[str]:
             yield "  no rendered rule leads to it"
     else:
         yield from (f"  {line}" for line in _contents(entry, rendered))
-    claims = (
-        claim for claim in rendered.context.claims if (claim.entry.kind, claim.entry.key) == (entry.kind, entry.key)
-    )
-    losers = dict.fromkeys(claim.origin.subject for claim in claims if claim.origin.subject not in entry.sources)
-    yield from (f"  {rendered.place(loser)} asks for it too, but the older object wins" for loser in losers)
+    yield from _losers(entry, rendered)
+
+
+def _losers(entry: Entry, rendered: Rendered) -> Iterator[str]:
+    """The other objects that ask for an entry, each with why it does not get it."""
+    origins = [claim.origin for claim in rendered.context.claims if claim.entry.name == entry.name]
+    for loser in {origin.subject: origin for origin in origins if origin.subject not in entry.sources}.values():
+        winner = min(origins, key=lambda origin: origin.conflict_order)
+        yield f"  {rendered.place(loser.subject)} asks for it too, but loses to {winner.as_winner_over(loser)}"
 
 
 def _contents(entry: Entry, rendered: Rendered, subject: str = "") -> Iterator[str]:

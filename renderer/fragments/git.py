@@ -34,14 +34,21 @@ class Commit:
                 raise fatal(f"is a link or a submodule in commit {self.id[:12]}. Remove it.", path)
             if not size.isdecimal():
                 raise fatal(f"is in commit {self.id[:12]}, but this clone lacks its content. Clone it again.", path)
-            blobs[path.removeprefix(prefix)] = (blob, int(size))
+            blobs[path.removeprefix(prefix)] = blob
             total += int(size)
         layout.check_total(total, self.folder)
-        output = _git(self.root, "cat-file", "--batch", "--buffer", feed="".join(f"{b}\n" for b, _ in blobs.values()))
+        return self.read_blobs(blobs)
+
+    def read_blobs(self, blobs: dict[str, str]) -> dict[str, bytes]:
+        """The content of each path's blob. One that this clone lacks is left out."""
+        feed = "".join(f"{blob}\n" for blob in blobs.values())
+        output = _git(self.root, "cat-file", "--batch", "--buffer", feed=feed) if blobs else b""
         files, offset = {}, 0
-        for path, (_, length) in blobs.items():
+        for path in blobs:
             start = output.index(b"\n", offset) + 1
-            files[path], offset = output[start : start + length], start + length + 1
+            size, offset = output[offset:start].split()[-1], start
+            if size.isdigit():
+                files[path], offset = output[start : start + int(size)], start + int(size) + 1
         return files
 
     def content(self) -> bytes:

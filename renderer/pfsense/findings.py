@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Callable, Container, Iterator, Sequence
 from typing import Literal, NamedTuple, Protocol
 
+from renderer.errors import counted
 from renderer.pfsense.changes import Change
 from renderer.pfsense.kinds import Kind
 from renderer.pfsense.records import Normalized
@@ -14,11 +15,16 @@ Sentence = tuple[str, ...]
 # The topics that a risk can have, the gravest first, each with its noun for the totals.
 RISK_TOPICS = {
     "owner": "ownership change",
+    "source": "source change",
+    "undo": "undone change",
     "listener": "new listener",
     "raw": "raw text change",
     "certificate": "certificate change",
     "remark": "marked entry",
     "deletion": "deletion",
+    "shrink": "shrunken pool",
+    "acl": "joined ACL",
+    "any-host": "hostless rule",
     "host": "new host",
 }
 _VERBS = {"add": "is added", "remove": "is deleted", "own": "is recorded as ours", "forget": "is no longer recorded"}
@@ -105,6 +111,12 @@ def describe_entry(change: Change, topic: str = "entry") -> Iterator[Sentence]:
 def only_deletion(_change: Change, /) -> Sequence[Sentence]:
     """The risks of a kind in which only a deletion deserves a look. The review reports that for every kind."""
     return ()
+
+
+def loss_of_most(lost: int, total: int, noun: str) -> Iterator[Sentence]:
+    """Say that a pool loses more than half of its members, if it does. A single member is no pool."""
+    if total > 1 and lost * 2 > total:
+        yield "shrink", f"loses {lost:,} of its {counted(total, noun)}"
 
 
 def settings_of(record: Normalized, but: Container[str]) -> str:

@@ -11,6 +11,7 @@ from renderer.errors import Where
 from renderer.pfsense import tree
 from renderer.pfsense.fields import Description
 from renderer.pfsense.records import Definition
+from renderer.pfsense.sources import TenantTest, changed_sources
 from renderer.shapes import Record
 
 if TYPE_CHECKING:
@@ -43,6 +44,8 @@ class Kind:
     """The fields that those sentences cover. The review names any other field that differs."""
     risks: "Callable[[Change], Iterable[Sentence]]"
     """What deserves a look in an added or changed entry. Each sentence continues from the entry's noun and key."""
+    source_risks: "Callable[[Entry, Entry, TenantTest], Iterable[Sentence]]" = changed_sources
+    """What deserves a look in the objects behind an entry, given its fragment before and after."""
     is_routine: "Callable[[list[Change], EntryLookup], bool]" = lambda _changes, _lookup: False
     """Whether a review's changes of this kind may all be merged without a person."""
 

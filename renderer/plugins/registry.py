@@ -7,6 +7,7 @@ from renderer.cluster.kinds.base import KubeObject
 from renderer.errors import Problem, Problems
 from renderer.pfsense.kinds import Entry
 from renderer.plugins.build.dns import claim_names
+from renderer.plugins.build.http.acl_names import warn_of_joined_acls
 from renderer.plugins.build.http.frontends import claim_frontends
 from renderer.plugins.model.context import EntryClaim, RenderContext
 from renderer.plugins.policy.enforce import enforce_policy, mark_tenants
@@ -110,6 +111,7 @@ def _settle(context: RenderContext) -> list[EntryClaim]:
     frontends = sorted((claim for claim in claims if claim.entry.kind is FRONTEND), key=EntryClaim.order)
     _check_against_parents(frontends, faulty, context)
     _check_listeners(frontends, faulty)
+    warn_of_joined_acls(frontends)
     return claims
 
 

@@ -57,17 +57,17 @@ def fragments_folder(given: Path | None) -> Path:
 
 def output_in_file(path: Path, content: bytes) -> Path:
     """The folder of fragments that a settings file with this content names."""
-    return read_output(_settings_document(path, content), Where(Problems(), str(path)), path.parent)
+    return read_output(settings_document(path, content), Where(Problems(), str(path)), path.parent)
 
 
 def inputs_in_file(path: Path, content: bytes) -> list[Path]:
     """The files and folders that a settings file with this content has `render` read, besides itself."""
-    values = _INPUTS.read(_settings_document(path, content) or {}, Where(Problems())) or {}
+    values = _INPUTS.read(settings_document(path, content) or {}, Where(Problems())) or {}
     names = [*values.get("sources", []), values.get("snapshot"), values.get("templates")]
     return [path.parent / name for name in names if name]
 
 
-def _settings_document(path: Path, content: bytes) -> Any:
+def settings_document(path: Path, content: bytes) -> Any:
     """The settings in a file, not yet validated: its document, or the one inside the controller's ConfigMap."""
     documents = yaml_reader.parse(decode(content, path), str(path))
     roots = (root for document in documents for root in (document if isinstance(document, list) else [document]))

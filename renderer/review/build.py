@@ -12,7 +12,7 @@ from renderer.services.registry import SERVICES
 
 
 def build_review(report: Report, lookup: EntryLookup, notices: Sequence[Statement] = ()) -> Review:
-    """Review a report. `notices` are changes outside the entries, which always need a person."""
+    """Review a report. `notices` are risks that the changes alone do not show. They always need a person."""
     changes = report.changes
     overviews = [
         service.overview([change for change in changes if change.kind.service == name], lookup)
@@ -28,7 +28,9 @@ def build_review(report: Report, lookup: EntryLookup, notices: Sequence[Statemen
         *(_statement(change, sentence) for change in changes for sentence in _describe(change)),
     ]
     risks.sort(key=lambda risk: list(RISK_TOPICS).index(risk.topic))
-    return Review(report, _review_class(report, lookup, notices), risks, statements, overviews)
+    # A deletion may be routine, as that of a node's BGP neighbour is. Its kind decides.
+    alarms = [risk for risk in risks if risk.topic != "deletion"]
+    return Review(report, _review_class(report, lookup, alarms), risks, statements, overviews)
 
 
 def _statement(change: Change, sentence: Sentence) -> Statement:
@@ -54,12 +56,12 @@ def _describe(change: Change) -> Iterator[Sentence]:
         yield "entry", change.kind.noun + " {} changes in {}", change.key, first_few(rest, 6)
 
 
-def _review_class(report: Report, lookup: EntryLookup, notices: Sequence[Statement]) -> ReviewClass:
-    if not (report.changes or report.restarts or notices):
+def _review_class(report: Report, lookup: EntryLookup, alarms: Sequence[Statement]) -> ReviewClass:
+    if not (report.changes or report.restarts or alarms):
         return "none"
     return (
         "routine"
-        if report.changes and not (notices or report.unserved) and _is_routine(report.changes, lookup)
+        if report.changes and not (alarms or report.unserved) and _is_routine(report.changes, lookup)
         else "review"
     )
 

@@ -5,11 +5,17 @@ from dataclasses import dataclass, field, replace
 
 from renderer.fragments.reader import Fragments
 from renderer.pfsense import tree
+from renderer.pfsense.findings import Statement
 from renderer.pfsense.kinds import Kind
 from renderer.pfsense.records import Normalized
+from renderer.pfsense.sources import TenantTest
+from renderer.pusher.ledger import read_ledger
 from renderer.pusher.planning.plan import Plan
+from renderer.pusher.planning.request import PlanRequest
 from renderer.review.build import build_review
+from renderer.review.history import Versions, history_risks
 from renderer.review.model import Review
+from renderer.review.side import Side
 from renderer.shapes import Record
 
 
@@ -38,9 +44,24 @@ class _FirewallLookup:
         return self._rows[kind]
 
 
-def review_plan(plan: Plan, fragments: Fragments) -> Review:
+def review_plan(plan: Plan, request: PlanRequest, is_tenant: TenantTest) -> Review:
     """Review a plan. One that cannot be applied as it stands always needs a person."""
-    review = build_review(plan.report, _FirewallLookup(plan.transaction.after, fragments))
+    lookup = _FirewallLookup(plan.transaction.after, request.fragments)
+    review = build_review(plan.report, lookup, list(_since_last_apply(plan, request, is_tenant)))
     refusals, errors = (list(map(str, dict.fromkeys(found))) for found in (plan.refusals, plan.problems.errors))
     review_class = "review" if refusals or errors else review.review_class
     return replace(review, review_class=review_class, refusals=refusals, errors=errors)
+
+
+def _since_last_apply(plan: Plan, request: PlanRequest, is_tenant: TenantTest) -> Iterator[Statement]:
+    """What git says of the changed entries, compared with the commit in the ledger. The firewall stores no sources."""
+    names = [change.name for change in plan.report.changes if change.alters_service]
+    last = read_ledger(plan.transaction.before.config).get(request.fragments.owner)
+    if not (names and last and request.commit and request.commit.merge_base(last.commit)):
+        return
+    base = replace(request.commit, id=last.commit)
+    old = Side.of(base.id, base.files())
+    versions = [
+        Versions(f"{name}.xml", old.entry(f"{name}.xml"), request.fragments.entries.get(name)) for name in names
+    ]
+    yield from history_risks(versions, base, is_tenant)

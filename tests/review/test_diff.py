@@ -66,7 +66,7 @@ def test_a_side_with_no_folder_is_empty(repo):
     assert [(entry["action"], entry["key"]) for entry in document(repo)["entries"]] == [("add", "web")]
     repo.commit()
     shutil.rmtree(repo.path / "rendered")
-    assert texts(document(repo)["attention"]) == ["backend web is deleted"]
+    assert [risk["topic"] for risk in document(repo)["attention"]] == ["undo", "deletion"]
 
 
 def test_another_folder(repo):

@@ -1,9 +1,20 @@
-"""Which changes to BGP neighbours are routine."""
+"""Which changes to BGP neighbours deserve a look, and which are routine."""
 
 from renderer.pfsense.changes import Change, is_mass_deletion
-from renderer.pfsense.findings import EntryLookup, settings_of
+from renderer.pfsense.findings import EntryLookup, Overview, Statement, loss_of_most, settings_of
 
 _IDENTITY = ("peer", "neighbor", "descr")
+
+
+def neighbors_overview(changes: list[Change], lookup: EntryLookup) -> Overview:
+    """Point out the loss of most neighbours."""
+    removed = [change for change in changes if change.action == "remove"]
+    if not removed:
+        return Overview()
+    added = sum(change.action == "add" for change in changes)
+    total = len(list(lookup.owned(removed[0].kind))) - added + len(removed)
+    losses = loss_of_most(len(removed), total, "neighbour")
+    return Overview([Statement(topic, f"BGP {words}", (), removed[0].name) for topic, words in losses])
 
 
 def only_nodes_change(changes: list[Change], lookup: EntryLookup) -> bool:

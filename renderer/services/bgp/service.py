@@ -7,6 +7,7 @@ from renderer.pfsense.service import FirewallService, projection
 from renderer.services.bgp import facts, references
 from renderer.services.bgp.fields import FRR_LISTS
 from renderer.services.bgp.kinds import FRR_NEIGHBOR, OPENBGPD_NEIGHBOR
+from renderer.services.bgp.risks import neighbors_overview
 from renderer.shapes import Record
 
 
@@ -36,6 +37,7 @@ FRR = FirewallService(
     off=_frr_off,
     references=references.frr_faults,
     facts=facts.neighbors,
+    overview=neighbors_overview,
 )
 OPENBGPD = FirewallService(
     name="openbgpd",
@@ -46,4 +48,5 @@ OPENBGPD = FirewallService(
     packages=("openbgpd",),
     install="pfSense 2.5 dropped it. Install frr, and set `bgp-implementation: frr`.",
     references=references.openbgpd_faults,
+    overview=neighbors_overview,
 )

@@ -6,11 +6,16 @@ from typing import NamedTuple
 from renderer.pfsense import tree
 from renderer.pfsense.addresses import full_name
 from renderer.pfsense.changes import Change
-from renderer.pfsense.findings import EntryLookup, only_deletion
+from renderer.pfsense.findings import EntryLookup, Sentence, loss_of_most, only_deletion
 from renderer.pfsense.kinds import Kind
 from renderer.services.dns.describe import describe_alias, describe_host
 from renderer.services.dns.fields import ALIAS_FIELDS, HOST_FIELDS, check_name, check_single_address, name_and_family
 from renderer.shapes import Record
+
+
+def _host_risks(change: Change) -> Iterator[Sentence]:
+    old, new = (len(tree.text(side, "ip").split(",")) for side in (change.before, change.after))
+    return loss_of_most(old - new, old, "address")
 
 
 def _only_addresses_change(changes: list[Change], _lookup: EntryLookup, /) -> bool:
@@ -27,7 +32,7 @@ HOSTS = {
         check=check,
         describe=describe_host,
         described_fields=("ip",),
-        risks=only_deletion,
+        risks=_host_risks,
         is_routine=_only_addresses_change,
         claim=full_name,  # the controller's state has no address family
     )

@@ -1,10 +1,9 @@
 """The packet filter's kinds of entry."""
 
-from renderer.pfsense.findings import only_deletion
 from renderer.pfsense.kinds import Kind, by_name
 from renderer.services.filter.describe import describe_alias
 from renderer.services.filter.fields import FIREWALL_ALIAS_FIELDS, check_members
-from renderer.services.filter.risks import only_addresses_change
+from renderer.services.filter.risks import alias_risks, alias_source_risks, only_addresses_change
 
 FIREWALL_ALIAS = Kind(
     folder="filter/aliases",
@@ -15,6 +14,7 @@ FIREWALL_ALIAS = Kind(
     check=check_members,
     describe=describe_alias,
     described_fields=("address",),
-    risks=only_deletion,
+    risks=alias_risks,
+    source_risks=alias_source_risks,
     is_routine=only_addresses_change,
 )

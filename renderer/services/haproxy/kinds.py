@@ -28,5 +28,6 @@ FRONTEND = Kind(
     describe=describe.describe_frontend,
     described_fields=describe.RULE_FIELDS,
     risks=risks.frontend_risks,
+    source_risks=risks.frontend_source_risks,
     always_marked=False,
 )

@@ -13,6 +13,7 @@ from renderer.services.haproxy.fields import backends_used, is_primary, offloads
 from renderer.services.haproxy.kinds import BACKEND, FRONTEND
 from renderer.services.haproxy.reach import listener_conflicts, listeners
 from renderer.services.haproxy.refusals import refusals
+from renderer.services.haproxy.routing.joined import joined_acls_in_records
 from renderer.shapes import Record
 
 READS = (
@@ -46,6 +47,7 @@ def faults(config: Record, wanted: Mapping[str, Entry]) -> Iterator[Fault]:
         yield from _error_files(FRONTEND, name, tree.rows(frontend, "a_errorfiles", "item"), files)
     yield from _shared_listeners(primaries, keys, wanted)
     yield from _gui_listeners(primaries, tree.get(config, "system", "webgui"))
+    yield from _joined_acls(frontends, wanted)
     yield from refusals(frontends, backends, wanted)
     for name, row in backends.items():
         for server in tree.rows(row, "ha_servers", "item"):
@@ -64,6 +66,15 @@ def _shared_listeners(
             if FRONTEND.entry_name(one) in wanted:
                 problem = f"the frontend {other!r} listens on {listener} too, and they would share its connections."
                 yield Fault(FRONTEND, one, "a_extaddr", problem, "Use another address or port.")
+
+
+def _joined_acls(frontends: dict[str, Record], wanted: Mapping[str, Entry]) -> Iterator[Fault]:
+    """Our ACLs that HAProxy joins with those of a frontend that is not ours. `render` reports those among ours."""
+    for acl in joined_acls_in_records(frontends.values()):
+        others = {name for name in acl.definitions if FRONTEND.entry_name(name) not in wanted}
+        for name in sorted(acl.definitions.keys() - others):
+            if rivals := [rival for rival in acl.rivals(name) if rival in others]:
+                yield Fault(FRONTEND, name, "ha_acls", acl.problem(rivals[0]), "Rename one of them.", "warning")
 
 
 def _gui_listeners(primaries: dict[str, Record], gui: object) -> Iterator[Fault]:

@@ -7,12 +7,14 @@ from renderer.errors import first_few
 from renderer.pfsense import tree
 from renderer.pfsense.addresses import is_ip
 from renderer.pfsense.changes import Change
-from renderer.pfsense.findings import EntryLookup, Sentence, settings_of
+from renderer.pfsense.findings import EntryLookup, Sentence, loss_of_most, settings_of
+from renderer.pfsense.kinds import Entry
 from renderer.pfsense.records import Normalized
+from renderer.pfsense.sources import TenantTest, changed_sources
 from renderer.services.haproxy.describe import binds
 from renderer.services.haproxy.reach import CERTIFICATE_FIELDS, raw_fields
 from renderer.services.haproxy.routing.conditions import is_compact
-from renderer.services.haproxy.routing.routes import is_active
+from renderer.services.haproxy.routing.routes import host_sources, is_active
 
 _SERVER_PLACE = ("name", "address", "port")
 
@@ -26,10 +28,18 @@ def frontend_risks(change: Change) -> Iterator[Sentence]:
     yield from _common_risks(change)
 
 
+def frontend_source_risks(before: Entry, after: Entry, is_tenant: TenantTest, /) -> Iterator[Sentence]:
+    """A frontend's other sources. Those of a compact one come and go with its hosts, which the routes tell of."""
+    if not host_sources(after.notes):
+        yield from changed_sources(before, after, is_tenant)
+
+
 def backend_risks(change: Change) -> Iterator[Sentence]:
-    """A backend's risks: the loss of its last server, raw text and certificates."""
+    """A backend's risks: the loss of most or all of its servers, raw text and certificates."""
     if _loses_last_server(change):
         yield "deletion", "loses its last server"
+    else:
+        yield from loss_of_most(len(_lost_servers(change)), len(_usable_servers(change.before)), "server")
     yield from _common_risks(change)
 
 
@@ -50,9 +60,24 @@ def only_nodes_change(changes: list[Change], _lookup: EntryLookup, /) -> bool:
     )
 
 
+def _usable_servers(backend: Normalized) -> list[Normalized]:
+    """The servers that can take requests."""
+    return [row for row in tree.rows(backend, "ha_servers") if row.get("status") in (None, "backup")]
+
+
 def _has_server(backend: Normalized) -> bool:
-    """Whether a backend has a server that can take requests."""
-    return any(row.get("status") in (None, "backup") for row in tree.rows(backend, "ha_servers"))
+    return bool(_usable_servers(backend))
+
+
+def _lost_servers(change: Change) -> list[Normalized]:
+    """The usable servers of which neither the name nor the address stays in use."""
+    identities = ("name", "address")
+    kept = {(field, row[field]) for row in _usable_servers(change.after) for field in identities if field in row}
+    return [
+        row
+        for row in _usable_servers(change.before)
+        if kept.isdisjoint((field, row.get(field)) for field in identities)
+    ]
 
 
 def _loses_last_server(change: Change) -> bool:

@@ -17,10 +17,10 @@ from renderer.services.haproxy.routing.diagram import draw_routes
 
 
 def _overview(changes: list[Change], lookup: EntryLookup) -> Overview:
-    rerouting = Rerouting(changes)
-    routes = list(rerouting.changes())
+    rerouting = Rerouting(changes, lookup)
+    routes = rerouting.routes
     statements = [statement for route in routes for statement in route_statements(route)]
-    return Overview(list(rerouting.hosts(lookup)), statements, partial(draw_routes, routes, changes, lookup))
+    return Overview(rerouting.risks(), statements, partial(draw_routes, routes, changes, lookup))
 
 
 def _altered_servers(change: Change) -> Iterator[str]:

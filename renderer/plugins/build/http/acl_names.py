@@ -6,7 +6,9 @@ from collections.abc import Iterable
 
 from renderer.errors import Problems
 from renderer.pfsense import tree
+from renderer.plugins.model.context import EntryClaim
 from renderer.plugins.model.proxied import ProxiedObject
+from renderer.services.haproxy.routing.joined import joined_acls_in_records
 from renderer.shapes import Record
 
 _NAMING_FIELDS = ("acl", "customcustomaction")
@@ -42,6 +44,16 @@ class AclNames:
             "ha_acls": {"item": [row | {"name": new.get(row["name"], row["name"])} for row in rows]},
             "a_actionitems": {"item": [_renamed(action, new) for action in actions]},
         }
+
+
+def warn_of_joined_acls(frontends: list[EntryClaim]) -> None:
+    """Warn each frontend that gives an ACL name another meaning than an earlier one under its parent."""
+    claims = {claim.entry.key: claim for claim in frontends}
+    ranks = {key: rank for rank, key in enumerate(claims)}
+    for acl in joined_acls_in_records(claim.entry.record for claim in frontends):
+        first = min(acl.definitions, key=ranks.__getitem__)
+        for name in acl.rivals(first):
+            claims[name].where.warn(f"{acl.problem(first)} Give it a name of its own.")
 
 
 def _renamed(action: Record, new: dict[str, str]) -> Record:

@@ -9,8 +9,8 @@ from renderer.pfsense.changes import Change
 from renderer.pfsense.findings import Arrow, Box, Diagram, EntryLookup
 from renderer.services.haproxy.describe import binds, servers
 from renderer.services.haproxy.kinds import BACKEND, FRONTEND
-from renderer.services.haproxy.routing.changes import RouteChange
 from renderer.services.haproxy.routing.routes import ProxyRoute, read_routes
+from renderer.services.haproxy.routing.table import RouteChange
 
 _MOST_ROUTES, _MOST_BACKENDS, _MOST_LINES, _MOST_USERS = 12, 6, 5, 2
 _SIGNS = {"add": "+", "change": "~", "remove": "-"}

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from renderer.pfsense import tree
 from renderer.pfsense.records import Normalized
 from renderer.services.haproxy.fields import is_primary
-from renderer.services.haproxy.routing.conditions import Check, Term, read_acls, read_actions
+from renderer.services.haproxy.routing.conditions import Acls, Check, Term, read_acls, read_actions
 from renderer.shapes import Record
 
 _HOST_REGEX = re.compile(r"\^(\[\^\.\]\+\\\.|\.\+\\\.)?((?:[\w-]|\\\.)+)(?:\(:\[0-9\]\+\)\?)?\$")
@@ -55,12 +55,12 @@ def is_active(frontend: Record) -> bool:
     return frontend.get("status") == "active"
 
 
-def read_routes(frontend: Normalized) -> Iterator[ProxyRoute]:
-    """The routes of a normalized frontend, in the order in which they are tried."""
+def read_routes(frontend: Normalized, joined: Acls | None = None) -> Iterator[ProxyRoute]:
+    """The routes of a normalized frontend, in the order in which they are tried. `joined` replace its own ACLs."""
     if not is_active(frontend):
         return
     parent, default = parent_of(frontend), tree.text(frontend, "backend_serverpool")
-    for action, condition in read_actions(frontend, read_acls([frontend])):
+    for action, condition in read_actions(frontend, {**read_acls([frontend]), **(joined or {})}):
         if backend := tree.text(action, "use_backendbackend"):
             for terms in condition:
                 yield from routes_of(parent, terms, backend)
@@ -97,9 +97,14 @@ def host_sources(notes: Mapping[str, str]) -> dict[str, tuple[str, ...]]:
     return found
 
 
+def names_in(text: str) -> list[str]:
+    """The names that stand in a text, even as patterns, in lower case."""
+    return _NAME.findall(text.replace("\\", "").lower())
+
+
 def mentions(text: str, hosts: set[str]) -> bool:
     """Whether one of these names stands in a text, even as a pattern. It is far cheaper than reading the routes."""
-    return not hosts.isdisjoint(_NAME.findall(text.replace("\\", "").lower()))
+    return not hosts.isdisjoint(names_in(text))
 
 
 def _hosts(checks: tuple[Check, ...]) -> list[str]:

@@ -26,7 +26,7 @@ jobs:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
-          fetch-depth: 2 # the merge commit, whose first parent is the base
+          fetch-depth: 0 # the base, and the commits before it that a change might undo
       - name: Install pfgitops
         run: bash .github/pfgitops/install.sh
       - name: Check
