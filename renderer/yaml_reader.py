@@ -7,6 +7,7 @@ only way to keep `1.10` and `0755` as they are.
 import json
 import re
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -14,7 +15,7 @@ from ruamel.yaml import events
 from ruamel.yaml.cyaml import CBaseLoader
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
-from renderer.errors import PfgitopsError, fatal, quoted
+from renderer.errors import PfgitopsError, Problem, fatal, quoted
 
 MAX_DEPTH = 100
 MAX_VALUES = 3_000_000  # a key counts as one, and a mapping or a list as two
@@ -33,9 +34,14 @@ _HELM = "this looks like an unrendered Helm template. Run `helm template` first,
 
 
 class Map(dict[str, Any]):
-    """A mapping, with its own line and that of each key."""
+    """A mapping, with its own line and that of each key.
 
-    __slots__ = ("line", "lines")
+    A lenient parse sets `fault` to the first fault at any depth in it, and `ambiguous` to its keys with two values.
+    """
+
+    __slots__ = ("ambiguous", "fault", "line", "lines")
+    ambiguous: set[str]
+    fault: Problem
     line: int
     lines: dict[str, int]
 
@@ -53,8 +59,12 @@ class Block(str):  # noqa: SLOT000 - a subclass of str cannot have a slot
     line: int
 
 
-def parse(text: str, name: str, offset: int = 0) -> list[Any]:
-    """The documents of a file that are not empty. `offset` is added to line numbers."""
+def parse(text: str, name: str, offset: int = 0, *, lenient: bool = False) -> list[Any]:
+    """The documents of a file that are not empty. `offset` is added to line numbers.
+
+    With `lenient`, a bad key is no error but a `Map.fault`, for the caller to raise if it reads that mapping.
+    """
+    build = partial(_Builder, text=text, name=name, offset=offset, lenient=lenient)
     if _JSON_START.match(text):
         try:
             return _parse_json(text, name)
@@ -62,11 +72,11 @@ def parse(text: str, name: str, offset: int = 0) -> list[Any]:
             pass  # YAML's flow style, several documents, or a fault that the YAML parser will place
     try:
         try:
-            return _Builder(iter(CBaseLoader(text.encode()).get_event, None), text, name, offset).documents()
+            return build(iter(CBaseLoader(text.encode()).get_event, None)).documents()
         except MarkedYAMLError as error:
             if not _may_be_inner_colon(error, text):
                 raise
-        return _Builder(_events_despite_colons(text), text, name, offset).documents()
+        return build(_events_despite_colons(text)).documents()
     except StopIteration:
         raise fatal(_TOO_MANY, name) from None
     except (YAMLError, ValueError, OverflowError) as error:
@@ -161,11 +171,13 @@ def _syntax_error(error: Exception, text: str, name: str, offset: int) -> Pfgito
 
 
 class _Builder:
-    def __init__(self, source: Iterator[Any], text: str, name: str, offset: int) -> None:
+    def __init__(self, source: Iterator[Any], text: str, name: str, offset: int, *, lenient: bool) -> None:
         self.next = islice(source, MAX_VALUES).__next__  # raises StopIteration at the limit
         self.text, self.name, self.base = text, name, offset + 1
         self.anchors: dict[str, Any] = {}
         self.aliased = 0
+        self.lenient, self.has_braces = lenient, "{{" in text
+        self.faults: list[Problem] = []
 
     def documents(self) -> list[Any]:
         found = []
@@ -177,6 +189,12 @@ class _Builder:
 
     def refuse(self, message: str, event: Any) -> PfgitopsError:
         return fatal(message, self.name, event.start_mark.line + self.base)
+
+    def note_fault(self, message: str, event: Any) -> None:
+        """Report a fault after which the rest can still be read."""
+        if not self.lenient:
+            raise self.refuse(message, event)
+        self.faults += self.refuse(message, event).problems
 
     def value(self, event: Any, depth: int) -> Any:
         kind = type(event)
@@ -209,31 +227,42 @@ class _Builder:
         result, next_event, base = Map(), self.next, self.base
         result.line = start.start_mark.line + base
         result.lines = {}
-        lines, merges = result.lines, False
+        lines, merges, known = result.lines, False, len(self.faults)
         while type(event := next_event()) is not events.MappingEndEvent:
             key = event.value if type(event) is events.ScalarEvent and not event.anchor else self.odd_key(event, depth)
             if key in lines:
-                raise self.refuse(f"the key {quoted(key)} is already on line {lines[key]}. Keep only one.", event)
+                self.repeated_key(result, key, event, depth)
+                continue
             lines[key] = event.start_mark.line + base
             result[key] = self.value(next_event(), depth)
             if key == "<<":
                 merges = not getattr(event, "style", None)  # in quotes it is a key like any other
         if merges:
             self.merge(result, start)
+        if len(self.faults) > known:
+            result.fault = self.faults[known]
         return result
+
+    def repeated_key(self, result: Map, key: str, event: Any, depth: int) -> None:
+        self.note_fault(f"the key {quoted(key)} is already on line {result.lines[key]}. Keep only one.", event)
+        if self.value(self.next(), depth) != result[key]:
+            result.ambiguous = getattr(result, "ambiguous", set())
+            result.ambiguous.add(key)
 
     def odd_key(self, event: Any, depth: int) -> str:
         key = self.value(event, depth)
         if not isinstance(key, str):
-            templated = "{{" in _line(self.text, event.start_mark.line)
-            raise self.refuse(_HELM if templated else "a key must be text. Quote it.", event)
+            templated = type(event) is events.MappingStartEvent and self.has_braces
+            self.note_fault(_HELM if templated else "a key must be text. Quote it.", event)
+            return ""
         return key
 
     def merge(self, result: Map, event: Any) -> None:
         sources = result.pop("<<")
         for source in sources if isinstance(sources, list) else [sources]:
             if not isinstance(source, Map):
-                raise self.refuse("'<<' can merge only mappings. Point it at the anchor of one.", event)
+                self.note_fault("'<<' can merge only mappings. Point it at the anchor of one.", event)
+                continue
             for key in source:
                 if key not in result:
                     result[key], result.lines[key] = source[key], source.lines[key]
@@ -246,6 +275,8 @@ class _Builder:
             if self.aliased > MAX_ALIASED_VALUES or level > MAX_DEPTH + 1:
                 limit = f"{MAX_ALIASED_VALUES:,} values or {MAX_DEPTH} levels"
                 raise self.refuse(f"its aliases expand past the limit of {limit}. Use fewer.", event)
+        if fault := getattr(self.anchors[event.anchor], "fault", None):
+            self.faults.append(fault)
         return self.anchors[event.anchor]
 
 

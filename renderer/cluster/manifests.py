@@ -1,7 +1,6 @@
 """Objects from files, folders and standard input."""
 
 import os
-import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -12,7 +11,8 @@ from renderer.cluster.cluster import TYPES, Cluster
 from renderer.cluster.kinds.base import KubeObject
 from renderer.cluster.kinds.core import DECLARATIVE_LABEL, ConfigMap
 from renderer.cluster.kinds.namespace import Namespace
-from renderer.errors import PfgitopsError, Problems, Where, closest, quoted
+from renderer.cluster.misspelling import meant_kind
+from renderer.errors import PfgitopsError, Problems, Where, quoted
 from renderer.files import read_text
 from renderer.pfsense import tree
 from renderer.shapes import Record
@@ -20,6 +20,8 @@ from renderer.shapes import Record
 _SUFFIXES = (".yaml", ".yml", ".json")
 SNAPSHOT_FORMAT_KEY = "pfgitops/format"
 _IN_SNAPSHOT = "pfgitops/in-snapshot"  # set on each item of a snapshot, which may be given like a manifest
+_IDENTITY = {"apiVersion", "kind", "items"}
+_SHORT_FILE_BYTES = 1024
 _KINDS = {kind.__name__: kind for kind in TYPES}
 
 
@@ -47,11 +49,17 @@ def raw_objects(path: Path, problems: Problems, omitted: Path | None = None) -> 
         if omitted and os.path.realpath(file) == os.path.realpath(omitted):
             continue
         try:
-            for document in yaml_reader.parse(read_text(file), _label(file)):
+            for document in yaml_reader.parse(read_text(file), _label(file), lenient=True):
                 for raw in unpack(document, Where(problems, _label(file))):
                     yield raw, _label(file)
         except PfgitopsError as error:
             problems += error.problems
+
+
+def blank_files(paths: Iterable[Path]) -> list[Path]:
+    """The files that hold nothing, not even a comment, as a command that failed leaves its output."""
+    files = (file for path in paths for file in _files(path) if file.is_file())
+    return [file for file in files if file.stat().st_size < _SHORT_FILE_BYTES and not read_text(file).strip()]
 
 
 def _label(path: Path) -> str:
@@ -79,14 +87,11 @@ def unpack(document: Any, where: Where) -> Iterator[Record]:
                 yield from unpack(item, where)
     elif not isinstance(document, dict):
         where.error("holds plain text where a Kubernetes object should be. Check the command that made it.")
-    elif str(document.get("kind")).endswith("List") and "items" in document:
-        if isinstance(document.get("metadata"), dict) and document["metadata"].get("continue"):
-            where.error("is only one page of a list, and the rest would be deleted. Fetch the whole list.")
-        # The API's own lists do not repeat the kind in each item.
-        implied = {"kind": str(document["kind"]).removesuffix("List"), "apiVersion": document.get("apiVersion")}
-        items = document["items"] if isinstance(document["items"], list) else []
+    elif isinstance(document, yaml_reader.Map) and _hides_its_kind(document):
+        where.problems.append(document.fault)
+    elif _is_list(document):
         _mark_snapshot_items(document)
-        yield from unpack([implied | i if isinstance(i, dict) and "kind" not in i else i for i in items], where)
+        yield from unpack(_items(document, where), where)
     elif document.get("kind") == "Status" and document.get("status") == "Failure":
         where.error(f"is an error from the API server ({quoted(document.get('reason'))}). Fetch the objects again.")
     elif "kind" in document:
@@ -101,17 +106,55 @@ def _mark_snapshot_items(document: Record) -> None:
             item[_IN_SNAPSHOT] = True
 
 
+def _hides_its_kind(document: yaml_reader.Map) -> bool:
+    """Whether a fault leaves it open what a document is, as with two objects that no `---` separates."""
+    is_named = isinstance(document.get("kind"), str) and _IDENTITY.isdisjoint(getattr(document, "ambiguous", ()))
+    return hasattr(document, "fault") and not is_named
+
+
+def _is_list(document: Record) -> bool:
+    """Whether a document is a list of objects, or is meant as one."""
+    kind = tree.text(document, "kind")
+    return (
+        (kind.endswith("List") and "items" in document)
+        or kind.lower() in (f"{name}list".lower() for name in ("", *_KINDS))
+        or any(tree.text(item, "kind") in _KINDS for item in tree.rows(document, "items"))
+    )
+
+
+def _items(document: Record, where: Where) -> list[Any]:
+    """The objects of a list; none, with an error, if it is at fault."""
+    kind, items = tree.text(document, "kind"), document.get("items")
+    if not kind.endswith("List"):
+        where.at("kind", document).error(f"{quoted(kind)} is not the kind of a list. Write List.")
+    elif "items" not in document or not isinstance(items, list | None):
+        where.at("kind", document).error("this list has no `items`. Add that key, and start each object with '- '.")
+    elif tree.get(document, "metadata", "continue"):
+        where.error("is only one page of a list, and the rest would be deleted. Fetch the whole list.")
+    else:
+        for item in items or []:
+            if isinstance(item, dict) and "kind" not in item:  # the API's own lists do not repeat the kind
+                item["kind"] = kind.removesuffix("List")
+                item.setdefault("apiVersion", document.get("apiVersion"))
+        return items or []
+    return []
+
+
 def read_object(raw: Record, file: str, problems: Problems) -> KubeObject | None:
     """The trimmed object, if it is one that we use."""
     name, version = str(raw["kind"]), str(raw.get("apiVersion") or "")
     where = Where(problems, file, getattr(raw, "line", 0))
     kind = _KINDS.get(name)
     if kind is None:
-        if meant := _misspelt_kind(name, version):
+        if meant := meant_kind(name, version):
             where.at("kind", raw).error(f"{quoted(name)} is not a kind. Write {meant}.")
         return None
     if version.rpartition("/")[0] not in (known.rpartition("/")[0] for known in kind.API_VERSIONS) and "/" in version:
         return None  # another API's kind of the same name, such as Knative's Service
+    # The fault may be what hides our label.
+    if (fault := getattr(raw, "fault", None)) and (kind.is_relevant(raw) or tree.text(raw, "data", "data")):
+        problems.append(fault)
+        return None
     if kind is ConfigMap:
         _check_label(raw, where)
     return kind.read(raw, problems, file) if kind.is_relevant(raw) else None
@@ -129,12 +172,24 @@ def _check_label(raw: Record, where: Where) -> None:
         )
 
 
-def _misspelt_kind(name: str, version: str) -> str | None:
-    """The kind that was meant. Passing over such an object would delete its entries."""
-    plain = unicodedata.normalize("NFKC", name).lower()
-    candidates = [known for known, kind in _KINDS.items() if version in ("", *kind.API_VERSIONS)]
-    # A kind of a similar length only: ServiceAccount and IngressClass are real.
-    return closest(plain, (known for known in candidates if abs(len(known) - len(plain)) <= 1))
+def warn_of_missing_namespaces(manifests: Cluster, observed: Cluster, problems: Problems) -> None:
+    """Warn of each manifest with no namespace whose copy in the cluster seems to be in another than `default`.
+
+    The namespace is not taken from that copy, since anyone can give an object the same name.
+    """
+    unplaced = {
+        (found.kind, found.name): found
+        for found in manifests
+        if found.lacks_namespace and found.subject not in observed.objects
+    }
+    dumped = (found for found in manifests if "creationTimestamp" in found.body["metadata"] or found.status)
+    for copy in (*observed, *dumped):
+        manifest = unplaced.get((copy.kind, copy.name))
+        if manifest and manifest.namespace != copy.namespace:
+            manifest.where(problems).warn(
+                f"has no namespace, so it does not replace the cluster's {copy.subject}, which is rendered too. If "
+                f"they are the same, add `namespace: {copy.namespace}`, or render the output of `kustomize build`."
+            )
 
 
 def _reconcile(first: KubeObject, second: KubeObject, problems: Problems) -> KubeObject:

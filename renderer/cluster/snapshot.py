@@ -18,7 +18,7 @@ def read_snapshot(path: Path, problems: Problems) -> Cluster:
     """The objects of a snapshot, or of a `kubectl get` dump that stands in for one."""
     if not path.exists():
         raise fatal("the snapshot does not exist yet. Make it with `pfgitops snapshot`.", path)
-    found = yaml_reader.parse(read_text(path), str(path))
+    found = yaml_reader.parse(read_text(path), str(path), lenient=True)
     if not found:
         raise fatal("the snapshot is empty. Restore it from git, or delete it and run `pfgitops snapshot`.", path)
     metadata = found[0].get("metadata") if isinstance(found[0], dict) else None

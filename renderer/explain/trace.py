@@ -101,7 +101,14 @@ def _object_rule(request: HttpRequest, parent: str, step: Step, rendered: Render
     exact, sources = Hosts(request.host, "exact"), set(rendered.sources(step.entry, request.host))
     ranks = {hosts: rank for rank, hosts in enumerate((exact, *exact.wider()))}
     found = [
-        (ranks[rule.hosts], -len(rule.paths.path), not rule.paths.exact, proxied.origin.subject, rule)
+        (
+            bool(rule.paths.fallback),
+            ranks[rule.hosts],
+            -len(rule.paths.path),
+            not rule.paths.exact,
+            proxied.origin.subject,
+            rule,
+        )
         for proxied in rendered.context.proxied
         if (proxied.parent, proxied.backend) == (parent, step.backend) and proxied.origin.subject in sources
         for rule in proxied.rules
@@ -109,5 +116,5 @@ def _object_rule(request: HttpRequest, parent: str, step: Step, rendered: Render
     ]
     if found:
         *_, subject, rule = min(found)
-        match = "Exact" if rule.paths.exact else "Prefix"
+        match = "Exact" if rule.paths.exact else "fallback" if rule.paths.fallback else "Prefix"
         yield f"  that is the rule {rule.hosts}{rule.paths} ({match}) of {rendered.place(subject)}"

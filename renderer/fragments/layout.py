@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from renderer.errors import fatal
@@ -14,9 +15,9 @@ CLAIMS = "claims.json"
 OWNER_PATTERN = r"[A-Za-z0-9][A-Za-z0-9._-]{0,52}"
 
 
-def marker(owner: str) -> bytes:
-    """The content of the marker file."""
-    return json_file({"format": FORMAT, "owner": owner})
+def marker(owner: str, faults: Sequence[str] = ()) -> bytes:
+    """The content of the marker file. `faults` are the errors that `--keep-going` passed over, for the review."""
+    return json_file({"format": FORMAT, "owner": owner} | ({"faults": list(faults)} if faults else {}))
 
 
 def json_file(content: dict[str, Any]) -> bytes:

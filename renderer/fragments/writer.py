@@ -1,6 +1,6 @@
 """Entries into the files of the output folder."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from renderer.fragments import layout
 from renderer.fragments.environment import builtin_template
@@ -9,9 +9,11 @@ from renderer.pfsense.kinds import Entry
 from renderer.shapes import Record
 
 
-def write_fragments(entries: Iterable[Entry], owner: str, texts: Mapping[str, str] | None = None) -> dict[str, bytes]:
+def write_fragments(
+    entries: Iterable[Entry], owner: str, texts: Mapping[str, str] | None = None, faults: Sequence[str] = ()
+) -> dict[str, bytes]:
     """Every file of the output folder, by its path there. `texts` are those that the user's templates have written."""
-    files = {layout.MARKER: layout.marker(owner)}
+    files = {layout.MARKER: layout.marker(owner, faults)}
     for entry in entries:
         name = entry.name
         files[f"{name}.xml"] = (texts[name] if texts and name in texts else _builtin_text(entry, owner)).encode()

@@ -47,10 +47,11 @@ def _find_routing(context: RenderContext, entries: list[Entry], findings: Findin
         ]
         for kind in ("http", "https")
     )
+    ranked = [(subject, rule) for subject, rule in http if not rule.paths.fallback]
     findings.differs(
         "Paths are now enforced, by their pathType. The controller let every path of these hosts through, and took "
         "the path of a rule with no host as the start of any text.",
-        (f"{subject}: {rule.hosts}{rule.paths}" for subject, rule in http if rule.paths != ALL_PATHS),
+        (f"{subject}: {rule.hosts}{rule.paths}" for subject, rule in ranked if rule.paths != ALL_PATHS),
     )
     findings.differs(
         "These Ingresses now get only requests for their own hosts. The controller's rules also matched any host "

@@ -10,7 +10,7 @@ from renderer import yaml_reader
 from renderer.cluster.cluster import Cluster
 from renderer.cluster.kinds.core import ConfigMap
 from renderer.cluster.manifests import raw_objects, read_object, unpack
-from renderer.errors import Problems, Where
+from renderer.errors import PfgitopsError, Problems, Where
 from renderer.files import read_text
 from renderer.pfsense import tree
 from renderer.plugins.registry import PLUGINS
@@ -84,9 +84,10 @@ class MigrationInputs:
             yield from raw_objects(path, problems)
             return
         file, text = "standard input" if str(path) == "-" else str(path), read_text(path)
-        for document in yaml_reader.parse(text, file):
-            config = tree.get(document, "config") or tree.get(document, "spec", "values", "config")
-            if isinstance(config, dict) and _names_a_plugin(config.get("plugins")):
+        for document in yaml_reader.parse(text, file, lenient=True):
+            for config in _configurations(document):
+                if fault := getattr(config, "fault", None):
+                    raise PfgitopsError(fault)
                 self.values.append(ControllerDocument(config, file, text=text))
             yield from ((raw, file) for raw in unpack(document, Where(problems, file)))
 
@@ -102,6 +103,17 @@ def _controller_documents(config_maps: Iterator[Record]) -> list[ControllerDocum
     """The ConfigMaps that look like one of the controller's two, which have no label to select them by."""
     documents = map(ControllerDocument.of_config_map, config_maps)
     return [document for document in documents if document.is_configuration or document.is_store]
+
+
+def _configurations(values: Any) -> Iterator[Record]:
+    """Each `config` of the controller's chart, at any depth: an umbrella chart or a HelmRelease nests the values."""
+    if not isinstance(values, dict):
+        return
+    for key, value in values.items():
+        if key == "config" and _names_a_plugin(tree.get(value, "plugins")):
+            yield value
+        else:
+            yield from _configurations(value)
 
 
 def _names_a_plugin(mapping: Any) -> bool:

@@ -50,13 +50,13 @@ def external_frontends(state: ControllerState, owner: str, firewall: Record) -> 
 def settings_text(head: Record, config: Record, findings: Findings) -> str:
     """The file's text: those keys of `head` that have a value, then the enabled plugins."""
     findings.differs(_DROPPED, (key for key in config if key not in ("controller-id", "enabled", "plugins")))
-    switch = tree.text(config, "enabled")
+    switch = _switch(config)
     if switch and not TRUTH.get(switch.lower()):
         findings.differs(_SWITCHED_OFF, [f"enabled: {switch}"])
     given = config["plugins"] if isinstance(config.get("plugins"), dict) else {}
     plugins = {}
     for name, options in given.items():
-        enabled = tree.text(options, "enabled")
+        enabled = _switch(options)
         if name in PLUGINS and TRUTH.get(enabled.lower()):
             plugins[name] = _options(name, _tidy(options), findings)
         elif name not in PLUGINS or (options and not enabled):
@@ -64,6 +64,12 @@ def settings_text(head: Record, config: Record, findings: Findings) -> str:
         elif enabled and enabled.lower() not in TRUTH:
             findings.edit(_UNCLEAR, [f"plugins.{name}.enabled: {quoted(enabled)}"])
     return _HEADER + yaml_writer.dump({key: value for key, value in head.items() if value} | {"plugins": plugins})
+
+
+def _switch(options: Any) -> str:
+    """`enabled` as text. JSON gives a boolean, where YAML gives what was typed."""
+    value = tree.get(options, "enabled")
+    return str(value).lower() if isinstance(value, bool) else tree.text(options, "enabled")
 
 
 def _options(plugin: str, options: Record, findings: Findings) -> Record:

@@ -15,6 +15,7 @@ Sentence = tuple[str, ...]
 # The topics that a risk can have, the gravest first, each with its noun for the totals.
 RISK_TOPICS = {
     "owner": "ownership change",
+    "fault": "input error",
     "source": "source change",
     "undo": "undone change",
     "listener": "new listener",

@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
+from renderer.cluster.manifests import blank_files
 from renderer.cluster.snapshot import snapshot_text
-from renderer.errors import Problems, counted
+from renderer.errors import Problems, Where, counted
 from renderer.files import has_content
 from renderer.fragments.folder import Update, compare_folder
 from renderer.fragments.writer import write_fragments
@@ -15,8 +16,14 @@ def prepare_output(
     rendering: Rendering, output: Path | None, snapshot: Path | None, problems: Problems
 ) -> tuple[Update, dict[Path, bytes]]:
     """What must change in the folder, and the snapshot's content if that must change too."""
-    files = write_fragments(rendering.entries, rendering.settings.owner, rendering.texts)
+    files = write_fragments(rendering.entries, rendering.settings.owner, rendering.texts, rendering.faults)
     update = compare_folder(chosen_output(output) or rendering.settings.output, files, problems)
+    if update.removed or update.changed:
+        for file in blank_files(rendering.paths):
+            Where(problems, str(file)).warn(
+                "is empty, so the entries of whatever it held are removed. Check the command that made it. "
+                "If it is meant to be empty, delete it or put a comment in it."
+            )
     if snapshot is None:
         return update, {}
     content = snapshot_text(rendering.observed).encode()

@@ -3,21 +3,24 @@
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from renderer.cluster.cluster import ON_DEMAND_TYPES, Cluster, Demand
 from renderer.cluster.kinds.base import KubeObject
 from renderer.cluster.kinds.core import ConfigMap
-from renderer.cluster.manifests import read_manifests
-from renderer.cluster.snapshot import read_snapshot, with_remembered_address
-from renderer.errors import PfgitopsError, Problem, Problems
+from renderer.cluster.manifests import read_manifests, warn_of_missing_namespaces
+from renderer.cluster.snapshot import read_snapshot
+from renderer.errors import PfgitopsError, Problems
 from renderer.fragments.overrides import Overrides
 from renderer.fragments.templates import Templates
 from renderer.pfsense.kinds import Entry
 from renderer.plugins.model.context import RenderContext
 from renderer.plugins.registry import needed_kinds, run_plugins
+from renderer.project.keep_going import Objects
 from renderer.project.passwords import refuse_passwords
+from renderer.project.salvage import refuse_dependents
 from renderer.project.settings import Settings, settings_among
 
 if TYPE_CHECKING:
@@ -47,7 +50,8 @@ def live_observer(kubeconfig: Path | None, context: str | None, watches: "Watche
 class Rendering:
     """The result: the entries, and the cluster's objects that they were made from.
 
-    `texts` are the fragments that the user's templates wrote, by their entries' names.
+    `texts` are the fragments that the user's templates wrote, by their entries' names. `paths` hold the manifests.
+    `faults` are the errors that were passed over and that the committed files still hold.
     """
 
     settings: Settings
@@ -55,6 +59,8 @@ class Rendering:
     observed: Cluster
     context: RenderContext
     texts: dict[str, str]
+    paths: Sequence[Path] = ()
+    faults: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -74,16 +80,60 @@ class RenderInputs:
             raise PfgitopsError("there is nothing to read. Give -f or --live, or set `sources` in pfgitops.yaml.")
         paths, snapshot = (self.files, None) if self.files else (settings.sources, settings.snapshot)
         manifests = read_manifests(paths, problems, may_be_empty=not self.files, snapshot=snapshot)
-        from_manifests = len(problems)
-        attempts = _KeepGoing(self, manifests, self._observed(manifests, problems))
+        unreadable, known = problems.errors, len(problems)
+        objects = Objects(manifests, self._observed(manifests, problems), cache(self._previous))
         if any(not error.subject for error in problems.errors):
             problems.stop_on_errors()  # what a broken file holds would be reported as missing
         if self.keep_going:
-            problems[:] = [
-                *attempts.set_aside(problems[:from_manifests], attempts.drop_manifest),
-                *attempts.set_aside(problems[from_manifests:], attempts.drop_observed),
-            ]
-        return attempts.settle(problems)
+            objects.set_aside(unreadable, objects.drop_manifest)
+            objects.set_aside(Problems(problems[known:]).errors, objects.drop_observed)
+            problems[:] = [problem for problem in problems if problem.severity != "error"]
+        warn_of_missing_namespaces(manifests, objects.observed, problems)
+        objects.remember_addresses(problems)
+        rendering = self._settle(objects, problems)
+        if self.observer and objects.warnings:
+            # `render --check` has only the new snapshot, and must come to the same fragments and faults.
+            objects = Objects(manifests, objects.observed, Cluster)
+            objects.set_aside(unreadable, objects.drop_manifest)
+            rendering = replace(self._settle(objects, Problems()), observed=rendering.observed)
+        in_git = set() if self.files else {*manifests.objects, *(error.subject for error in unreadable)}
+        return replace(rendering, paths=paths, faults=objects.faults(in_git))
+
+    def _previous(self) -> Cluster:
+        path = self.snapshot
+        return read_snapshot(path, Problems()) if self.observer and path and path.exists() else Cluster()
+
+    def _settle(self, objects: Objects, problems: Problems) -> Rendering:
+        """Run the plugins, and with `keep_going` again and again until no object is in error."""
+        settings = self.settings or settings_among(objects.cluster(), problems)
+        overrides = Overrides.read(settings.templates, problems) if settings.templates else None
+        while True:
+            unsafe, found = Problems(), Problems()
+            if self.observer:
+                refuse_passwords(objects.observed, unsafe)
+            if unsafe and self.keep_going:
+                objects.set_aside(unsafe, objects.drop_observed)
+                continue
+            templates = Templates(settings.owner, overrides, settings.variables)
+            context = RenderContext(
+                objects.cluster(),
+                settings.owner,
+                settings.plugins,
+                settings.external_frontends,
+                found,
+                settings.policy,
+                templates=templates,
+            )
+            entries = run_plugins(context)
+            refuse_dependents(objects.salvages.values(), context)
+            may_give_way = objects.holds if self.keep_going else objects.is_marked
+            if not (found.errors and all(may_give_way(error.subject) for error in found.errors)):
+                break
+            objects.give_way(found.errors, settings.policy)
+        problems += dict.fromkeys([*chain.from_iterable(objects.warnings.values()), *unsafe, *found])
+        problems.stop_on_errors()
+        objects.drop_barren(context)
+        return Rendering(settings, entries, objects.observed, context, templates.texts)
 
     def _needed(self, manifests: Cluster, observed: Cluster) -> Collection[type[KubeObject]]:
         cluster = observed.overlaid(manifests)
@@ -103,75 +153,3 @@ class RenderInputs:
             return observed
         useful = (found for found in observed if not isinstance(found, ConfigMap) or found.is_declarative)
         return replace(observed, objects={found.subject: found for found in useful})
-
-
-class _KeepGoing:
-    """Renders, and with `keep_going` sets aside the objects in error and renders again until none is left."""
-
-    def __init__(self, inputs: RenderInputs, manifests: Cluster, observed: Cluster) -> None:
-        self.inputs, self.manifests, self.observed = inputs, manifests, observed
-        self.previous = cache(self._read_previous)
-
-    def _read_previous(self) -> Cluster:
-        path = self.inputs.snapshot
-        return read_snapshot(path, Problems()) if self.inputs.observer and path and path.exists() else Cluster()
-
-    def settle(self, problems: Problems) -> Rendering:
-        for waiting in [found for found in self.observed if found.lacks_address()]:
-            known = self.previous().objects.get(waiting.subject)
-            self.observed.objects[waiting.subject] = with_remembered_address(waiting, known, problems)
-        settings = self.inputs.settings or settings_among(self.observed.overlaid(self.manifests), problems)
-        overrides = Overrides.read(settings.templates, problems) if settings.templates else None
-        while True:
-            unsafe, found = Problems(), Problems()
-            if self.inputs.observer:
-                refuse_passwords(self.observed, unsafe)
-            if unsafe and self.inputs.keep_going:
-                problems += self.set_aside(unsafe, self.drop_observed)
-                continue
-            templates = Templates(settings.owner, overrides, settings.variables)
-            context = self._context(settings, templates, found)
-            entries = run_plugins(context)
-            if not (found.errors and self.inputs.keep_going and all(map(self._is_of_an_object, found.errors))):
-                problems += dict.fromkeys([*unsafe, *found])
-                problems.stop_on_errors()
-                return Rendering(settings, entries, self.observed, context, templates.texts)
-            problems += self.set_aside(found.errors, self._drop)
-
-    def _context(self, settings: Settings, templates: Templates, problems: Problems) -> RenderContext:
-        cluster = self.observed.overlaid(self.manifests)
-        return RenderContext(
-            cluster,
-            settings.owner,
-            settings.plugins,
-            settings.external_frontends,
-            problems,
-            settings.policy,
-            templates=templates,
-        )
-
-    def _is_of_an_object(self, error: Problem) -> bool:
-        return error.subject in self.manifests.objects or error.subject in self.observed.objects
-
-    @staticmethod
-    def set_aside(found: Sequence[Problem], drop: Callable[[str], str]) -> list[Problem]:
-        """Drop each object in error once, and give the errors as warnings that say what became of it."""
-        fates = {subject: drop(subject) for subject in {p.subject for p in found if p.severity == "error"}}
-        return [
-            replace(p, severity="warning", message=f"{p.message} {fates[p.subject]}") if p.severity == "error" else p
-            for p in found
-        ]
-
-    def _drop(self, subject: str) -> str:
-        return self.drop_manifest(subject) if subject in self.manifests.objects else self.drop_observed(subject)
-
-    def drop_manifest(self, subject: str) -> str:
-        self.manifests.objects.pop(subject, None)
-        return "The cluster's version is used." if subject in self.observed.objects else "The object is left out."
-
-    def drop_observed(self, subject: str) -> str:
-        current, previous = self.observed.objects.pop(subject, None), self.previous().objects.pop(subject, None)
-        if previous is None or previous == current:
-            return "The object is left out."
-        self.observed.objects[subject] = previous
-        return "The object's previous version is kept."

@@ -102,4 +102,4 @@ def _render(settings_path: Path) -> dict[str, bytes] | None:
         rendering = RenderInputs(settings, snapshot=snapshot, keep_going=True).render(Problems())
     except PfgitopsError:
         return None
-    return write_fragments(rendering.entries, rendering.settings.owner, rendering.texts)
+    return write_fragments(rendering.entries, rendering.settings.owner, rendering.texts, rendering.faults)

@@ -23,7 +23,7 @@ def review_commits(
     old, new = read_side(folder, base), read_side(folder, head)
     if not (old.files or new.files):
         Where(problems, new.name).warn("holds no fragments on either side. If they are elsewhere, give --dir.")
-    notices = list(_ownership(old, new))
+    notices = [*_ownership(old, new), *_new_faults(old, new)]
     changes, versions = [], []
     for path in sorted(old.files.keys() | new.files.keys()):
         if path not in (layout.MARKER, layout.CLAIMS) and old.files.get(path) != new.files.get(path):
@@ -41,6 +41,13 @@ def review_commits(
     if review.review_class == "routine" and old.commit:
         warn_if_shallow(old.commit, problems)
     return review
+
+
+def _new_faults(old: Side, new: Side) -> Iterator[Statement]:
+    known = set(old.passed_over())
+    for fault in new.passed_over():
+        if fault not in known:
+            yield Statement("fault", "rendering passed over an error: {}", (fault,), layout.MARKER)
 
 
 def _unreadable(path: str) -> Statement:

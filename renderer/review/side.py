@@ -39,6 +39,14 @@ class Side:
         kept = (path for path in files if not layout.is_bystander(path))
         return cls(name, {path: files[path].replace(b"\r\n", b"\n") for path in kept}, commit)
 
+    def passed_over(self) -> list[str]:
+        """The errors that `--keep-going` passed over when these files were rendered."""
+        try:
+            noted = layout.read_json_file(self.files.get(layout.MARKER, b""), layout.MARKER).get("faults")
+        except PfgitopsError:
+            return []  # reported where the owner is read
+        return list(map(str, noted)) if isinstance(noted, list) else []
+
     def entry(self, path: str) -> Entry | None:
         if path not in self.files:
             return None

@@ -69,14 +69,14 @@ def test_a_lost_address_is_remembered_until_the_object_goes(repo, refresh, whole
 
 
 def test_an_error_leaves_the_snapshot_alone(repo, refresh):
-    """With --keep-going the object keeps its previous version instead, and is left out once that fails too."""
+    """With --keep-going the object keeps its previous version instead, and is rendered in part once that fails too."""
     refresh(EDGE, NODE, service("apps/web"))
     before, broken = repo.read("cluster.yaml"), declared(backend("web", lookup("apps/absent")))
     refresh(broken, NODE, service("apps/web"), code=1)
     assert "previous version is kept" in refresh(broken, NODE, service("apps/web"), flags=["--keep-going"]).err
     assert repo.read("cluster.yaml") == before
     assert "is left out" in refresh(broken, NODE, flags=["--keep-going"]).err
-    assert repo.run("render").err == ""
+    assert "keeps its other servers" in repo.run("render").err
 
 
 def test_a_cluster_object_with_two_faults_keeps_its_previous_version(repo, refresh):

@@ -118,6 +118,21 @@ def test_only_a_routine_change_is_merged_unasked(runner, forge, cluster):
     assert len(forge.open_pulls) == 1
 
 
+def test_a_manifest_that_lost_its_service_stops_no_job(runner, forge, cluster):
+    """The pull request gives the cause, and the deletion guard asks before the backend loses its last server."""
+    cluster.delete("Service", "infrastructure", "web")
+    runner.run("refresh", "schedule", expect={"refresh": 0})
+    (pull,) = forge.open_pulls
+    assert "Service infrastructure/web does not exist" in pull["body"]
+    assert "Service infrastructure/web does not exist" in review(runner, pull).summary
+
+    forge.merge(pull)
+    assert "--allow-deletes" in runner.run("apply", "push", expect={"plan": 4}).log
+    cluster.apply(declared(backend("new", "192.0.2.20:80"), name="infrastructure/more"))
+    runner.run("refresh", "schedule", expect={"refresh": 0})
+    assert "192.0.2.20" in forge.open_pulls[0]["body"]
+
+
 def test_drift_is_reported_and_needs_its_flag(runner, firewall):
     """A manual run can overwrite it, but not if the firewall changes between the plan and its approval."""
 

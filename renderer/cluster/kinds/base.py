@@ -9,7 +9,9 @@ from renderer.errors import Problems, Where, quoted
 from renderer.shapes import ListOf, MapOf, Parsed, Record, Shape, Struct, Text
 
 SOURCE_RANGES_ANNOTATION = "service.beta.kubernetes.io/load-balancer-source-ranges"
-_OUR_ANNOTATIONS = (SOURCE_RANGES_ANNOTATION, "pfsense.org/", "kubernetes.io/ingress.class")
+USE_REGEX = "nginx.ingress.kubernetes.io/use-regex"
+REWRITE_TARGET = "nginx.ingress.kubernetes.io/rewrite-target"
+_OUR_ANNOTATIONS = (SOURCE_RANGES_ANNOTATION, "pfsense.org/", "kubernetes.io/ingress.class", USE_REGEX, REWRITE_TARGET)
 
 
 def keep_only(**fields: Shape) -> Struct:
@@ -70,6 +72,7 @@ class KubeObject:
     file: str = field(default="", compare=False)
     line: int = field(default=0, compare=False)
     annotation_lines: dict[str, int] = field(default_factory=dict, compare=False)
+    lacks_namespace: bool = field(default=False, compare=False)
     is_cluster_only: bool = field(default=False, compare=False)
     is_tenant: bool = field(default=False, compare=False)
 
@@ -99,7 +102,8 @@ class KubeObject:
         metadata.pop("namespace", None)
         scope = {"namespace": namespace[:-1]} if namespace else {}
         head = {"apiVersion": cls.API_VERSIONS[0], "kind": cls.__name__, "metadata": {"name": "", **scope, **metadata}}
-        return cls(head | _pruned(rest), file, where.line, getattr(given.get("annotations"), "lines", {}))
+        lines = getattr(given.get("annotations"), "lines", {})
+        return cls(head | _pruned(rest), file, where.line, lines, cls.NAMESPACED and not given.get("namespace"))
 
     @property
     def kind(self) -> str:

@@ -1,16 +1,27 @@
 """The core objects that rendering reads."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
-from renderer.cluster.kinds.base import SOURCE_RANGES_ANNOTATION, FilteredList, KubeObject, keep_only
+from renderer.cluster.kinds.base import (
+    REWRITE_TARGET,
+    SOURCE_RANGES_ANNOTATION,
+    USE_REGEX,
+    FilteredList,
+    KubeObject,
+    keep_only,
+)
 from renderer.errors import Where
+from renderer.pfsense import tree
+from renderer.pfsense.addresses import parse_ip
 from renderer.shapes import Boolean, Choice, Integer, ListOf, Record, Text
 
 DECLARATIVE_LABEL = ("pfsense.org/type", "declarative")
 _EXCLUDED = "node.kubernetes.io/exclude-from-external-load-balancers"
 _GO_FALSE = ("false", "False", "FALSE", "f", "F", "0")
+_GO_TRUE = ("true", "True", "TRUE", "t", "T", "1")
+_SOLVER_PREFIX = "cm-acme-http-solver-"
 _PORT = Integer(0, 65535)
 _BALANCER_STATUS = keep_only(loadBalancer=keep_only(ingress=ListOf(keep_only(ip=Text(), hostname=Text()))))
 
@@ -33,8 +44,13 @@ class Node(KubeObject):
 
     @property
     def addresses(self) -> list[str]:
-        """Its internal addresses, the main one first."""
-        return [row["address"] for row in self.status.get("addresses", [])]
+        """Its internal addresses that the firewall can reach, the main one first."""
+        return [row["address"] for row in self.status.get("addresses", []) if not _is_link_local(row["address"])]
+
+    @property
+    def link_local_addresses(self) -> list[str]:
+        """Its addresses in fe80::/10, which mean nothing without an interface."""
+        return [row["address"] for row in self.status.get("addresses", []) if _is_link_local(row["address"])]
 
     @property
     def role(self) -> str:
@@ -56,6 +72,11 @@ class Node(KubeObject):
 
     def lacks_address(self) -> bool:
         return not self.addresses
+
+
+def _is_link_local(text: str) -> bool:
+    address = parse_ip(text.partition("%")[0])
+    return ":" in text and address is not None and address.is_link_local
 
 
 class LoadBalanced(KubeObject):
@@ -135,18 +156,32 @@ class Service(LoadBalanced):
         return replace(merged, body=merged.body | {"spec": given | self.spec | {"ports": ports}})
 
 
+@dataclass(frozen=True)
+class _SolverBackend(Text):
+    """A path's backend, which is kept only if it is a solver of cert-manager."""
+
+    def read(self, value: Any, _where: Where) -> Any:
+        name = tree.text(value, "service", "name") or tree.text(value, "serviceName")
+        return {"service": {"name": _SOLVER_PREFIX}} if name.startswith(_SOLVER_PREFIX) else None
+
+
 class Ingress(LoadBalanced):
-    """An Ingress. Its own backends are not kept: the firewall hands requests to the ingress controller."""
+    """An Ingress. Its paths' backends are not kept: the firewall hands requests to the ingress controller."""
 
     API_VERSIONS = ("networking.k8s.io/v1", "networking.k8s.io/v1beta1", "extensions/v1beta1")
     PLURAL = "ingresses"
     _PATH = keep_only(
         path=Text(default="/"),
         pathType=Choice(["Exact", "Prefix", "ImplementationSpecific"], default="ImplementationSpecific"),
+        backend=_SolverBackend(),
     )
+    _BACKEND = keep_only(service=keep_only(name=Text()), resource=keep_only(name=Text()), serviceName=Text())
     SHAPE = keep_only(
         spec=keep_only(
-            ingressClassName=Text(), rules=ListOf(keep_only(host=Text(), http=keep_only(paths=ListOf(_PATH))))
+            ingressClassName=Text(),
+            defaultBackend=_BACKEND,
+            backend=_BACKEND,
+            rules=ListOf(keep_only(host=Text(), http=keep_only(paths=ListOf(_PATH)))),
         ),
         status=_BALANCER_STATUS,
     )
@@ -160,13 +195,41 @@ class Ingress(LoadBalanced):
     def rules(self) -> list[Record]:
         return self.spec.get("rules") or []
 
+    @property
+    def has_default_backend(self) -> bool:
+        return "defaultBackend" in self.spec or "backend" in self.spec  # the second is v1beta1's name
 
+    @property
+    def uses_regex(self) -> bool:
+        """Whether it makes ingress-nginx read every path of its hosts as a regular expression."""
+        target = self.annotations.get(REWRITE_TARGET)
+        paths = (row["path"] for rule in self.rules for row in tree.rows(rule, "http", "paths"))
+        return self.annotations.get(USE_REGEX) in _GO_TRUE or bool(target and any(path != target for path in paths))
+
+    def without_solver_paths(self) -> Self:
+        """The Ingress as it was before cert-manager edited a challenge's path, or a rule for it, into it."""
+        rules = []
+        for rule in self.rules:
+            paths = tree.rows(rule, "http", "paths")
+            if own := [row for row in paths if "backend" not in row]:
+                rules.append(rule | {"http": {"paths": own}})
+            elif not paths:
+                rules.append(rule)
+        return self if rules == self.rules else replace(self, body=self.body | {"spec": self.spec | {"rules": rules}})
+
+
+@dataclass(frozen=True)
 class ConfigMap(KubeObject):
-    """A declarative ConfigMap, or the one that holds the controller's configuration. No other is kept."""
+    """A declarative ConfigMap, or the one that holds the controller's configuration. No other is kept.
+
+    `salvaged` stands in for its resources when some are in error. It has None in place of those that are left out.
+    """
 
     API_VERSIONS = ("v1",)
     PLURAL = "configmaps"
     SHAPE = keep_only(data=keep_only(data=Text(), config=Text()))
+
+    salvaged: list[Any] | None = field(default=None, compare=False)
 
     @classmethod
     def is_relevant(cls, raw: Record) -> bool:

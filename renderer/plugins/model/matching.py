@@ -35,10 +35,15 @@ class Hosts(NamedTuple):
 
 
 class Paths(NamedTuple):
-    """One path, or all that begin with its elements. A prefix has no final slash, so the root is empty."""
+    """One path, or all that begin with its elements. A prefix has no final slash, so the root is empty.
+
+    A `fallback` gets only what no other rule takes, and so stands outside the ranking. It matches in any case, and
+    either whole elements or any text that begins with it.
+    """
 
     path: str
     exact: bool
+    fallback: Literal["", "elements", "text"] = ""
 
     @classmethod
     def of(cls, path: str, *, exact: bool) -> "Paths":
@@ -46,6 +51,10 @@ class Paths(NamedTuple):
 
     def __str__(self) -> str:
         return self.path or "/"
+
+    @property
+    def is_all(self) -> bool:
+        return not (self.path or self.exact)
 
     def covering(self) -> Iterator["Paths"]:
         """Every pattern that holds this one, itself included."""
@@ -62,3 +71,4 @@ class Paths(NamedTuple):
 
 ALL_HOSTS = Hosts("", "all")
 ALL_PATHS = Paths("", exact=False)
+OTHER_PATHS = Paths("", exact=False, fallback="elements")

@@ -11,7 +11,7 @@ from renderer.pfsense.fields import Field
 from renderer.plugins.build.servers import named_service
 from renderer.plugins.model.context import RenderContext, ResourceType
 from renderer.plugins.model.templates import Draft
-from renderer.plugins.select.nodes import NODE_CHOICE, POOL_CHOICE, chosen_nodes, published_addresses
+from renderer.plugins.select.nodes import NODE_CHOICE, POOL_CHOICE, chosen_nodes, missing_address, published_addresses
 from renderer.services.filter.fields import AliasName, check_member_count, member, name_trouble
 from renderer.services.filter.kinds import FIREWALL_ALIAS
 from renderer.shapes import Choice, ListOf, Parsed, Record, Struct, Text
@@ -47,7 +47,9 @@ def _members(resource: Record, context: RenderContext) -> Iterator[tuple[str, st
     if any(key in resource for key in _NODE_KEYS):
         for node in chosen_nodes(resource, context):
             if not (addresses := sorted_ips(node.addresses)):
-                context.where(node).warn(f"has no valid InternalIP, so it is not in the alias {resource['name']}.")
+                context.where(node).warn(f"{missing_address(node, {})}, so it is not in the alias {resource['name']}.")
+            elif node.link_local_addresses and resource.get("ipFamily") != "IPv4":
+                context.where(node).warn(f"its link-local address is not in the alias {resource['name']}.")
             yield from ((address, node.subject) for address in addresses)
     if any(key in resource for key in _SERVICE_KEYS):
         yield from _service_members(resource, context)

@@ -29,6 +29,12 @@ def of_one_family(addresses: Iterable[str], wanted: str | None) -> list[str]:
     return [address for address in valid if family(address) == chosen]
 
 
+def missing_address(node: Node, choice: Record) -> str:
+    """The start of a warning that a node has no address of the chosen family."""
+    unusable = ", ".join(node.link_local_addresses) if choice.get("ipFamily") != "IPv4" else ""
+    return f"has no {choice.get('ipFamily', 'valid')} InternalIP" + (f" ({unusable} is link-local)" if unusable else "")
+
+
 def chosen_nodes(choice: Record, context: RenderContext) -> list[Node]:
     """The nodes of the chosen role that match the selector."""
     selector: Selector = choice.get("nodeLabelSelector", Selector())
@@ -46,7 +52,7 @@ def balanced_nodes(choice: Record, context: RenderContext, where: Where) -> list
         elif addresses := of_one_family(node.addresses, choice.get("ipFamily")):
             chosen.append((node, addresses[0]))
         else:
-            context.where(node).warn(f"has no {choice.get('ipFamily', 'valid')} InternalIP, so load balancers skip it.")
+            context.where(node).warn(f"{missing_address(node, choice)}, so load balancers skip it.")
     if not chosen:
         fix = "Check the choice of nodes." if context.cluster.all(Node) else f"The input has no Nodes. {NEEDS_SNAPSHOT}"
         where.warn(f"no Node is left for it. {fix}")

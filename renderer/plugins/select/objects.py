@@ -84,7 +84,7 @@ class Selection:
             elif not ingress.rules:
                 self.skip(ingress, "it has no rules")
             elif self.is_enabled(ingress, switch):
-                yield ingress
+                yield ingress.without_solver_paths() if self.options["ignoreAcmeSolvers"] else ingress
 
     def allows(self, origin: KubeObject, name: str) -> bool:
         """Whether a tidy host name passes `allowedHostRegex`."""

@@ -55,6 +55,8 @@ def _run(_options: Record, context: RenderContext) -> None:
         if not config_map.is_declarative:
             continue
         document, where = embedded(config_map, "data", context.problems)
+        if isinstance(document, dict) and "resources" in document and config_map.salvaged is not None:
+            document["resources"] = config_map.salvaged
         if isinstance(document, dict) and "resources" not in document:
             where.error("data.data has no `resources`. Put the list under that key; `resources: []` is an empty one.")
         elif document is not None:

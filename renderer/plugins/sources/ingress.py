@@ -1,6 +1,6 @@
 """The plugins for Ingresses: `haproxy-ingress-proxy` and `pfsense-dns-ingresses`."""
 
-import re
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
 
@@ -8,8 +8,9 @@ from renderer.cluster.kinds.core import Ingress
 from renderer.errors import Where, quoted
 from renderer.plugins.build.dns import DNS_OPTIONS, SWITCH, publish
 from renderer.plugins.build.http.annotations import DESTINATION, PROXY_OPTIONS, add_routes, with_destination
+from renderer.plugins.build.http.patterns import is_pattern, widened
 from renderer.plugins.model.context import Plugin, RenderContext
-from renderer.plugins.model.matching import Hosts, Paths
+from renderer.plugins.model.matching import ALL_HOSTS, OTHER_PATHS, Hosts, Paths
 from renderer.plugins.model.proxied import HostPath
 from renderer.plugins.select.nodes import published_addresses
 from renderer.plugins.select.objects import INGRESS_CHOICE, Selection, tidy_name
@@ -22,26 +23,43 @@ _CATCH_ALL = [{"path": "/", "pathType": "Prefix"}]
 
 def _proxy(options: Record, context: RenderContext) -> None:
     selection = Selection(_NAME, options, context)
-    for ingress in selection.ingresses(f"{_NAME}.pfsense.org/enabled"):
-        destination = options["classes"].get(ingress.class_name, {})
-        add_routes(with_destination(selection, destination), ingress, list(_rules(ingress, context.where(ingress))))
+    ingresses = list(selection.ingresses(f"{_NAME}.pfsense.org/enabled"))
+    regex_hosts: dict[str | None, set[Hosts]] = defaultdict(set)  # by class, since each has its own controller
+    for ingress in ingresses:
+        if ingress.uses_regex:
+            regex_hosts[ingress.class_name].update(map(_hosts, ingress.rules))
+    for ingress in ingresses:
+        rules = list(_rules(ingress, regex_hosts[ingress.class_name], context.where(ingress)))
+        add_routes(with_destination(selection, options["classes"].get(ingress.class_name, {})), ingress, rules)
 
 
-def _rules(ingress: Ingress, where: Where) -> Iterator[HostPath]:
+def _hosts(rule: Record) -> Hosts:
+    return Hosts.of(tidy_name(rule.get("host", "")), "one label")
+
+
+def _rules(ingress: Ingress, regex_hosts: set[Hosts], where: Where) -> Iterator[HostPath]:
     for number, rule in enumerate(ingress.rules):
-        hosts = Hosts.of(tidy_name(rule.get("host", "")), "one label")
+        hosts = _hosts(rule)
         for row in rule.get("http", {}).get("paths") or _CATCH_ALL:
-            path = row["path"]
-            if not path.startswith("/"):
+            if row["path"].startswith("/"):
+                yield from (HostPath(number, hosts, paths) for paths in _paths(row, nginx_regex=hosts in regex_hosts))
+            else:
                 where.at("spec.rules").at(number).error(
-                    f"the path {quoted(path)} can match nothing. Start it with '/'."
+                    f"the path {quoted(row['path'])} can match nothing. Start it with '/'."
                 )
-                continue
-            if row["pathType"] == "ImplementationSpecific" and re.search(r"[*(|$\[]", path):
-                where.at("spec.rules").at(number).warn(
-                    f"the path {quoted(path)} is matched as a plain prefix, not as a pattern. Add a Prefix rule for it."
-                )
-            yield HostPath(number, hosts, Paths.of(as_sent(path), exact=row["pathType"] == "Exact"))
+        # With no host, it would take all that the parent frontend's own default backend gets.
+        if ingress.has_default_backend and hosts != ALL_HOSTS:
+            yield HostPath(number, hosts, OTHER_PATHS)
+
+
+def _paths(row: Record, *, nginx_regex: bool) -> list[Paths]:
+    path = row["path"]
+    if is_pattern(path) and (nginx_regex or row["pathType"] == "ImplementationSpecific"):
+        return widened(path, nginx_regex=nginx_regex)
+    plain = Paths.of(as_sent(path), exact=row["pathType"] == "Exact")
+    if not nginx_regex:
+        return [plain]
+    return [plain, OTHER_PATHS if path == "/" else widened(path, nginx_regex=True)[-1]]
 
 
 _CLASSES = MapOf(Struct(DESTINATION), default={}, doc="Where the Ingresses of each class go.")

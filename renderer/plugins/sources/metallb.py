@@ -9,7 +9,7 @@ from renderer.pfsense.fields import Ignored
 from renderer.pfsense.kinds import Kind
 from renderer.plugins.model.context import Plugin, RenderContext
 from renderer.plugins.model.templates import Draft
-from renderer.plugins.select.nodes import NODE_CHOICE, of_one_family
+from renderer.plugins.select.nodes import NODE_CHOICE, missing_address, of_one_family
 from renderer.plugins.select.objects import Selection, selector_options
 from renderer.services.bgp.kinds import NEIGHBORS
 from renderer.shapes import Choice, Record, Shape, Struct
@@ -58,9 +58,7 @@ def _run(options: Record, context: RenderContext) -> None:
             draft = Draft(f"{kind.service}-neighbor", {"address": addresses[0]}, explicit)
             context.claim(kind, draft, node, context.where(node))
         else:
-            context.where(node).warn(
-                f"has no {options.get('ipFamily', 'valid')} InternalIP, so it is no BGP neighbour."
-            )
+            context.where(node).warn(f"{missing_address(node, options)}, so it is no BGP neighbour.")
     if not held.problems.errors:
         # The neighbours are checked as composed, since a template may supply what the options lack.
         found = Problems()

@@ -84,13 +84,6 @@ def test_an_ingress_that_cannot_be_routed_is_reported(repo, options, rule, code,
     assert not sources(repo)
 
 
-def test_a_path_that_looks_like_a_pattern_gets_a_warning(repo):
-    """Only the ingress controller knows what it means."""
-    result = render(repo, PROXY, {}, ingress("apps/web", ("example.com", "/api(/|$)(.*)", "ImplementationSpecific")))
-
-    assert "matched as a plain prefix" in result.err
-
-
 def test_an_internal_and_an_external_ingress_that_share_a_host_are_reported(repo):
     """The older wins, and the warning names both."""
     inside = ingress("apps/inside", "www.example.com", ips=["192.0.2.5"], created=2020)

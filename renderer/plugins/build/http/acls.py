@@ -6,13 +6,19 @@ are used, since those bring the `set-var` and `inspect-delay` lines that they ne
 
 import re
 from collections import Counter
+from typing import NamedTuple
 
 from renderer.plugins.build.http.precedence import Match
 from renderer.plugins.model.matching import ALL_HOSTS, ALL_PATHS, Hosts, Paths
 from renderer.shapes import Record
 
-_Test = tuple[str, str]  # an expression and its value
 _WILDCARDS = {"exact": "", "one label": r"[^.]+\.", "any depth": r".+\."}
+
+
+class _Test(NamedTuple):
+    expression: str
+    value: str
+    case_sensitive: bool = False
 
 
 class AclBuilder:
@@ -48,19 +54,21 @@ class AclBuilder:
             stem = f"{self.name}-rule-{number}{role}"
             self._used[stem] += 1
             name = self._names[tuple(tests)] = stem if self._used[stem] == 1 else f"{stem}-{self._used[stem]}"
-            for expression, value in tests:
-                case = {"casesensitive": "yes"} if expression.startswith("path") else {}
+            for expression, value, case_sensitive in tests:
+                case = {"casesensitive": "yes"} if case_sensitive else {}
                 self.acls.append({"name": name, "expression": expression, "value": value} | case)
         return negation + self._names[tuple(tests)]
 
     def _host(self, hosts: Hosts) -> _Test:
         pattern = "^" + _WILDCARDS[hosts.reach] + hosts.name.replace(".", r"\.")
         if not self.by_sni:
-            return "host_regex", pattern + "(:[0-9]+)?$"
-        return ("ssl_sni_matches", hosts.name) if hosts.reach == "exact" else ("ssl_sni_regex", pattern + "$")
+            return _Test("host_regex", pattern + "(:[0-9]+)?$")
+        return _Test("ssl_sni_matches", hosts.name) if hosts.reach == "exact" else _Test("ssl_sni_regex", pattern + "$")
 
 
 def _path(paths: Paths) -> list[_Test]:
     word = re.sub(r"""[\\'"#]""", r"\\\g<0>", paths.path)
-    whole = [("path_matches", word)] if word else []
-    return whole if paths.exact else [*whole, ("path_starts_with", word + "/")]
+    if paths.fallback == "text":
+        return [_Test("path_starts_with", word)]
+    whole = [_Test("path_matches", word, not paths.fallback)] if word else []
+    return whole if paths.exact else [*whole, _Test("path_starts_with", word + "/", not paths.fallback)]

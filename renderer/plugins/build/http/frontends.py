@@ -10,6 +10,7 @@ from renderer.pfsense.kinds import Entry
 from renderer.plugins.build.http.acl_names import AclNames
 from renderer.plugins.build.http.acls import AclBuilder
 from renderer.plugins.build.http.compact import foldable, folded_rules
+from renderer.plugins.build.http.fallbacks import Fallbacks
 from renderer.plugins.build.http.precedence import RouteTable
 from renderer.plugins.model.context import EntryClaim, RenderContext
 from renderer.plugins.model.matching import ALL_HOSTS, Hosts
@@ -36,9 +37,11 @@ def claim_frontends(context: RenderContext) -> None:
     }
     for parent, group in by_parent.items():
         table = RouteTable(group, context.problems)
-        folded = foldable(table)
+        folded, fallbacks = foldable(table), Fallbacks(group, table)
         routed = {
-            proxied: rules for proxied in group if (rules := _rules(proxied, names[proxied], table, folded)).actions
+            proxied: rules
+            for proxied in group
+            if (rules := _rules(proxied, names[proxied], table, fallbacks, folded)).actions
         }
         _claim_folded(context, table, folded, taken)
         acl_names = AclNames()
@@ -49,10 +52,12 @@ def claim_frontends(context: RenderContext) -> None:
             _claim(context, proxied, _route_draft(proxied, rules, template), (proxied.origin.subject,), {})
 
 
-def _rules(proxied: ProxiedObject, name: str, table: RouteTable, folded: dict[Hosts, ProxiedObject]) -> AclBuilder:
+def _rules(
+    proxied: ProxiedObject, name: str, table: RouteTable, fallbacks: Fallbacks, folded: dict[Hosts, ProxiedObject]
+) -> AclBuilder:
     rules = AclBuilder(name, proxied.parent_type)
     for rule in (rule for rule in proxied.rules if not (proxied.may_fold and rule.hosts in folded)):
-        for condition in table.conditions(rule, proxied.backend):
+        for condition in (fallbacks if rule.paths.fallback else table).conditions(rule, proxied.backend):
             rules.route(rule.number, condition, proxied.backend)
     return rules
 

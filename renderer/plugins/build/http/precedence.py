@@ -24,7 +24,7 @@ class Match(NamedTuple):
 
 
 class RouteTable:
-    """All rules under one parent frontend."""
+    """All rules under one parent frontend, apart from the fallbacks."""
 
     def __init__(self, objects: Iterable[ProxiedObject], problems: Problems) -> None:
         self.winners = _winners(objects, problems)
@@ -71,7 +71,7 @@ def _winners(objects: Iterable[ProxiedObject], problems: Problems) -> dict[Hosts
     """The object that gets each host and path. Those with one backend are in no conflict: the oldest stands for all."""
     winners: dict[Hosts, dict[Paths, ProxiedObject]] = defaultdict(dict)
     ranked = sorted(objects, key=lambda proxied: proxied.origin.conflict_order)
-    claims = [(rule, proxied) for proxied in ranked for rule in proxied.rules]
+    claims = [(rule, proxied) for proxied in ranked for rule in proxied.rules if not rule.paths.fallback]
     for rule, proxied in claims:
         winner = winners[rule.hosts].setdefault(rule.paths, proxied)
         if winner.backend != proxied.backend and winner.origin is proxied.origin:

@@ -68,7 +68,7 @@ jobs:
       - name: Install pfgitops
         run: bash .github/pfgitops/install.sh
       - name: Check
-        run: pfgitops render --check
+        run: pfgitops render --check --keep-going
       - name: Plan
         id: plan
         env:

@@ -47,7 +47,7 @@ jobs:
           printenv KUBECONFIG_YAML >"$kubeconfig"
           pfgitops render --live --keep-going --kubeconfig "$kubeconfig"
       - name: Check # here too, since GITHUB_TOKEN's pull requests do not start Review by themselves
-        run: pfgitops render --check
+        run: pfgitops render --check --keep-going
       - name: Propose
         id: propose
         env:

@@ -30,7 +30,7 @@ jobs:
       - name: Install pfgitops
         run: bash .github/pfgitops/install.sh
       - name: Check
-        run: pfgitops render --check
+        run: pfgitops render --check --keep-going
       - name: Review
         run: pfgitops diff HEAD^1 HEAD --format markdown | tee "$RUNNER_TEMP/review.md" >>"$GITHUB_STEP_SUMMARY"
       - name: Comment # forks and Dependabot have a read-only token, and get the summary alone
