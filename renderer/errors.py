@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 Severity = Literal["error", "warning", "skipped"]
 # What a problem is about, for the code that looks for one. No code reads a message, so that any can be reworded.
-Code = Literal["conflict", "acme-solver"]
+Code = Literal["conflict", "acme-solver", "unread"]
 _LONGEST_QUOTE = 80
 
 

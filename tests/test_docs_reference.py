@@ -122,6 +122,7 @@ def test_every_annotation_and_variable_has_a_row(page, heading):
 def test_every_limit_has_a_row():
     """The stated limits are spread over the readers, so this is the one list of them."""
     assert rows("limits", "Limits") == [
+        "A Traefik rule",
         "A YAML or JSON file",
         "A config.xml",
         "A reply from the cluster or the firewall",

@@ -51,7 +51,7 @@ def report(problems: Problems) -> None:
     problems.clear()
     skipped: dict[str, list[Problem]] = defaultdict(list)
     for problem in unique:
-        if problem.severity == "skipped":
+        if problem.severity == "skipped" and (_handler.verbose or problem.code != "unread"):
             skipped[problem.message].append(problem)
     for reason, group in skipped.items():
         shown = group if _handler.verbose else group[:_MAX_SKIPPED_NAMES]

@@ -6,15 +6,23 @@ from typing import Self, TypeVar
 
 from renderer.cluster.kinds.base import KubeObject
 from renderer.cluster.kinds.core import ConfigMap, Ingress, Node, Service
+from renderer.cluster.kinds.external_dns import DNSEndpoint
 from renderer.cluster.kinds.gateway_api import GATEWAY_TYPES, LISTENER_SET_TYPES
 from renderer.cluster.kinds.namespace import Namespace
+from renderer.cluster.kinds.traefik import IngressRoute, IngressRouteTCP
 
 T = TypeVar("T", bound=KubeObject)
 CORE_TYPES: tuple[type[KubeObject], ...] = (ConfigMap, Ingress, Node, Service)
 # These are in the snapshot wherever the cluster serves them, whichever plugins are on.
 STANDARD_TYPES = (*CORE_TYPES, *GATEWAY_TYPES)
 # These are listed, watched and kept only while an enabled plugin names them in its `reads`.
-ON_DEMAND_TYPES: tuple[type[KubeObject], ...] = (*LISTENER_SET_TYPES, Namespace)
+ON_DEMAND_TYPES: tuple[type[KubeObject], ...] = (
+    *LISTENER_SET_TYPES,
+    Namespace,
+    DNSEndpoint,
+    IngressRoute,
+    IngressRouteTCP,
+)
 TYPES = (*STANDARD_TYPES, *ON_DEMAND_TYPES)
 # The kinds that are needed, given the objects that are known so far.
 Demand = Callable[["Cluster"], Collection[type[KubeObject]]]

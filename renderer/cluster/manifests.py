@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from renderer import yaml_reader
-from renderer.cluster.cluster import TYPES, Cluster
-from renderer.cluster.kinds.base import KubeObject
+from renderer.cluster.cluster import ON_DEMAND_TYPES, TYPES, Cluster
+from renderer.cluster.kinds.base import EXTERNAL_DNS_ANNOTATIONS, KubeObject
 from renderer.cluster.kinds.core import DECLARATIVE_LABEL, ConfigMap
 from renderer.cluster.kinds.namespace import Namespace
+from renderer.cluster.kinds.unread import UnreadObject
 from renderer.cluster.misspelling import meant_kind
 from renderer.errors import PfgitopsError, Problems, Where, quoted
 from renderer.files import read_text
@@ -141,7 +142,9 @@ def _items(document: Record, where: Where) -> list[Any]:
 
 
 def read_object(raw: Record, file: str, problems: Problems) -> KubeObject | None:
-    """The trimmed object, if it is one that we use."""
+    """The trimmed object, if it is one that we use or recognise."""
+    if unread := UnreadObject.recognise(raw, file):
+        return unread
     name, version = str(raw["kind"]), str(raw.get("apiVersion") or "")
     where = Where(problems, file, getattr(raw, "line", 0))
     kind = _KINDS.get(name)
@@ -153,11 +156,17 @@ def read_object(raw: Record, file: str, problems: Problems) -> KubeObject | None
         return None  # another API's kind of the same name, such as Knative's Service
     # The fault may be what hides our label.
     if (fault := getattr(raw, "fault", None)) and (kind.is_relevant(raw) or tree.text(raw, "data", "data")):
-        problems.append(fault)
+        # An on-demand kind's fault counts only if a plugin needs the kind, which its subject is to tell.
+        problems.append(replace(fault, subject=_subject(raw)) if kind in ON_DEMAND_TYPES else fault)
         return None
     if kind is ConfigMap:
         _check_label(raw, where)
     return kind.read(raw, problems, file) if kind.is_relevant(raw) else None
+
+
+def _subject(raw: Record) -> str:
+    namespace, name = (tree.text(raw, "metadata", key) for key in ("namespace", "name"))
+    return f"{raw['kind']} {namespace or 'default'}/{name or '(unnamed)'}"
 
 
 def _check_label(raw: Record, where: Where) -> None:
@@ -166,8 +175,7 @@ def _check_label(raw: Record, where: Where) -> None:
     metadata = raw["metadata"] if isinstance(raw.get("metadata"), dict) else {}
     labels = metadata.get("labels")
     if isinstance(labels, dict) and labels.get(key, wanted) != wanted:
-        subject = f"ConfigMap {metadata.get('namespace') or 'default'}/{metadata.get('name') or '(unnamed)'}"
-        replace(where.at(key, labels), subject=subject, field=f"label {key}").warn(
+        replace(where.at(key, labels), subject=_subject(raw), field=f"label {key}").warn(
             f"is {quoted(labels[key] or '')}, so none of its resources is rendered. Write `{key}: {wanted}`."
         )
 
@@ -194,7 +202,7 @@ def warn_of_missing_namespaces(manifests: Cluster, observed: Cluster, problems: 
 
 def _reconcile(first: KubeObject, second: KubeObject, problems: Problems) -> KubeObject:
     """One object from two copies: a manifest and the cluster's view of it may be given together."""
-    if first == second:
+    if first.without_annotations(EXTERNAL_DNS_ANNOTATIONS) == second.without_annotations(EXTERNAL_DNS_ANNOTATIONS):
         return second if first.is_cluster_only else first
     observed = [copy for copy in (first, second) if copy.status or "creationTimestamp" in copy.body["metadata"]]
     if isinstance(first, Namespace) and isinstance(second, Namespace):

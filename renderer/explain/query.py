@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterator
+from itertools import product
 
+from renderer.cluster.kinds.unread import UnreadObject
 from renderer.errors import PfgitopsError, first_few, quoted, suggestion
 from renderer.explain.index import Rendered
 from renderer.explain.trace import backend_lines, trace
@@ -44,7 +46,8 @@ def _names_entry(path: str, entry: Entry) -> bool:
 def _names_object(query: str, subject: str) -> bool:
     kind, _, name = subject.lower().partition(" ")
     short = name.rpartition("/")[2]
-    return query.lower() in (name, short, *(f"{kind}{gap}{spelling}" for gap in " /" for spelling in (name, short)))
+    spellings = product((kind, kind.partition(".")[0]), " /", (name, short))
+    return query.lower() in (name, short, *map("".join, spellings))
 
 
 def _route(route: ProxyRoute) -> str:
@@ -177,5 +180,6 @@ def _naming(host: str, rendered: Rendered) -> Iterator[str]:
     """The objects in which a host name stands."""
     pattern = re.compile(rf"(?<![\w.-]){re.escape(host)}(?![\w-]|\.\w)", re.IGNORECASE)
     for obj in rendered.context.cluster:
-        if any(isinstance(value, str) and pattern.search(value) for _, value in tree.leaves(obj.body)):
+        values = obj.hosts if isinstance(obj, UnreadObject) else (value for _, value in tree.leaves(obj.body))
+        if any(isinstance(value, str) and pattern.search(value) for value in values):
             yield obj.subject

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from renderer import yaml_reader
-from renderer.cluster.cluster import Cluster
+from renderer.cluster.cluster import STANDARD_TYPES, Cluster
 from renderer.cluster.kinds.core import ConfigMap
 from renderer.cluster.manifests import raw_objects, read_object, unpack
 from renderer.errors import PfgitopsError, Problems, Where
@@ -18,6 +18,8 @@ from renderer.shapes import Record
 
 if TYPE_CHECKING:
     from renderer.cluster.api import Api
+
+_KINDS = [kind.__name__ for kind in STANDARD_TYPES]  # the controller read no others
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,7 @@ class MigrationInputs:
         for raw, file in chain.from_iterable(self._raw_objects(path, problems) for path in paths):
             if raw["kind"] == "ConfigMap":
                 self._keep(ControllerDocument.of_config_map(raw, file))
-            found = read_object(raw, file, problems)
+            found = read_object(raw, file, problems) if raw["kind"] in _KINDS else None
             if found and (not isinstance(found, ConfigMap) or found.is_declarative):
                 objects.append(found)
         for observed in (True, False):

@@ -12,11 +12,13 @@ from renderer.plugins.build.http.frontends import claim_frontends
 from renderer.plugins.model.context import EntryClaim, RenderContext
 from renderer.plugins.policy.enforce import enforce_policy, mark_tenants
 from renderer.plugins.sources.declarative import DECLARATIVE
+from renderer.plugins.sources.dns_endpoints import DNS_ENDPOINTS
 from renderer.plugins.sources.gateway_api import GATEWAY_DNS, GATEWAY_PROXY
 from renderer.plugins.sources.ingress import INGRESS_DNS, INGRESS_PROXY
 from renderer.plugins.sources.metallb import METALLB
 from renderer.plugins.sources.proxied_hosts import PROXIED_HOSTS
 from renderer.plugins.sources.service import SERVICE_DNS, SERVICE_PROXY
+from renderer.plugins.sources.traefik import TRAEFIK_DNS, TRAEFIK_PROXY
 from renderer.services.haproxy.checks import rules_invalid_for_type
 from renderer.services.haproxy.fields import is_primary
 from renderer.services.haproxy.kinds import FRONTEND
@@ -29,9 +31,12 @@ PLUGINS = {
         SERVICE_PROXY,
         INGRESS_PROXY,
         GATEWAY_PROXY,
+        TRAEFIK_PROXY,
         SERVICE_DNS,
         INGRESS_DNS,
         GATEWAY_DNS,
+        TRAEFIK_DNS,
+        DNS_ENDPOINTS,
         PROXIED_HOSTS,
         METALLB,
     )

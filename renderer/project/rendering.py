@@ -1,14 +1,13 @@
 """From inputs to entries, and to the snapshot that gives them."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from renderer.cluster.cluster import ON_DEMAND_TYPES, Cluster, Demand
-from renderer.cluster.kinds.base import KubeObject
+from renderer.cluster.cluster import Cluster, Demand
 from renderer.cluster.kinds.core import ConfigMap
 from renderer.cluster.manifests import read_manifests, warn_of_missing_namespaces
 from renderer.cluster.snapshot import read_snapshot
@@ -17,10 +16,11 @@ from renderer.fragments.overrides import Overrides
 from renderer.fragments.templates import Templates
 from renderer.pfsense.kinds import Entry
 from renderer.plugins.model.context import RenderContext
-from renderer.plugins.registry import needed_kinds, run_plugins
+from renderer.plugins.registry import run_plugins
 from renderer.project.keep_going import Objects
 from renderer.project.passwords import refuse_passwords
 from renderer.project.salvage import refuse_dependents
+from renderer.project.scope import Scope
 from renderer.project.settings import Settings, settings_among
 
 if TYPE_CHECKING:
@@ -80,8 +80,14 @@ class RenderInputs:
             raise PfgitopsError("there is nothing to read. Give -f or --live, or set `sources` in pfgitops.yaml.")
         paths, snapshot = (self.files, None) if self.files else (settings.sources, settings.snapshot)
         manifests = read_manifests(paths, problems, may_be_empty=not self.files, snapshot=snapshot)
-        unreadable, known = problems.errors, len(problems)
-        objects = Objects(manifests, self._observed(manifests, problems), cache(self._previous))
+        manifest_problems = list(problems)
+        observed = self._observed(manifests, problems)
+        scope = self._scope(manifests, observed)
+        manifest_problems, problems[:] = scope.relevant(manifest_problems), scope.relevant(problems)
+        unreadable, known = Problems(manifest_problems).errors, len(manifest_problems)
+        scope.report_unread(problems)
+        manifests, observed = scope.narrowed(manifests), scope.narrowed(observed, for_snapshot=bool(self.observer))
+        objects = Objects(manifests, observed, cache(self._previous))
         if any(not error.subject for error in problems.errors):
             problems.stop_on_errors()  # what a broken file holds would be reported as missing
         if self.keep_going:
@@ -135,18 +141,16 @@ class RenderInputs:
         objects.drop_barren(context)
         return Rendering(settings, entries, objects.observed, context, templates.texts)
 
-    def _needed(self, manifests: Cluster, observed: Cluster) -> Collection[type[KubeObject]]:
+    def _scope(self, manifests: Cluster, observed: Cluster) -> Scope:
         cluster = observed.overlaid(manifests)
         try:
-            return needed_kinds((self.settings or settings_among(cluster, Problems())).plugins, cluster)
+            return Scope((self.settings or settings_among(cluster, Problems())).plugins, cluster)
         except PfgitopsError:
-            return ()  # the settings' faults are reported when rendering reads them
+            return Scope({}, cluster)  # the settings' faults are reported when rendering reads them
 
     def _observed(self, manifests: Cluster, problems: Problems) -> Cluster:
         if self.observer:
-            observed = self.observer(problems, self.settings is None, partial(self._needed, manifests))
-            unneeded = set(ON_DEMAND_TYPES).difference(self._needed(manifests, observed))
-            observed = replace(observed, objects={o.subject: o for o in observed if type(o) not in unneeded})
+            observed = self.observer(problems, self.settings is None, lambda seen: self._scope(manifests, seen).kinds)
         else:
             observed = read_snapshot(self.snapshot, problems) if self.snapshot else Cluster()
         if self.settings is None:

@@ -18,6 +18,7 @@ _SOURCES = {
     "kube-apiserver": "conda-forge's kubernetes-server",
     "kubectl": "conda-forge's kubernetes-client",
     "etcd": "conda-forge's etcd",
+    "traefik": "conda-forge's traefik",
     "actionlint": "conda-forge's actionlint",
 }
 # Read once, since a test may give the product another HOME or PATH.

@@ -9,6 +9,12 @@ from renderer.errors import Problems, Where, quoted
 from renderer.shapes import ListOf, MapOf, Parsed, Record, Shape, Struct, Text
 
 SOURCE_RANGES_ANNOTATION = "service.beta.kubernetes.io/load-balancer-source-ranges"
+EXTERNAL_DNS_PREFIXES = ("external-dns.kubernetes.io/", "external-dns.alpha.kubernetes.io/")
+EXTERNAL_DNS_ANNOTATIONS = tuple(
+    prefix + key
+    for prefix in EXTERNAL_DNS_PREFIXES
+    for key in ("controller", "hostname", "ingress-hostname-source", "target")
+)
 USE_REGEX = "nginx.ingress.kubernetes.io/use-regex"
 REWRITE_TARGET = "nginx.ingress.kubernetes.io/rewrite-target"
 _OUR_ANNOTATIONS = (SOURCE_RANGES_ANNOTATION, "pfsense.org/", "kubernetes.io/ingress.class", USE_REGEX, REWRITE_TARGET)
@@ -33,10 +39,12 @@ class FilteredList(ListOf):
 @dataclass(frozen=True)
 class _Labels(MapOf):
     only: tuple[str, ...] = ("",)
+    also: tuple[str, ...] = ()
 
     def read(self, value: Any, where: Where) -> Any:
         if isinstance(value, dict):
-            value = {key: value[key] for key in sorted(value) if any(part in key for part in self.only)}
+            kept = (key for key in value if key in self.also or any(part in key for part in self.only))
+            value = {key: value[key] for key in sorted(kept)}
         return super().read(value, where) or None
 
 
@@ -55,7 +63,7 @@ _METADATA = keep_only(
     creationTimestamp=Parsed(_utc_time),
     deletionTimestamp=Text(),
     labels=_Labels(Text()),
-    annotations=_Labels(Text(), only=_OUR_ANNOTATIONS),
+    annotations=_Labels(Text(), only=_OUR_ANNOTATIONS, also=EXTERNAL_DNS_ANNOTATIONS),
 )
 
 
@@ -165,6 +173,16 @@ class KubeObject:
         times = {key: value for key, value in observed.body["metadata"].items() if key.endswith("Timestamp")}
         status = {"status": observed.status} if observed.status else {}
         return replace(self, body=self.body | status | {"metadata": self.body["metadata"] | times})
+
+    def without_annotations(self, keys: tuple[str, ...]) -> Self:
+        """The object as if it had been read without these annotations."""
+        if self.annotations.keys().isdisjoint(keys):
+            return self
+        kept = {key: value for key, value in self.annotations.items() if key not in keys}
+        metadata = self.body["metadata"] | {"annotations": kept}
+        if not kept:
+            del metadata["annotations"]
+        return replace(self, body=self.body | {"metadata": metadata})
 
     def where(self, problems: Problems) -> Where:
         return Where(problems, self.file, self.line, self.subject)

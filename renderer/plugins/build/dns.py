@@ -8,6 +8,9 @@ from typing import Any
 from renderer.cluster.kinds.base import KubeObject
 from renderer.errors import Where, quoted
 from renderer.pfsense.addresses import family, is_host_name, parse_ip, sorted_ips
+from renderer.plugins.build import external_dns
+from renderer.plugins.build.cnames import follow_cnames
+from renderer.plugins.build.external_dns import NO_TARGET, Target
 from renderer.plugins.model.context import DnsClaim, RenderContext
 from renderer.plugins.model.templates import Draft
 from renderer.plugins.select.objects import Selection, tidy_name
@@ -65,11 +68,16 @@ def is_publishable(name: str, where: Where) -> bool:
 
 def claim_names(context: RenderContext) -> None:
     """Claim the entries for the names. Claims that agree share one; otherwise `conflict_order` decides."""
-    claims: dict[tuple[str, str], list[DnsClaim]] = defaultdict(list)
+    claims: dict[str, dict[str, list[DnsClaim]]] = defaultdict(lambda: defaultdict(list))
     for claim in sorted(context.names, key=lambda claim: (claim.origin.conflict_order, bool(claim.alias_of))):
         for service in claim.resolvers:
-            claims[service, claim.name].append(claim)
-    for (service, name), (winner, *others) in claims.items():
+            claims[service][claim.name].append(claim)
+    for service, by_name in claims.items():
+        _settle(context, service, follow_cnames(by_name))
+
+
+def _settle(context: RenderContext, service: str, claims: dict[str, list[DnsClaim]]) -> None:
+    for name, (winner, *others) in claims.items():
         agreeing = (claim for claim in (winner, *others) if claim.answer == winner.answer)
         oldest, *younger = sorted(agreeing, key=lambda claim: claim.origin.age_order)
         for loser in (other for other in others if other.answer != winner.answer):
@@ -103,20 +111,56 @@ def _address_groups(service: str, claim: DnsClaim) -> list[tuple[str, ...]]:
     return [(address,) for address in firsts]
 
 
-def publish(selection: Selection, origin: KubeObject, hosts: Iterable[str], lookup: Callable[[], list[str]]) -> None:
-    """Claim an object's names, at its `target` annotation or else at the addresses that `lookup` gives."""
-    context, tidy = selection.context, [name for name in dict.fromkeys(map(tidy_name, hosts)) if name]
-    if not tidy:
-        selection.skip(origin, "it names no host")
-    names = [name for name in tidy if selection.allows(origin, name) and is_publishable(name, context.where(origin))]
+def publish(
+    selection: Selection,
+    origin: KubeObject,
+    hosts: Iterable[str],
+    lookup: Callable[[], list[str]],
+    target: Target = NO_TARGET,
+) -> None:
+    """Claim an object's names, and with `externalDns` those in its annotation.
+
+    They point to the first of: our `target` annotation, external-dns's, `target`, and what `lookup` gives.
+    """
+    context, where = selection.context, selection.context.where(origin)
+    own = external_dns.defined_hosts(selection, origin, hosts)
+    names = _publishable(selection, origin, [*own, *external_dns.annotated_hosts(selection, origin)])
     if not names:
         return
-    target = selection.annotation(origin, TARGET, ADDRESSES)
-    addresses = tuple(sorted_ips(target or lookup()))
-    if addresses:
-        context.names += [
-            DnsClaim(name, selection.options["dnsBackends"], origin, context.where(origin), addresses) for name in names
-        ]
+    ours = Target(tuple(selection.annotation(origin, TARGET, ADDRESSES) or ()))
+    given, cname, _ = next(filter(any, (ours, external_dns.annotated_target(selection, origin))), target)
+    # Where a CNAME leads out of the site, the object's own names still get its address.
+    defaulting = set() if given else set(own if cname else names).intersection(names)
+    default = lookup() if defaulting else []
+    for name in names:
+        addresses, parent = (default, target.alias_of) if name in defaulting else (list(given), "")
+        resolvers = selection.options["dnsBackends"]
+        claim = DnsClaim(name, resolvers, origin, where, tuple(sorted_ips(addresses)), parent, cname=cname)
+        if (claim.answer or cname) and name != target.alias_of:
+            context.names.append(claim)
+
+
+def inherited_target(selection: Selection, lineages: Iterable[Iterable[KubeObject]]) -> Target:
+    """What external-dns's `target` gives on a route's parents. In each lineage the first target counts, or ours."""
+    holders = []
+    for lineage in lineages:
+        for parent in lineage:
+            if parent.annotations.get(TARGET):
+                break
+            if any(external_dns.annotated_target(selection, parent)):
+                holders.append(parent)
+                break
+    return external_dns.annotated_target(selection, *holders)
+
+
+def _publishable(selection: Selection, origin: KubeObject, names: list[str]) -> list[str]:
+    if external_dns.opts_out(selection, origin):
+        selection.skip(origin, "its external-dns annotation `controller` names another controller")
+        return []
+    if not names:
+        selection.skip(origin, "it names no host")
+    where = selection.context.where(origin)
+    return [name for name in dict.fromkeys(names) if selection.allows(origin, name) and is_publishable(name, where)]
 
 
 def declare_name(resource: Record, addresses: Iterable[str], origin: KubeObject, context: RenderContext) -> None:

@@ -31,7 +31,10 @@ class EntryClaim:
 
 @dataclass(frozen=True)
 class DnsClaim:
-    """A DNS name that an object claims: for addresses, or as an alias of a host override."""
+    """A DNS name that an object claims: for addresses, or as an alias of a host override.
+
+    If `cname` is a name that is published too, that name's answer replaces this one.
+    """
 
     name: str
     resolvers: Sequence[str]
@@ -40,6 +43,7 @@ class DnsClaim:
     addresses: tuple[str, ...] = ()
     alias_of: str = ""
     description: str = ""
+    cname: str = ""
 
     @property
     def answer(self) -> str:

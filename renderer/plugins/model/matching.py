@@ -33,9 +33,15 @@ class Hosts(NamedTuple):
             yield Hosts(".".join(labels[start:]), "any depth")
         yield ALL_HOSTS
 
+    def covers(self, other: "Hosts") -> bool:
+        """Whether this matches every host that the other does."""
+        return self == other or self in other.wider()
+
 
 class Paths(NamedTuple):
-    """One path, or all that begin with its elements. A prefix has no final slash, so the root is empty.
+    """One path, or all that begin with its elements. Such a prefix has no final slash, so the root is empty.
+
+    A `partial` prefix is a plain string, which may end within an element: `/a` then holds `/ab`.
 
     A `fallback` gets only what no other rule takes, and so stands outside the ranking. It matches in any case, and
     either whole elements or any text that begins with it.
@@ -44,13 +50,19 @@ class Paths(NamedTuple):
     path: str
     exact: bool
     fallback: Literal["", "elements", "text"] = ""
+    partial: bool = False
+
+    @classmethod
+    def starting_with(cls, text: str) -> "Paths":
+        """All paths that begin with this string."""
+        return ALL_PATHS if text == "/" else cls(text, exact=False, partial=True)
 
     @classmethod
     def of(cls, path: str, *, exact: bool) -> "Paths":
         return cls(path if exact else path.rstrip("/"), exact)
 
     def __str__(self) -> str:
-        return self.path or "/"
+        return f"{self.path}**" if self.partial else self.path or "/"
 
     @property
     def is_all(self) -> bool:
@@ -60,13 +72,17 @@ class Paths(NamedTuple):
         """Every pattern that holds this one, itself included."""
         if self.exact:
             yield self
-        yield from (Paths(self.path[:end], exact=False) for end, sign in enumerate(self.path + "/") if sign == "/")
+        closed = self.path if self.partial else self.path + "/"
+        yield from (Paths(self.path[:end], exact=False) for end, sign in enumerate(closed) if sign == "/")
+        yield from (Paths.starting_with(self.path[:end]) for end in range(2, len(self.path) + 1))
 
     def covers(self, other: "Paths") -> bool:
         """Whether this matches every request that the other does. If they differ, the other then ranks higher."""
         if self.exact:
             return self == other
-        return other.path == self.path or other.path.startswith(self.path + "/")
+        if self.partial:
+            return other.path.startswith(self.path)
+        return (other.path == self.path and not other.partial) or other.path.startswith(self.path + "/")
 
 
 ALL_HOSTS = Hosts("", "all")

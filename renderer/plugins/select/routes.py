@@ -49,7 +49,7 @@ def _check_gateways(selection: Selection) -> None:
         return
     known = [f"{gateway.namespace}/{gateway.name}" for gateway in cluster.all(Gateway)]
     if not known:
-        where.warn(f"{selection.plugin} is on, but the input has no Gateways. Are the CRDs installed?")
+        where.warn(f"{selection.plugin} is on, but the input has no Gateways of Gateway API. Try --verbose.")
         return
     for name in selection.options.get("gatewayNames", ()):
         if name not in known:

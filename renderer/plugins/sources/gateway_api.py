@@ -16,7 +16,8 @@ from renderer.cluster.kinds.gateway_api import (
 from renderer.cluster.kinds.namespace import Namespace
 from renderer.errors import quoted
 from renderer.pfsense import tree
-from renderer.plugins.build.dns import ADDRESSES, DNS_OPTIONS, SWITCH, TARGET, publish
+from renderer.plugins.build.dns import ADDRESSES, DNS_OPTIONS, SWITCH, TARGET, inherited_target, publish
+from renderer.plugins.build.external_dns import EXTERNAL_DNS
 from renderer.plugins.build.http.annotations import DESTINATION, PROXY_OPTIONS, add_routes, with_destination
 from renderer.plugins.model.context import Plugin, RenderContext
 from renderer.plugins.model.matching import ALL_HOSTS, Paths
@@ -36,9 +37,9 @@ def _dns(options: Record, context: RenderContext) -> None:
     selection = Selection(GATEWAY_DNS.name, options, context)
     for route, served in chosen_routes(selection, SWITCH):
         for hosts, parents in served.items():
-            publish(
-                selection, route, ["" if hosts == ALL_HOSTS else str(hosts)], partial(_addresses, parents, selection)
-            )
+            target = inherited_target(selection, ((parent.owner, parent.gateway) for parent in parents))
+            names = ["" if hosts == ALL_HOSTS else str(hosts)]
+            publish(selection, route, names, partial(_addresses, parents, selection), target)
 
 
 def _addresses(parents: list[RouteParent], selection: Selection) -> list[str]:
@@ -102,7 +103,7 @@ def _reads_if_allowed(cluster: Cluster) -> list[type[KubeObject]]:
 
 GATEWAY_DNS = Plugin(
     "pfsense-dns-gateways",
-    Struct(ROUTE_CHOICE | DNS_OPTIONS, doc="A host override for each route's host."),
+    Struct(ROUTE_CHOICE | EXTERNAL_DNS | DNS_OPTIONS, doc="A host override for each route's host."),
     _dns,
     _reads,
     _reads_if_allowed,

@@ -7,6 +7,7 @@ from functools import partial
 from renderer.cluster.kinds.core import Ingress
 from renderer.errors import Where, quoted
 from renderer.plugins.build.dns import DNS_OPTIONS, SWITCH, publish
+from renderer.plugins.build.external_dns import EXTERNAL_DNS
 from renderer.plugins.build.http.annotations import DESTINATION, PROXY_OPTIONS, add_routes, with_destination
 from renderer.plugins.build.http.patterns import is_pattern, widened
 from renderer.plugins.model.context import Plugin, RenderContext
@@ -67,6 +68,7 @@ INGRESS_PROXY = Plugin(
     _NAME,
     Struct(INGRESS_CHOICE | PROXY_OPTIONS | {"classes": _CLASSES}, doc="Routes each Ingress through HAProxy."),
     _proxy,
+    lambda _: (Ingress,),
 )
 
 
@@ -79,6 +81,7 @@ def _dns(options: Record, context: RenderContext) -> None:
 
 INGRESS_DNS = Plugin(
     "pfsense-dns-ingresses",
-    Struct(INGRESS_CHOICE | DNS_OPTIONS, doc="A host override for each Ingress host."),
+    Struct(INGRESS_CHOICE | EXTERNAL_DNS | DNS_OPTIONS, doc="A host override for each Ingress host."),
     _dns,
+    lambda _: (Ingress,),
 )

@@ -1,9 +1,10 @@
 """The plugin `pfsense-dns-haproxy-ingress-proxy`: each proxied host as an alias of the firewall's own name."""
 
 from renderer.errors import Where, quoted
-from renderer.pfsense.addresses import is_host_name, sorted_ips
-from renderer.plugins.build.dns import ADDRESSES, DNS_OPTIONS, TARGET, is_publishable
-from renderer.plugins.model.context import DnsClaim, Plugin, RenderContext
+from renderer.pfsense.addresses import is_host_name
+from renderer.plugins.build.dns import DNS_OPTIONS, publish
+from renderer.plugins.build.external_dns import EXTERNAL_DNS, Target
+from renderer.plugins.model.context import Plugin, RenderContext
 from renderer.plugins.model.matching import ALL_HOSTS
 from renderer.plugins.select.objects import HOST_REGEX, Selection, tidy_name
 from renderer.shapes import MapOf, Parsed, Record, Struct
@@ -18,21 +19,20 @@ def _host_name(text: str) -> str:
 
 def _run(options: Record, context: RenderContext) -> None:
     selection = Selection(PROXIED_HOSTS.name, options, context)
-    if not {"haproxy-ingress-proxy", "haproxy-gateway-proxy"} & set(context.plugins):
+    if not {"haproxy-ingress-proxy", "haproxy-gateway-proxy", "haproxy-traefik-proxy"} & set(context.plugins):
         Where(context.problems).warn(f"{PROXIED_HOSTS.name} has no hosts to publish. Enable haproxy-ingress-proxy too.")
     own_names = {parent["hostname"] for parent in options["frontends"].values()}
     for proxied in context.proxied:
-        origin, where, parent = proxied.origin, context.where(proxied.origin), options["frontends"].get(proxied.parent)
+        origin, parent = proxied.origin, options["frontends"].get(proxied.parent)
         if parent is None:
             selection.skip(origin, f"its parent {proxied.parent} is not in `frontends`")
             continue
-        addresses = tuple(sorted_ips(selection.annotation(origin, TARGET, ADDRESSES) or ()))
-        alias_of = "" if addresses else parent["hostname"]
-        for name in dict.fromkeys(str(rule.hosts) for rule in proxied.rules if rule.hosts != ALL_HOSTS):
-            if name in own_names:
-                selection.skip(origin, f"{name} is a host override in `frontends` already")
-            elif selection.allows(origin, name) and is_publishable(name, where):
-                context.names.append(DnsClaim(name, options["dnsBackends"], origin, where, addresses, alias_of))
+        names = dict.fromkeys(str(rule.hosts) for rule in proxied.rules if rule.hosts != ALL_HOSTS)
+        for name in sorted(own_names.intersection(names)):
+            selection.skip(origin, f"{name} is a host override in `frontends` already")
+            del names[name]
+        if names:
+            publish(selection, origin, names, list, Target(alias_of=parent["hostname"]))
 
 
 _FRONTENDS = MapOf(
@@ -42,6 +42,8 @@ _FRONTENDS = MapOf(
 )
 PROXIED_HOSTS = Plugin(
     "pfsense-dns-haproxy-ingress-proxy",
-    Struct({"frontends": _FRONTENDS, **HOST_REGEX, **DNS_OPTIONS}, doc="A DNS alias for each proxied host."),
+    Struct(
+        {"frontends": _FRONTENDS, **HOST_REGEX, **EXTERNAL_DNS, **DNS_OPTIONS}, doc="A DNS alias for each proxied host."
+    ),
     _run,
 )

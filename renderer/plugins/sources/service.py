@@ -6,6 +6,7 @@ from functools import partial
 from renderer.cluster.kinds.core import Service
 from renderer.errors import quoted
 from renderer.plugins.build.dns import DNS_OPTIONS, SWITCH, TARGET, publish
+from renderer.plugins.build.external_dns import EXTERNAL_DNS, annotated_hosts, annotated_target
 from renderer.plugins.build.servers import server, service_servers
 from renderer.plugins.build.source_ranges import source_ranges, source_rules
 from renderer.plugins.build.tcp import IDLE_TIMEOUT, LISTEN, TcpProxy
@@ -93,16 +94,17 @@ SERVICE_PROXY = Plugin(
 
 def _dns(options: Record, context: RenderContext) -> None:
     selection = Selection(SERVICE_DNS.name, options, context)
-    for service in selection.selected(
-        (service for service in context.cluster.all(Service) if _HOSTNAME in service.annotations), "service"
-    ):
-        if service.type != "LoadBalancer" and not service.annotations.get(TARGET):
+    services = context.cluster.all(Service)
+    named = (service for service in services if _HOSTNAME in service.annotations or annotated_hosts(selection, service))
+    for service in selection.selected(named, "service"):
+        has_target = service.annotations.get(TARGET) or any(annotated_target(selection, service))
+        if service.type != "LoadBalancer" and not has_target:
             selection.skip(service, f"it is not a LoadBalancer, and has no {TARGET}")
         elif selection.is_enabled(service, SWITCH):
             publish(
                 selection,
                 service,
-                service.annotations[_HOSTNAME].split(","),
+                service.annotations.get(_HOSTNAME, "").split(","),
                 partial(published_addresses, service, context),
             )
 
@@ -110,7 +112,10 @@ def _dns(options: Record, context: RenderContext) -> None:
 SERVICE_DNS = Plugin(
     "pfsense-dns-services",
     Struct(
-        selector_options("service", "metadata.namespace", "spec.type", "spec.clusterIP") | HOST_REGEX | DNS_OPTIONS,
+        selector_options("service", "metadata.namespace", "spec.type", "spec.clusterIP")
+        | HOST_REGEX
+        | EXTERNAL_DNS
+        | DNS_OPTIONS,
         doc=f"A host override for each name in a LoadBalancer Service's {_HOSTNAME} annotation.",
     ),
     _dns,

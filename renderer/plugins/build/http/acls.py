@@ -68,6 +68,8 @@ class AclBuilder:
 
 def _path(paths: Paths) -> list[_Test]:
     word = re.sub(r"""[\\'"#]""", r"\\\g<0>", paths.path)
+    if paths.partial:
+        return [_Test("path_starts_with", word, case_sensitive=True)]
     if paths.fallback == "text":
         return [_Test("path_starts_with", word)]
     whole = [_Test("path_matches", word, not paths.fallback)] if word else []
