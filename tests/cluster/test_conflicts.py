@@ -67,3 +67,10 @@ def test_objects_that_agree_keep_their_order(repo):
     """There is no conflict, so trust and git do not change the fragment."""
     _, fragments = render(repo, [named("infra", 2026, 10)], [named("b", 2020, 10)], policy=POLICY)
     assert 'sources="Service b/app,\n\tService infra/app"' in fragments
+
+
+def test_explaining_an_entry_says_why_the_others_lose(repo):
+    """The loser is the older one here."""
+    render(repo, [pooled("z", None, 10)], [pooled("b", 2020, 66)])
+    explanation = repo.run("explain", "haproxy/backends/web").out
+    assert "but loses to ConfigMap z/app, which wins since it has a manifest in git" in explanation

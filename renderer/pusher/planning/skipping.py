@@ -37,7 +37,9 @@ def _needed_skips(plan: Plan, request: PlanRequest, state: FirewallState) -> lis
     names: set[str] = set()
     while plan.problems.errors:
         in_error = {error.subject for error in plan.problems.errors} & request.fragments.entries.keys()
-        more = in_error - names or _removals(plan, in_error)
+        changed = {change.name for change in plan.report.changes if change.alters_service}
+        # Of two entries that clash, the one that the plan leaves as it is did not cause it.
+        more = (in_error & changed) or (in_error - names) or _removals(plan, in_error)
         if not more:
             return []
         names |= more

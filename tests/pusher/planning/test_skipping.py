@@ -5,7 +5,7 @@ import re
 import pytest
 
 from tests.objects import backend, declared, frontend
-from tests.pusher.samples import backends, frontends, pool, site
+from tests.pusher.samples import WAN, backends, frontends, pool, site
 from tests.support import EMPTY_FIREWALL, ConfigFile
 
 
@@ -38,6 +38,15 @@ def test_what_a_skipped_entry_still_uses_is_skipped_too(repo):
     flags = advised_flags(repo)
     assert flags == ["--skip", "haproxy/backends/old", "--skip", "haproxy/frontends/shop"]
     repo.apply(*flags)
+
+
+def test_of_two_listeners_on_one_address_only_the_new_one_is_skipped(repo):
+    """Only the firewall knows that the address is the WAN's, and it finds fault with both."""
+    repo.publish(site())
+    repo.apply()
+    bind = {"extaddr": "custom", "extaddr_custom": WAN, "extaddr_port": 80}
+    repo.publish(site(), declared(frontend("shop", "web", a_extaddr=[bind]), name="team/shop"))
+    assert advised_flags(repo) == ["--skip", "haproxy/frontends/shop"]
 
 
 def test_the_variable_skips_and_may_outlive_its_entry(repo):
