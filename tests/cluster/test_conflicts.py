@@ -42,7 +42,7 @@ def render(repo, in_git, in_cluster, **settings):
     settings |= {"plugins": PLUGINS, "snapshot": "cluster.yaml"}
     edge = declared(frontend("www", port=8080), name="infra/edge")
     result = repo.render(edge, *in_git, settings=settings, flags=["--keep-going"])
-    return result.err, "".join(repo.files().values())
+    return result.err, "".join(text for path, text in repo.files().items() if path.endswith(".xml"))
 
 
 @pytest.mark.parametrize("make", [named, routed, listening])
