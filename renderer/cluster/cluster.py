@@ -7,7 +7,8 @@ from typing import Self, TypeVar
 from renderer.cluster.kinds.base import KubeObject
 from renderer.cluster.kinds.core import ConfigMap, Ingress, Node, Service
 from renderer.cluster.kinds.external_dns import DNSEndpoint
-from renderer.cluster.kinds.gateway_api import GATEWAY_TYPES, LISTENER_SET_TYPES
+from renderer.cluster.kinds.gateway_api import LISTENER_SET_TYPES
+from renderer.cluster.kinds.gateway_routes import GATEWAY_TYPES
 from renderer.cluster.kinds.namespace import Namespace
 from renderer.cluster.kinds.traefik import IngressRoute, IngressRouteTCP
 

@@ -22,7 +22,7 @@ _REQUIREMENT = re.compile(
 )
 _FIELD_TERM = re.compile(r"(?P<key>.*?)(?P<operator>!=|==|=)(?P<value>(?:[^\\,=]|\\[\\,=])*)", re.DOTALL)
 _INT64 = 2**63
-SELECTOR_OPERATORS = {"In": "in", "NotIn": "notin", "Exists": "exists", "DoesNotExist": "absent"}
+_OPERATORS = {"In": "in", "NotIn": "notin", "Exists": "exists", "DoesNotExist": "absent"}
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,9 @@ def structured_selector(selector: Record) -> Selector:
     """A label selector as objects hold one, with `matchLabels` and `matchExpressions`."""
     labels = (_Requirement(key, "=", (value,)) for key, value in selector.get("matchLabels", {}).items())
     expressions = (
-        _Requirement(row["key"], SELECTOR_OPERATORS[row["operator"]], tuple(row.get("values", ())))
+        _Requirement(row["key"], _OPERATORS[row["operator"]], tuple(row.get("values", ())))
+        if row["operator"] in _OPERATORS
+        else _Requirement(row["key"], "in")  # a custom resource may hold any word here; it then matches nothing
         for row in selector.get("matchExpressions", ())
     )
     return Selector(requirements=(*labels, *expressions))

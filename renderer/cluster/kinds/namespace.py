@@ -1,10 +1,10 @@
 """Namespaces, whose labels decide what a Gateway's selectors admit."""
 
-import re
 from dataclasses import replace
 from typing import Self
 
 from renderer.cluster.kinds.base import KubeObject, keep_only
+from renderer.errors import Problems
 from renderer.shapes import Record
 
 NAME_LABEL = "kubernetes.io/metadata.name"  # the API server puts it on every Namespace
@@ -20,9 +20,8 @@ class Namespace(KubeObject):
 
     @classmethod
     def is_relevant(cls, raw: Record) -> bool:
-        """Whether it has a real name. Kustomize and Flux fill in placeholders such as `_` and `${APP}`."""
-        metadata = raw.get("metadata")
-        return isinstance(metadata, dict) and bool(re.fullmatch("[a-z0-9][a-z0-9-]{0,62}", str(metadata.get("name"))))
+        """Whether it is sound. Manifests hold placeholders such as `${APP}`, and few renderings need the labels."""
+        return not hasattr(raw, "fault") and cls.read(raw, Problems()) is not None
 
     def completed_by(self, observed: Self) -> Self:
         """The Namespace with the labels of both copies, since several tools may each add their own."""

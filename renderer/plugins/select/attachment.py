@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from renderer.cluster.cluster import Cluster
-from renderer.cluster.kinds.gateway_api import GROUP, GatewayRoute, parent_subject
+from renderer.cluster.kinds.gateway_api import GROUP, parent_subject
+from renderer.cluster.kinds.gateway_routes import GatewayRoute
 from renderer.plugins.model.matching import ALL_HOSTS, Hosts
 from renderer.plugins.select.listeners import RouteParent, admits, namespace_rule
 from renderer.plugins.select.objects import tidy_name

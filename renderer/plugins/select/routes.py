@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from renderer.cluster.kinds.gateway_api import Gateway, GatewayRoute, parent_subject
+from renderer.cluster.kinds.gateway_api import Gateway, parent_subject
+from renderer.cluster.kinds.gateway_routes import GatewayRoute
 from renderer.errors import Where, suggestion
 from renderer.plugins.model.matching import Hosts
 from renderer.plugins.select.attachment import Attachment, Offer, named_hosts

@@ -4,15 +4,8 @@ from functools import partial
 
 from renderer.cluster.cluster import Cluster
 from renderer.cluster.kinds.base import KubeObject
-from renderer.cluster.kinds.gateway_api import (
-    GATEWAY_TYPES,
-    LISTENER_SET_TYPES,
-    Gateway,
-    GatewayRoute,
-    GRPCRoute,
-    ListenerSet,
-    TLSRoute,
-)
+from renderer.cluster.kinds.gateway_api import LISTENER_SET_TYPES, Gateway, ListenerSet
+from renderer.cluster.kinds.gateway_routes import GATEWAY_TYPES, GatewayRoute, GRPCRoute, TLSRoute
 from renderer.cluster.kinds.namespace import Namespace
 from renderer.errors import quoted
 from renderer.pfsense import tree

@@ -54,6 +54,11 @@ UNKNOWN = "the input does not show whether"
         ([gateway(NOT_A), namespace("b"), guest(B)], [B], ""),
         ([gateway(NOT_A), namespace("b", team="a"), guest(B)], [], "does not select"),
         ([TEAMS, namespace("b", team="b"), namespace("b", other="x"), namespace("${APP}"), guest()], [B], ""),
+        (
+            [gateway(for_team("", matchExpressions=[{"key": "a", "operator": "Not"}])), namespace("b"), guest(B)],
+            [],
+            "not select",
+        ),
         ([gateway(*BY_NAME), guest()], [B], ""),
         ([TEAMS, guest(A, B)], [], UNKNOWN),
         ([TEAMS, guest(A, B, sectionName="l1")], [B], ""),
@@ -75,6 +80,16 @@ def test_a_selector_keeps_one_team_from_anothers_host(repo, objects, names, warn
     assert found == names
     assert warning in messages
     assert bool(messages) == bool(warning)
+
+
+@pytest.mark.parametrize("labels", ["{team: a, team: b}", "'${LABELS}'"])
+def test_a_faulty_namespace_stops_nothing_and_admits_nothing(repo, labels):
+    """Its labels count as missing."""
+    repo.write("manifests/b.yaml", f"{{apiVersion: v1, kind: Namespace, metadata: {{name: b, labels: {labels}}}}}")
+    names, messages = published(repo, TEAMS, guest())
+
+    assert not names
+    assert UNKNOWN in messages
 
 
 def test_a_listener_takes_only_its_kinds(repo):
