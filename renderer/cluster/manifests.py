@@ -95,7 +95,7 @@ def unpack(document: Any, where: Where) -> Iterator[Record]:
         yield from unpack(_items(document, where), where)
     elif document.get("kind") == "Status" and document.get("status") == "Failure":
         where.error(f"is an error from the API server ({quoted(document.get('reason'))}). Fetch the objects again.")
-    elif "kind" in document:
+    elif tree.text(document, "kind").strip():
         yield document
     elif "apiVersion" in document and isinstance(document.get("metadata"), dict):
         where.at("apiVersion", document).error("this object has no `kind`. Add it, in lower case.")

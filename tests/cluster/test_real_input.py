@@ -39,6 +39,7 @@ def test_an_object_that_is_not_read_stops_nothing(repo, other):
     [
         (f"{{apiVersion: {GATEWAY_API}, kind: HTPRoute}}", "Write HTTPRoute."),
         (f"{{apiVersion: {GATEWAY_API}, kind: Gatewya}}", "Write Gateway."),
+        ("{apiVersion: v1, kind: , metadata: {name: a}}", "this object has no `kind`"),
         ("{kind: list, items: []}", "'list' is not the kind of a list. Write List."),
         ("{kind: Lsit, items: [{kind: Node}]}", "Write List."),
         ("{items: [{kind: Node}]}", "Write List."),

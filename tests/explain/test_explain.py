@@ -141,7 +141,9 @@ def test_rules_that_depend_on_the_firewalls_order_say_so(repo):
 def test_why_nothing_was_rendered(repo):
     """An object in error, one that no plugin reads, and one that loses a name each get their reason."""
     broken = explain(repo, "apps/edge", declared(backend("web", lookup("apps/gone"))))
-    assert ("apps/gone" in broken.out, "gives nothing" in broken.out, "stops `render`" in broken.err) == (True,) * 3
+    assert ("apps/gone" in broken.out, "keeps its other servers" in broken.out, "stops `render`" in broken.err) == (
+        True,
+    ) * 3
     assert "no enabled plugin makes an entry" in explain(repo, "service apps/web", service("apps/web")).out
     old, new = (
         declared(backend("web", advanced_backend="retries 2"), created=2020),
