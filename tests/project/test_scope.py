@@ -71,7 +71,11 @@ def test_a_kind_is_listed_and_needed_only_for_an_enabled_plugin(repo, cluster, m
     asked, get = [], Api.get
     monkeypatch.setattr(Api, "get", lambda api, path, query: asked.append(path) or get(api, path, query))
     live = ("render", "--live", "--kubeconfig", cluster.reader_kubeconfig)
-    cluster.grant(RBAC.replace(", ingressroutetcps", "").replace("[dnsendpoints]", "[other]"))
+    cluster.grant(
+        RBAC.replace(", ingressroutetcps", "")
+        .replace("[dnsendpoints]", "[other]")
+        .replace("name: pfgitops", "name: old")
+    )
     cluster.apply(service("edge/traefik", "192.0.2.10", annotations={HOSTNAME: "edge.lan"}))
     repo.write("pfgitops.yaml", {"snapshot": "cluster.yaml", "plugins": PLUGINS})
     assert "the cluster does not serve ingressroutes.traefik.io" in repo.run(*live, code=1).err

@@ -3,7 +3,7 @@
 Any two host patterns are either apart, or one holds the other. So are any two paths. Routing builds on that.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
 
@@ -68,13 +68,13 @@ class Paths(NamedTuple):
     def is_all(self) -> bool:
         return not (self.path or self.exact)
 
-    def covering(self) -> Iterator["Paths"]:
-        """Every pattern that holds this one, itself included."""
+    def covering(self, lengths: Iterable[int] = ()) -> Iterator["Paths"]:
+        """Every pattern that holds this one, itself included. Of the partial prefixes, only those of these lengths."""
         if self.exact:
             yield self
         closed = self.path if self.partial else self.path + "/"
         yield from (Paths(self.path[:end], exact=False) for end, sign in enumerate(closed) if sign == "/")
-        yield from (Paths.starting_with(self.path[:end]) for end in range(2, len(self.path) + 1))
+        yield from (Paths.starting_with(self.path[:end]) for end in lengths if end <= len(self.path))
 
     def covers(self, other: "Paths") -> bool:
         """Whether this matches every request that the other does. If they differ, the other then ranks higher."""

@@ -85,7 +85,7 @@ class _Reader:
         is_negation = node.data == "negation"
         parts = [self.read(child, negated=negated != is_negation, level=level + 1) for child in node.children]
         if (node.data == "both") != negated:
-            return reduce(_intersection, parts)
+            return reduce(_intersection, sorted(parts, key=len))
         return _distinct(requests for part in parts for requests in part)
 
     def _call(self, name: str, values: list[str]) -> list[Requests]:

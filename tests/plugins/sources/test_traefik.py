@@ -60,3 +60,19 @@ def test_a_key_in_a_rule_stays_out_of_the_snapshot(repo):
     assert "a.example.com" in result.out
     assert "hunter2" not in result.out
     assert not result.err
+
+
+def test_a_proxied_host_and_its_annotated_names_become_aliases(repo):
+    """A public target that we do not publish leaves them pointing at the firewall."""
+    prefix = "external-dns.kubernetes.io/"
+    aliases = {"enabled": True, "externalDns": True, "frontends": {"web": {"hostname": "edge.lan"}}}
+    proxy = {"enabled": True, "defaultFrontend": "web", "defaultBackend": "one"}
+    result = repo.render(
+        ingress_route("a", "Host(`a.lan`)", annotations={f"{prefix}hostname": "more.lan"}),
+        ingress_route("b", "Host(`b.lan`)", annotations={f"{prefix}target": "tunnel.example.net"}),
+        settings={"plugins": {PROXY: proxy, "pfsense-dns-haproxy-ingress-proxy": aliases}},
+    )
+
+    assert "warning" not in result.err
+    for name in ("a.lan", "more.lan", "b.lan"):
+        assert f"{name} is an alias of edge.lan" in repo.run("explain", name).out

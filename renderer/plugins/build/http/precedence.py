@@ -33,13 +33,14 @@ class RouteTable:
             for wider in hosts.wider():
                 if wider in self.winners:
                     self._narrower[wider].append(hosts)
+        self._lengths = {len(paths.path) for by_path in self.winners.values() for paths in by_path if paths.partial}
         self._covered: dict[tuple[Hosts, Paths], list[Paths]] = defaultdict(list)
         self._backends = {
             hosts: {proxied.backend for proxied in paths.values()} for hosts, paths in self.winners.items()
         }
         for hosts, by_path in self.winners.items():
             for paths in by_path:
-                for cover in paths.covering():
+                for cover in paths.covering(self._lengths):
                     self._covered[hosts, cover].append(paths)
 
     def conditions(self, rule: HostPath, backend: str) -> Iterator[Match]:
@@ -47,7 +48,7 @@ class RouteTable:
         if self.winners[rule.hosts][rule.paths].backend != backend:
             return
         beside = self._rivals(rule.hosts, backend, self._covered[rule.hosts, rule.paths])
-        contested, covering = {}, list(rule.paths.covering())
+        contested, covering = {}, list(rule.paths.covering(self._lengths))
         for hosts in self._narrower.get(rule.hosts, ()):
             if taken := self._rivals(hosts, backend, covering, self._covered.get((hosts, rule.paths), ())):
                 contested[hosts] = taken
