@@ -5,11 +5,14 @@ from dataclasses import dataclass, field, replace
 from typing import Self, TypeVar
 
 from renderer.cluster.kinds.base import KubeObject
-from renderer.cluster.kinds.core import ConfigMap, Ingress, Node, Service
+from renderer.cluster.kinds.config_map import ConfigMap
 from renderer.cluster.kinds.external_dns import DNSEndpoint
 from renderer.cluster.kinds.gateway_api import LISTENER_SET_TYPES
 from renderer.cluster.kinds.gateway_routes import GATEWAY_TYPES
+from renderer.cluster.kinds.ingress import Ingress
 from renderer.cluster.kinds.namespace import Namespace
+from renderer.cluster.kinds.node import Node
+from renderer.cluster.kinds.service import Service
 from renderer.cluster.kinds.traefik import IngressRoute, IngressRouteTCP
 
 T = TypeVar("T", bound=KubeObject)

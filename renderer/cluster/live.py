@@ -10,7 +10,7 @@ from renderer.cluster.api import Api, ApiError
 from renderer.cluster.cluster import CORE_TYPES, STANDARD_TYPES, TYPES, Cluster, Demand
 from renderer.cluster.discovery import Discovery
 from renderer.cluster.kinds.base import KubeObject
-from renderer.cluster.kinds.core import DECLARATIVE_LABEL, ConfigMap
+from renderer.cluster.kinds.config_map import DECLARATIVE_LABEL, ConfigMap
 from renderer.errors import Problems
 from renderer.shapes import Record
 

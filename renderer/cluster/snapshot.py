@@ -5,8 +5,9 @@ from pathlib import Path
 
 from renderer import yaml_reader, yaml_writer
 from renderer.cluster.cluster import Cluster
+from renderer.cluster.documents import SNAPSHOT_FORMAT_KEY, unpack
 from renderer.cluster.kinds.base import KubeObject
-from renderer.cluster.manifests import SNAPSHOT_FORMAT_KEY, read_object, unpack
+from renderer.cluster.objects import read_object
 from renderer.errors import Problems, Where, fatal
 from renderer.files import read_text
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from renderer import yaml_reader
-from renderer.cluster.kinds.core import ConfigMap
+from renderer.cluster.kinds.config_map import ConfigMap
 from renderer.errors import PfgitopsError, Problem, Problems, Where, suggestion
 from renderer.files import read_bytes, read_text
 from renderer.importer.candidates import IMPORTED_KINDS, resource_of

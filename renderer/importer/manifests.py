@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from renderer import yaml_writer
-from renderer.cluster.kinds.core import DECLARATIVE_LABEL
+from renderer.cluster.kinds.config_map import DECLARATIVE_LABEL
 from renderer.importer.candidates import Candidate
 from renderer.shapes import Record
 

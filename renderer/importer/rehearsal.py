@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from renderer import yaml_reader
 from renderer.cluster.cluster import Cluster
-from renderer.cluster.kinds.core import ConfigMap
+from renderer.cluster.kinds.config_map import ConfigMap
 from renderer.errors import Problem, Problems, Where
 from renderer.fragments.reader import Fragments, read_fragment
 from renderer.fragments.templates import Templates

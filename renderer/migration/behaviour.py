@@ -2,7 +2,10 @@
 
 from collections.abc import Iterator
 
-from renderer.cluster.kinds.core import ConfigMap, Ingress, Node, Service
+from renderer.cluster.kinds.config_map import ConfigMap
+from renderer.cluster.kinds.ingress import Ingress
+from renderer.cluster.kinds.node import Node
+from renderer.cluster.kinds.service import Service
 from renderer.migration.report import Findings
 from renderer.migration.scalars import resources, rows
 from renderer.pfsense import tree

@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 from renderer import yaml_reader
 from renderer.cluster.cluster import STANDARD_TYPES, Cluster
-from renderer.cluster.kinds.core import ConfigMap
-from renderer.cluster.manifests import raw_objects, read_object, unpack
+from renderer.cluster.documents import unpack
+from renderer.cluster.kinds.config_map import ConfigMap
+from renderer.cluster.manifests import raw_objects
+from renderer.cluster.objects import read_object
 from renderer.errors import PfgitopsError, Problems, Where
 from renderer.files import read_text
 from renderer.pfsense import tree

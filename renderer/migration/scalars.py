@@ -5,7 +5,8 @@ from contextlib import suppress
 from typing import Any
 
 from renderer import yaml_reader
-from renderer.cluster.kinds.core import ConfigMap, Ingress
+from renderer.cluster.kinds.config_map import ConfigMap
+from renderer.cluster.kinds.ingress import Ingress
 from renderer.errors import PfgitopsError
 from renderer.migration.controller import Controller
 from renderer.migration.report import Findings

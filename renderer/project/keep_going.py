@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from renderer.cluster.cluster import Cluster
 from renderer.cluster.kinds.base import KubeObject
-from renderer.cluster.kinds.core import ConfigMap
+from renderer.cluster.kinds.config_map import ConfigMap
 from renderer.cluster.snapshot import with_remembered_address
 from renderer.errors import Problem, Problems
 from renderer.plugins.model.context import RenderContext

@@ -73,8 +73,8 @@ def settings_document(path: Path, content: bytes) -> Any:
     roots = (root for document in documents for root in (document if isinstance(document, list) else [document]))
     if not any(isinstance(root, dict) and "kind" in root for root in roots):
         return documents[0] if documents else None
-    from renderer.cluster.kinds.core import ConfigMap  # noqa: PLC0415 - plain settings need not wait for these
-    from renderer.cluster.manifests import unpack  # noqa: PLC0415
+    from renderer.cluster.documents import unpack  # noqa: PLC0415
+    from renderer.cluster.kinds.config_map import ConfigMap  # noqa: PLC0415 - plain settings need not wait for these
 
     raws = (raw for document in documents for raw in unpack(document, Where(Problems())) if raw["kind"] == "ConfigMap")
     for config_map in filter(None, (ConfigMap.read(raw, Problems()) for raw in raws)):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from renderer.cluster.cluster import Cluster
-from renderer.cluster.kinds.core import ConfigMap
+from renderer.cluster.kinds.config_map import ConfigMap
 from renderer.errors import Problems, Where
 from renderer.pfsense.fields import literal_secret
 from renderer.plugins.sources.declarative import embedded

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from renderer.cluster.cluster import Cluster, Demand
-from renderer.cluster.kinds.core import ConfigMap
-from renderer.cluster.manifests import read_manifests, warn_of_missing_namespaces
+from renderer.cluster.copies import warn_of_missing_namespaces
+from renderer.cluster.kinds.config_map import ConfigMap
+from renderer.cluster.manifests import read_manifests
 from renderer.cluster.snapshot import read_snapshot
 from renderer.errors import PfgitopsError, Problems
 from renderer.fragments.overrides import Overrides

@@ -6,7 +6,7 @@ from copy import copy
 from dataclasses import replace
 from typing import Any
 
-from renderer.cluster.kinds.core import ConfigMap
+from renderer.cluster.kinds.config_map import ConfigMap
 from renderer.errors import Problem, Problems
 from renderer.pfsense import tree
 from renderer.plugins.model.context import RenderContext

@@ -6,8 +6,9 @@ from typing import Any
 
 from renderer import yaml_reader
 from renderer.cluster.cluster import Cluster
-from renderer.cluster.kinds.core import ConfigMap
-from renderer.cluster.manifests import read_object, unpack
+from renderer.cluster.documents import unpack
+from renderer.cluster.kinds.config_map import ConfigMap
+from renderer.cluster.objects import read_object
 from renderer.errors import PfgitopsError, Problems, Where, closest, fatal, suggestion
 from renderer.files import read_text
 from renderer.fragments.layout import OWNER_PATTERN

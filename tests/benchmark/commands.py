@@ -9,7 +9,9 @@ from unittest import mock
 
 from renderer import yaml_writer
 from renderer.cluster.discovery import list_path
-from renderer.cluster.kinds.core import Ingress, Node, Service
+from renderer.cluster.kinds.ingress import Ingress
+from renderer.cluster.kinds.node import Node
+from renderer.cluster.kinds.service import Service
 from tests.benchmark.measure import in_turns, run
 from tests.benchmark.objects import PLUGINS, generate
 from tests.lab import Firewall, require

@@ -6,7 +6,7 @@ import statistics
 import subprocess
 
 from renderer.cluster.cluster import Cluster
-from renderer.cluster.manifests import read_object
+from renderer.cluster.objects import read_object
 from renderer.errors import Problems, Where
 from renderer.fragments.templates import Templates
 from renderer.pfsense import configxml

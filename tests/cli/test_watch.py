@@ -15,7 +15,7 @@ from renderer.cli import console
 from renderer.cli.watching import Loop
 from renderer.cluster import watch
 from renderer.cluster.api import ApiError
-from renderer.cluster.kinds.core import Node
+from renderer.cluster.kinds.node import Node
 from renderer.errors import Problem
 from renderer.fragments.folder import Update
 from tests.lab.loopback import wait_until

@@ -9,7 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from renderer.cluster.discovery import list_path
-from renderer.cluster.kinds.core import Ingress, Node, Service
+from renderer.cluster.kinds.ingress import Ingress
+from renderer.cluster.kinds.node import Node
+from renderer.cluster.kinds.service import Service
 from renderer.cluster.selectors import field_selector, label_selector
 from renderer.errors import Problems
 from renderer.plugins.select.host_regex import php_pattern

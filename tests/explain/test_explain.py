@@ -8,7 +8,7 @@ import pytest
 from hypothesis import strategies as st
 
 from renderer.cluster.cluster import Cluster
-from renderer.cluster.manifests import read_object
+from renderer.cluster.objects import read_object
 from renderer.errors import Problems, Where
 from renderer.fragments.templates import Templates
 from renderer.plugins.model.context import RenderContext

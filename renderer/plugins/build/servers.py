@@ -1,7 +1,7 @@
 """HAProxy servers from lookups."""
 
 from renderer.cluster.kinds.base import KubeObject
-from renderer.cluster.kinds.core import Service
+from renderer.cluster.kinds.service import Service
 from renderer.errors import Where, suggestion
 from renderer.pfsense import tree
 from renderer.plugins.model.context import RenderContext

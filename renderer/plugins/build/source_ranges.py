@@ -4,7 +4,7 @@ import re
 from ipaddress import IPv4Network, IPv6Network, ip_network
 
 from renderer.cluster.kinds.base import SOURCE_RANGES_ANNOTATION
-from renderer.cluster.kinds.core import Service
+from renderer.cluster.kinds.service import Service
 from renderer.errors import Problems, Where, quoted
 from renderer.pfsense.addresses import c_spelling, family, parse_ip
 from renderer.shapes import Parsed, Record

@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from renderer.cluster.kinds.core import ConfigMap, Service
+from renderer.cluster.kinds.config_map import ConfigMap
+from renderer.cluster.kinds.service import Service
 from renderer.plugins.model.context import EntryClaim, RenderContext
 from renderer.plugins.model.matching import ALL_HOSTS
 from renderer.plugins.model.proxied import ProxiedObject

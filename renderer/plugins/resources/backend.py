@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from renderer.cluster.kinds.base import KubeObject
-from renderer.cluster.kinds.core import Service
+from renderer.cluster.kinds.service import Service
 from renderer.errors import Where
 from renderer.pfsense import tree
 from renderer.pfsense.records import Items

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from ipaddress import ip_network
 
 from renderer.cluster.kinds.base import KubeObject
-from renderer.cluster.kinds.core import Service
+from renderer.cluster.kinds.service import Service
 from renderer.cluster.selectors import label_selector
 from renderer.pfsense.addresses import family, sorted_ips
 from renderer.pfsense.fields import Field

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 
-from renderer.cluster.kinds.core import LoadBalanced, Node
 from renderer.cluster.kinds.gateway_api import Gateway
+from renderer.cluster.kinds.load_balanced import LoadBalanced
+from renderer.cluster.kinds.node import Node
 from renderer.cluster.selectors import Selector, label_selector
 from renderer.errors import Where
 from renderer.pfsense.addresses import family, parse_ip, sorted_ips

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from renderer.cluster.kinds.base import KubeObject
-from renderer.cluster.kinds.core import Ingress
+from renderer.cluster.kinds.ingress import Ingress
 from renderer.cluster.selectors import field_selector, label_selector
 from renderer.errors import Code
 from renderer.plugins.model.context import RenderContext

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from renderer import yaml_reader
-from renderer.cluster.kinds.core import ConfigMap
+from renderer.cluster.kinds.config_map import ConfigMap
 from renderer.errors import PfgitopsError, Problems, Where
 from renderer.pfsense.records import Items
 from renderer.plugins.model.context import Plugin, RenderContext

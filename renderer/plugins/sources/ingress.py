@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
 
-from renderer.cluster.kinds.core import Ingress
+from renderer.cluster.kinds.ingress import Ingress
 from renderer.errors import Where, quoted
 from renderer.plugins.build.dns import DNS_OPTIONS, SWITCH, publish
 from renderer.plugins.build.external_dns import EXTERNAL_DNS

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from renderer.cluster.kinds.core import Node
+from renderer.cluster.kinds.node import Node
 from renderer.errors import Problems, Where
 from renderer.pfsense.fields import Ignored
 from renderer.pfsense.kinds import Kind

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
-from renderer.cluster.kinds.core import Service
+from renderer.cluster.kinds.service import Service
 from renderer.errors import quoted
 from renderer.plugins.build.dns import DNS_OPTIONS, SWITCH, TARGET, publish
 from renderer.plugins.build.external_dns import EXTERNAL_DNS, annotated_hosts, annotated_target

@@ -5,7 +5,7 @@ from functools import partial
 
 from renderer.cluster.cluster import Cluster
 from renderer.cluster.kinds.base import KubeObject
-from renderer.cluster.kinds.core import Service
+from renderer.cluster.kinds.service import Service
 from renderer.cluster.kinds.traefik import IngressRoute, IngressRouteTCP, TraefikRoute
 from renderer.errors import Where
 from renderer.plugins.build.dns import DNS_OPTIONS, SWITCH, TARGET, publish

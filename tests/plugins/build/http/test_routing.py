@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 from renderer.cluster.cluster import Cluster
-from renderer.cluster.manifests import read_object
+from renderer.cluster.objects import read_object
 from renderer.errors import Problems, Where
 from renderer.fragments.templates import Templates
 from renderer.pfsense import tree
