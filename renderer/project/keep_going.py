@@ -11,6 +11,7 @@ from renderer.cluster.snapshot import with_remembered_address
 from renderer.errors import Problem, Problems
 from renderer.plugins.model.context import RenderContext
 from renderer.plugins.policy.permit import is_trusted_namespace
+from renderer.plugins.sources.service import lifts_source_ranges
 from renderer.project.salvage import MARK, Salvage, marked
 from renderer.shapes import Record
 
@@ -29,6 +30,7 @@ class Objects:
         self.previous = previous
         self.salvages: dict[str, Salvage] = {}
         self.warnings: dict[str, list[Problem]] = defaultdict(list)
+        self._withheld: set[str] = set()  # kept for the snapshot, but not rendered
         self._newest: dict[str, tuple[KubeObject | None, KubeObject | None, int]] = {}
 
     def holds(self, subject: str) -> bool:
@@ -37,6 +39,8 @@ class Objects:
     def cluster(self) -> Cluster:
         """The objects as the plugins get them."""
         cluster = self.observed.overlaid(self.manifests)
+        for subject in self._withheld:
+            cluster.objects.pop(subject, None)
         for subject, salvage in self.salvages.items():
             if isinstance(found := cluster.objects.get(subject), ConfigMap):
                 cluster.objects[subject] = replace(found, salvaged=salvage.resources)
@@ -55,13 +59,24 @@ class Objects:
 
     def is_marked(self, subject: str) -> bool:
         """Whether the snapshot says that this ConfigMap is rendered in part."""
-        found = self.manifests.objects.get(subject) or self.observed.objects.get(subject)
+        found = self._current(subject)
         return isinstance(found, ConfigMap) and MARK in found.annotations
 
     def set_aside(self, errors: Sequence[Problem], drop: Callable[[str], str]) -> None:
         """Drop each object in error once, and note the errors as warnings that say what became of it."""
         for subject, own in _by_subject(errors).items():
-            self._note(own, [drop(subject)] * len(own))
+            failed = self._current(subject)
+            outcome = drop(subject)
+            if subject not in self.manifests.objects and lifts_source_ranges(self._current(subject), failed, own):
+                outcome = "Its other version admits every client, so the object is left out."
+                if drop == self.drop_manifest:
+                    self._withheld.add(subject)
+                else:
+                    del self.observed.objects[subject]
+            self._note(own, [outcome] * len(own))
+
+    def _current(self, subject: str) -> KubeObject | None:
+        return self.manifests.objects.get(subject) or self.observed.objects.get(subject)
 
     def give_way(self, errors: Sequence[Problem], policy: Record | None) -> None:
         """Take the next step for each object in which the plugins found errors."""

@@ -61,6 +61,11 @@ class Service(LoadBalanced):
         return self.spec.get("loadBalancerSourceRanges") or (annotated.split(",") if annotated else [])
 
     @property
+    def limits_clients(self) -> bool:
+        """Whether it has source ranges, and they leave out some IPv4 address."""
+        return bool(self.source_ranges) and "0.0.0.0/0" not in map(str.strip, self.source_ranges)
+
+    @property
     def is_local(self) -> bool:
         """Whether a node serves it only if one of its pods runs there."""
         return self.spec.get("externalTrafficPolicy") == "Local"

@@ -1,10 +1,12 @@
 """The plugins for Services: `haproxy-service-proxy` and `pfsense-dns-services`."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 
+from renderer.cluster.kinds.base import SOURCE_RANGES_ANNOTATION, KubeObject
 from renderer.cluster.kinds.service import Service
-from renderer.errors import quoted
+from renderer.errors import Problem, quoted
 from renderer.plugins.build.dns import DNS_OPTIONS, SWITCH, TARGET, publish
 from renderer.plugins.build.external_dns import EXTERNAL_DNS, annotated_hosts, annotated_target
 from renderer.plugins.build.servers import server, service_servers
@@ -29,14 +31,22 @@ def _proxy_protocol(text: str) -> str:
     return _PROXY_PROTOCOLS[text.lower()]
 
 
+def _is_annotated(service: Service) -> bool:
+    return any(key.startswith(_PREFIX) and value for key, value in service.annotations.items())
+
+
+def lifts_source_ranges(stand_in: KubeObject | None, failed: KubeObject | None, errors: Iterable[Problem]) -> bool:
+    """Whether a version of a Service would listen for every client, in place of one in error that sets a limit."""
+    if not (isinstance(stand_in, Service) and _is_annotated(stand_in)) or stand_in.limits_clients:
+        return False
+    keys = ("loadBalancerSourceRanges", SOURCE_RANGES_ANNOTATION)
+    is_range_at_fault = any(key in error.field for error in errors for key in keys)
+    return is_range_at_fault or (isinstance(failed, Service) and failed.limits_clients)
+
+
 def _proxy(options: Record, context: RenderContext) -> None:
     selection = Selection(SERVICE_PROXY.name, options, context)
-    annotated = (
-        service
-        for service in context.cluster.all(Service)
-        if any(key.startswith(_PREFIX) and value for key, value in service.annotations.items())
-    )
-    for service in selection.selected(annotated, "service"):
+    for service in selection.selected(filter(_is_annotated, context.cluster.all(Service)), "service"):
         if service.type not in ("NodePort", "LoadBalancer"):
             selection.skip(service, f"it is a {service.type}, out of the firewall's reach")
         elif selection.is_enabled(service, _PREFIX + "enabled"):

@@ -121,3 +121,26 @@ def test_a_lookup_warns_of_what_its_backend_does_not_do_for_the_service(repo, sp
 
     assert warning in messages
     assert bool(messages) == bool(warning)
+
+
+@pytest.mark.parametrize("place", ["git", "cluster"])
+@pytest.mark.parametrize(
+    "faulty",
+    [limited("192.0.2.0/33"), limited({"cidr": "192.0.2.0/24"}), limited("192.0.2.0/24", listen="nowhere!")],
+    ids=["bad-range", "unreadable", "other-error"],
+)
+@pytest.mark.parametrize("earlier", [[], ["0.0.0.0/0"], ["10.0.0.0/8"]], ids=["none", "all", "limited"])
+def test_keeping_going_never_falls_back_to_an_open_listener(repo, place, faulty, earlier):
+    """A version in error that limits the clients gives way only to one that limits them too."""
+    repo.write("pfgitops.yaml", SETTINGS | {"controller-id": "demo", "sources": ["m"], "snapshot": "cluster.yaml"})
+    repo.write("m/web.yaml", "# Nothing yet.")
+    repo.run("snapshot", "-f", repo.write(".dump.yaml", node("a", "192.0.2.11"), limited(*earlier)))
+    repo.write("m/web.yaml" if place == "git" else ".dump.yaml", node("a", "192.0.2.11"), faulty)
+
+    repo.run("snapshot", "-f", ".dump.yaml", "--keep-going")
+    repo.run("render", "--keep-going")
+    repo.run("render", "--check", "--keep-going")
+
+    frontends = list(repo.files("rendered/haproxy/frontends").values())
+    assert ["10.0.0.0/8" in text for text in frontends] == ([True] if earlier == ["10.0.0.0/8"] else [])
+    assert place == "cluster" or "Service" in repo.read("cluster.yaml")
