@@ -34,7 +34,9 @@ def _followed(
     if not claim.cname:
         return claim
     if targets := answered.get(claim.cname):
-        return replace(claim, addresses=targets[0].addresses, alias_of=targets[0].alias_of)
+        winner = targets[0]
+        followed = winner.followed or (winner.origin.subject,)
+        return replace(claim, addresses=winner.addresses, alias_of=winner.alias_of, followed=followed)
     is_loop = claim.cname in claims and claim.cname not in answered
     reason = "leads back to it" if is_loop else "is not published here"
     outcome = f"so it points to {claim.answer}" if claim.answer else "and a host override cannot hold a CNAME"

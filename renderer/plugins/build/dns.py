@@ -85,11 +85,11 @@ def _settle(context: RenderContext, service: str, claims: dict[str, list[DnsClai
             loser.where.warn(
                 f"{name} is also claimed by {who}; it points to {winner.answer}, not {loser.answer}.", "conflict"
             )
-        _claim(context, service, oldest, (claim.origin for claim in younger))
+        _claim(context, service, oldest, (*(claim.origin.subject for claim in younger), *winner.followed))
 
 
-def _claim(context: RenderContext, service: str, claim: DnsClaim, agreeing: Iterable[KubeObject]) -> None:
-    also, variables = tuple(origin.subject for origin in agreeing), split_name(claim.name) | {"resolver": service}
+def _claim(context: RenderContext, service: str, claim: DnsClaim, also: tuple[str, ...]) -> None:
+    variables = split_name(claim.name) | {"resolver": service}
     if claim.alias_of:
         draft = Draft("host-alias", variables | {"parent": claim.alias_of})
         context.claim(HOST_ALIASES[service], draft, claim.origin, claim.where, also)

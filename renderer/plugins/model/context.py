@@ -33,7 +33,8 @@ class EntryClaim:
 class DnsClaim:
     """A DNS name that an object claims: for addresses, or as an alias of a host override.
 
-    If `cname` is a name that is published too, that name's answer replaces this one.
+    If `cname` is a name that is published too, that name's answer replaces this one, and `followed` names the object
+    at the end of the chain.
     """
 
     name: str
@@ -44,6 +45,7 @@ class DnsClaim:
     alias_of: str = ""
     description: str = ""
     cname: str = ""
+    followed: tuple[str, ...] = ()
 
     @property
     def answer(self) -> str:

@@ -15,6 +15,7 @@ from renderer.plugins.build.http.annotations import DESTINATION, PROXY_OPTIONS, 
 from renderer.plugins.model.context import Plugin, RenderContext
 from renderer.plugins.model.matching import ALL_HOSTS, Paths
 from renderer.plugins.model.proxied import HostPath
+from renderer.plugins.policy.permit import Permit
 from renderer.plugins.select.listeners import RouteParent, namespace_rule
 from renderer.plugins.select.nodes import published_addresses
 from renderer.plugins.select.objects import Selection
@@ -60,10 +61,23 @@ def _proxy(options: Record, context: RenderContext) -> None:
             destination = {
                 key: inherited(selection, parent, _PREFIX + key, shape) for key, shape in DESTINATION.items()
             }
+            if not route.is_tenant:
+                _check_destination(parent, selection)
             add_routes(
                 with_destination(selection, destination), route, rules, passthrough_only=isinstance(route, TLSRoute)
             )
     _check_grpc(context)
+
+
+def _check_destination(parent: RouteParent, selection: Selection) -> None:
+    """Hold a parent's annotations to its own policy. A trusted route would otherwise carry them past it."""
+    context = selection.context
+    for holder in (parent.owner, parent.gateway):
+        for key, shape in DESTINATION.items():
+            permit = Permit.of(context.policy, holder, holder.annotation_where(_PREFIX + key, context.problems))
+            names = selection.annotation(holder, _PREFIX + key, shape) or []
+            for name in [names] if isinstance(names, str) else names:
+                permit.require_listed(f"{key}s", name)
 
 
 def _check_grpc(context: RenderContext) -> None:

@@ -25,12 +25,14 @@ _CATCH_ALL = [{"path": "/", "pathType": "Prefix"}]
 def _proxy(options: Record, context: RenderContext) -> None:
     selection = Selection(_NAME, options, context)
     ingresses = list(selection.ingresses(f"{_NAME}.pfsense.org/enabled"))
-    regex_hosts: dict[str | None, set[Hosts]] = defaultdict(set)  # by class, since each has its own controller
+    # By class, since each has its own controller; and by trust, since a tenant must not open a trusted host's paths.
+    regex_hosts: dict[tuple[str, bool], set[Hosts]] = defaultdict(set)
     for ingress in ingresses:
         if ingress.uses_regex:
-            regex_hosts[ingress.class_name].update(map(_hosts, ingress.rules))
+            for is_tenant in {True, ingress.is_tenant}:
+                regex_hosts[ingress.class_name, is_tenant].update(map(_hosts, ingress.rules))
     for ingress in ingresses:
-        rules = list(_rules(ingress, regex_hosts[ingress.class_name], context.where(ingress)))
+        rules = list(_rules(ingress, regex_hosts[ingress.class_name, ingress.is_tenant], context.where(ingress)))
         add_routes(with_destination(selection, options["classes"].get(ingress.class_name, {})), ingress, rules)
 
 

@@ -74,3 +74,15 @@ def test_the_policy_limits_a_tenants_records(repo):
     records = dns_endpoint("a", "shop.lan A 192.0.2.9", "bank.lan CNAME shop.lan")
 
     assert "bank.lan" in repo.render(records, settings=settings, code=1).err
+
+
+def test_a_name_that_starts_to_follow_another_object_is_not_routine(repo):
+    """Whoever publishes a CNAME's target decides the address, so the review must name that object."""
+    shop = ingress("apps/shop", "shop.lan", ips=["192.0.2.1"], annotations={NEW + "target": "edge.lan"})
+    edge = ingress("apps/edge", "edge.lan", ips=["192.0.2.1"])
+    for last in (edge, ingress("team/edge", "edge.lan", ips=["192.0.2.66"])):
+        repo.publish(shop, last, settings=SETTINGS)
+
+    review = repo.run("diff", "HEAD~1", "HEAD").out
+
+    assert "shop.lan now comes from Ingress team/edge, not Ingress apps/edge" in review

@@ -195,3 +195,53 @@ def test_a_grpc_call_goes_through_the_recipe(repo, firewall):
     assert "grpc-status: 0" not in call_grpc(firewall, 80)
     assert "warning" not in publish("public-h2")
     assert "grpc-status: 0" in call_grpc(firewall, 80)
+
+
+@pytest.mark.parametrize(("frontend_name", "code"), [("wan", 1), ("lan", 0)])
+def test_a_tenants_gateway_sends_a_trusted_route_only_where_the_tenant_may(repo, frontend_name, code):
+    """The route's trust does not extend to the annotations of a Gateway that someone else can edit."""
+    listeners = [{"name": "http", "protocol": "HTTP", "port": 80, "allowedRoutes": {"namespaces": {"from": "All"}}}]
+    parent = gateway(name="edge", namespace="team", annotations={FRONTEND: frontend_name})
+    parent["spec"]["listeners"] = listeners
+    admin = route_on("edge", host="admin.example.com", name="admin", namespace="network")
+    for reference in (*admin["spec"]["parentRefs"], *(row["parentRef"] for row in admin["status"]["parents"])):
+        reference["namespace"] = "team"
+    plugins = {PROXY: {"enabled": True, "defaultFrontend": "lan", "defaultBackend": "envoy"}}
+    policy = {"network": {"trusted": True}, "team": {"frontends": ["lan"]}}
+
+    result = repo.render(parent, admin, settings={"plugins": plugins, "policy": policy}, code=code)
+
+    assert ("does not allow the frontend 'wan'" in result.err) == bool(code)
+    assert len(repo.files("rendered/haproxy/frontends")) == 1 - code
+
+
+def test_a_tenants_use_regex_opens_no_path_of_a_trusted_ingress(repo):
+    """The tenant is confined to the LAN, and the trusted Ingress shows one path of the same host on the WAN."""
+    name = "haproxy-ingress-proxy"
+    settings = {
+        "plugins": {name: {"enabled": True, "defaultFrontend": "lan", "defaultBackend": "nginx"}},
+        "policy": {"network": {"trusted": True}, "team": {"domains": "*", "frontends": "lan", "backends": "nginx"}},
+    }
+    public = ingress("network/a", ("a.example.com", "/", "Exact"), annotations={f"{name}.pfsense.org/frontend": "wan"})
+    tenant = ingress("team/b", "a.example.com/b", annotations={"nginx.ingress.kubernetes.io/use-regex": "true"})
+    repo.render(public, settings=settings)
+    before = repo.files()
+
+    repo.render(public, tenant, settings=settings)
+
+    assert before.items() < repo.files().items()
+
+
+def test_an_older_tenant_does_not_take_a_trusted_default_backend(repo):
+    """Fallbacks for one host are settled by trust before age, as other rules are."""
+    name = "haproxy-ingress-proxy"
+    settings = {
+        "plugins": {name: {"enabled": True, "defaultFrontend": "wan", "defaultBackend": "ours"}},
+        "policy": {"network": {"trusted": True}, "team": {"domains": "*", "frontends": "wan", "backends": "theirs"}},
+    }
+    spec, theirs = {"defaultBackend": {"service": {"name": "web"}}}, {f"{name}.pfsense.org/backend": "theirs"}
+    trusted = ingress("network/a", "a.example.com/a", spec=spec, created=2025)
+    tenant = ingress("team/b", "a.example.com/b", spec=spec, created=2020, annotations=theirs)
+    repo.render(trusted, tenant, settings=settings)
+
+    assert "(fallback) of Ingress network/a" in repo.run("explain", "http://a.example.com/other").out

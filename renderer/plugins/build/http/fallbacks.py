@@ -12,10 +12,9 @@ class Fallbacks:
     """The fallback rules under one parent frontend. The narrower host comes first, then the longer path."""
 
     def __init__(self, objects: Iterable[ProxiedObject], table: RouteTable) -> None:
-        """`objects` come in the order in which they win a conflict."""
         self._ranked = table.winners
         self._backends: dict[Hosts, dict[Paths, str]] = defaultdict(dict)
-        for proxied in objects:
+        for proxied in sorted(objects, key=lambda proxied: proxied.origin.conflict_order):
             for rule in proxied.rules:
                 if rule.paths.fallback:
                     self._backends[rule.hosts].setdefault(rule.paths, proxied.backend)
