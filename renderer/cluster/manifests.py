@@ -29,7 +29,7 @@ def read_manifests(
         for raw, file in raw_objects(path, problems, snapshot):
             seen = True
             if found := read_object(raw, file, problems):
-                found = replace(found, is_cluster_only=IN_SNAPSHOT in raw)
+                found = replace(found, is_cluster_only=True) if IN_SNAPSHOT in raw else found
                 objects[found.subject] = reconcile(objects.get(found.subject, found), found, problems)
         if not (seen or may_be_empty or len(problems) > known):
             # Most likely kubectl failed, and rendering nothing would delete everything.

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 from renderer.cluster.conflicts import ConflictOrder
@@ -117,11 +118,11 @@ class KubeObject:
     def kind(self) -> str:
         return type(self).__name__
 
-    @property
+    @cached_property
     def name(self) -> str:
         return str(self.body["metadata"]["name"])
 
-    @property
+    @cached_property
     def namespace(self) -> str:
         return str(self.body["metadata"].get("namespace", ""))
 
@@ -129,7 +130,7 @@ class KubeObject:
     def labels(self) -> dict[str, str]:
         return self.body["metadata"].get("labels") or {}
 
-    @property
+    @cached_property
     def annotations(self) -> dict[str, str]:
         return self.body["metadata"].get("annotations") or {}
 
@@ -141,7 +142,7 @@ class KubeObject:
     def status(self) -> Record:
         return self.body.get("status") or {}
 
-    @property
+    @cached_property
     def subject(self) -> str:
         """How messages and fragments name the object: `Service apps/shop`."""
         return f"{self.kind} {self.namespace}/{self.name}" if self.NAMESPACED else f"{self.kind} {self.name}"
@@ -151,7 +152,7 @@ class KubeObject:
         """The sort key that puts the older object first. One with no creation time counts as the newest."""
         return self.body["metadata"].get("creationTimestamp", "~"), self.namespace, self.name, self.kind
 
-    @property
+    @cached_property
     def conflict_order(self) -> ConflictOrder:
         """The sort key that puts a conflict's winner first."""
         return ConflictOrder(self.is_tenant, self.is_cluster_only, *self.age_order)
