@@ -25,7 +25,7 @@ def isolated(monkeypatch, tmp_path_factory):
         if name.startswith(("PFSENSE_", "PFGITOPS_", "KUBERNETES_", "GITHUB_", "GIT_", "CONTROLLER_", "NO_COLOR")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("KUBECONFIG", str(tmp_path_factory.getbasetemp() / "no-kubeconfig"))
-    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(ROOT / "tests" / "gitconfig"))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     for role in ("AUTHOR", "COMMITTER"):
         monkeypatch.setenv(f"GIT_{role}_NAME", "pfgitops tests")

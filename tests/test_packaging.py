@@ -28,6 +28,7 @@ def shipped(folder):
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
+@pytest.mark.lab
 def test_an_installed_copy_works_outside_the_checkout(repo, tmp_path, source):
     """It holds every module, template and PHP file, and runs the demo to the output that the README shows."""
     for name in ("renderer", "templates"):

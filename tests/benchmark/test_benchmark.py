@@ -1,11 +1,13 @@
 """The benchmark still runs. Its times are not judged here."""
 
+import pytest
 from click.testing import CliRunner
 
 from tests.benchmark.__main__ import main
 from tests.lab import require
 
 
+@pytest.mark.lab
 def test_a_tiny_run_prints_every_row_and_counts_the_calls():
     """A plan takes one call and an apply two, at any size."""
     for program in ("kube-apiserver", "kubectl", "php", "haproxy", "wrk"):

@@ -136,6 +136,7 @@ def test_an_unknown_source_says_what_to_fill_in(repo, monkeypatch):
     assert (done.returncode, "Fill in url and commit" in done.stdout) == (1, True)
 
 
+@pytest.mark.lab
 def test_the_workflows_install_the_pinned_commit(repo, tmp_path):
     """The branch has moved on, and the installed copy's own init writes the same files."""
     ours = Repo(tmp_path / "source")
