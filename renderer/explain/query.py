@@ -13,12 +13,13 @@ from renderer.pfsense.addresses import full_name, parse_ip
 from renderer.pfsense.changes import Change
 from renderer.pfsense.kinds import Entry
 from renderer.services.dns.kinds import HOST_ALIASES, HOSTS
+from renderer.services.dns.wildcards import WILDCARDS
 from renderer.services.haproxy.describe import binds, servers
 from renderer.services.haproxy.kinds import BACKEND, FRONTEND
 from renderer.services.haproxy.routing.requests import parse_url
 from renderer.services.haproxy.routing.routes import ProxyRoute, read_routes
 
-_DNS = (*HOSTS.values(), *HOST_ALIASES.values())
+_DNS = (*HOSTS.values(), *HOST_ALIASES.values(), *WILDCARDS.values())
 _PLACE = re.compile(r"\w+://.*|[^\s/]*[.:][^\s/]*(/.*)?")
 
 
@@ -98,7 +99,7 @@ def _contents(entry: Entry, rendered: Rendered, subject: str = "") -> Iterator[s
         yield from (f"server {name} at {place}" for name, place in servers(normalized).items())
     elif entry.kind in _DNS:
         answer = f"is an alias of {normalized['parent']}" if entry.kind.parent else f"resolves to {normalized['ip']}"
-        yield f"in {entry.kind.service}, {normalized['name']} {answer}"
+        yield f"in {entry.kind.service}, {normalized.get('name', f'*.{entry.key}')} {answer}"
     else:
         fields = Change("add", entry.kind, entry.key, {}, normalized).fields()
         yield from (f"{change.field}: {' '.join(str(change.after).split())}" for change in fields)
@@ -154,7 +155,7 @@ def _address(host: str, rendered: Rendered) -> Iterator[str]:
 
 def _host(host: str, rendered: Rendered) -> Iterator[str]:
     yield host
-    names = [entry for entry in rendered.entries.values() if entry.kind in _DNS and full_name(entry.record) == host]
+    names = list(_dns_entries(host, rendered))
     yield from (f"  {line}{rendered.attribution(entry)}" for entry in names for line in _contents(entry, rendered))
     if not names:
         yield "  has no DNS entry"
@@ -174,6 +175,15 @@ def _host(host: str, rendered: Rendered) -> Iterator[str]:
             remark = "" if subject in used else ", which gives nothing for it"
             yield f"  is named by {rendered.place(subject)}{remark}"
             yield from (f"  {line}" for line in _problems(subject, rendered))
+
+
+def _dns_entries(host: str, rendered: Rendered) -> Iterator[Entry]:
+    """In each resolver, the entries of a name, or else the nearest wildcard that covers it."""
+    for service, wildcard in sorted(WILDCARDS.items()):
+        entries = [entry for entry in rendered.entries.values() if entry.kind in _DNS and entry.kind.service == service]
+        exact = [entry for entry in entries if full_name(entry.record) == host]
+        covering = [entry for entry in entries if entry.kind is wildcard and host.endswith(f".{entry.key}")]
+        yield from exact or sorted(covering, key=lambda entry: len(entry.key))[-1:]
 
 
 def _naming(host: str, rendered: Rendered) -> Iterator[str]:

@@ -126,4 +126,4 @@ def _descend(kind: Kind, node: Any) -> Any:
         node = node[tag] if isinstance(node, dict) and list(node) == [tag] else None
         if isinstance(node, list):
             node = node[0] if len(node) == 1 else None
-    return node | {"parent": parent} if kind.parent and isinstance(node, dict) else node
+    return node | {"parent": parent} if kind.parent and isinstance(node, dict) else kind.storage.from_fragment(node)

@@ -80,7 +80,7 @@ class DriftImport:
     def _edit(self, entry: Entry) -> str:
         config_map = self._origin(entry)
         path, builder = Path(config_map.file), DefinitionBuilder(self.config, slug(entry.key))
-        rows = [row for row in tree.rows(self.config, *entry.kind.path) if entry.kind.key(row) == entry.key]
+        rows = [row for row in entry.kind.records(self.config) if entry.kind.key(row) == entry.key]
         old = resource_of(entry.kind, [self._resolved(entry)], builder)
         known_secrets = set(builder.secrets)
         new = resource_of(entry.kind, rows, builder)

@@ -23,6 +23,7 @@ from renderer.pusher.planning.options import PlanOptions
 from renderer.pusher.planning.plan import make_plan
 from renderer.pusher.planning.request import PlanRequest
 from renderer.pusher.planning.resolve import SECRET_PREFIX
+from renderer.services.dns.wildcards import WILDCARDS
 from renderer.shapes import Record
 
 MAX_BYTES = 500_000  # half of what Kubernetes allows
@@ -83,6 +84,8 @@ def _rendering_objections(candidate: Candidate, entries: list[Entry], problems: 
     """A warning counts only where it explains why an entry is missing."""
     if problems.errors or sorted(entry.name for entry in entries) == candidate.names:
         return [*map(_reason, problems.errors)]
+    if any(entry.kind in WILDCARDS.values() for entry in entries):
+        return ["a host override cannot be a wildcard. Delete it in the GUI, and declare the name as a `dns-host`."]
     return [*map(_reason, problems)] or ["it would be rendered under another name. Save it again in the GUI."]
 
 

@@ -12,6 +12,7 @@ from renderer.pfsense import tree
 from renderer.pfsense.fields import Description
 from renderer.pfsense.records import Definition
 from renderer.pfsense.sources import TenantTest, changed_sources
+from renderer.pfsense.storage import Storage
 from renderer.shapes import Record
 
 if TYPE_CHECKING:
@@ -23,12 +24,14 @@ _PLAIN_KEY = re.compile(r"(?!(?:con|prn|aux|nul|com[0-9]|lpt[0-9])(?:\.|$))[a-z0
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Kind:
-    """One list of config.xml: how its entries are told apart, checked and reviewed."""
+    """One sort of entry in config.xml: where they are stored, and how they are told apart, checked and reviewed."""
 
     folder: str
     """Where its fragments lie. The first part is the name of its service."""
     noun: str
     path: tuple[str, ...]
+    storage: Storage = field(default_factory=Storage)
+    """What lies at that path: by default, a list with a row for each entry."""
     fields: Definition
     key: Callable[[Record], str]
     parent: "Kind | None" = None
@@ -64,6 +67,10 @@ class Kind:
     def description(self) -> tuple[str, Description] | None:
         """The field that says who manages an entry, where the kind has one."""
         return next(((n, shape) for n, shape in self.fields.fields.items() if isinstance(shape, Description)), None)
+
+    def records(self, container: Record) -> list[Record]:
+        """The stored entries, ours or not, of a config or of a parent entry."""
+        return self.storage.records(container, self.path)
 
     def marked(self, record: Record, owner: str) -> Record:
         """The record with its owner named in its description."""

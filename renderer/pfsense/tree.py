@@ -37,12 +37,18 @@ def rows(node: Any, *path: str) -> list[Record]:
     return [row for row in value if isinstance(row, dict)] if isinstance(value, list) else []
 
 
-def make_list(node: Record, *path: str) -> list[Any]:
-    """The list at a path, made along with its parents if need be."""
-    for key in path[:-1]:
+def make_section(node: Record, *path: str) -> Record:
+    """The section at a path, made along with its parents if need be."""
+    for key in path:
         if not isinstance(node.get(key), dict):
             node[key] = {}
         node = node[key]
+    return node
+
+
+def make_list(node: Record, *path: str) -> list[Any]:
+    """The list at a path, made along with its parents if need be."""
+    node = make_section(node, *path[:-1])
     if not isinstance(node.get(path[-1]), list):
         node[path[-1]] = []
     found: list[Any] = node[path[-1]]

@@ -89,7 +89,7 @@ class FollowUp(Protocol):
 
 @dataclass(frozen=True)
 class Applied:
-    """A finished transaction: the new digest, and for each service `restarted` or `standby`."""
+    """A finished transaction: the new digest, and for each service `restarted`, `stopped` or `standby`."""
 
     digest: str
     services: dict[str, str]

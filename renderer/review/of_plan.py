@@ -4,7 +4,6 @@ from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass, field, replace
 
 from renderer.fragments.reader import Fragments
-from renderer.pfsense import tree
 from renderer.pfsense.findings import Statement
 from renderer.pfsense.kinds import Kind
 from renderer.pfsense.records import Normalized
@@ -40,7 +39,7 @@ class _FirewallLookup:
 
     def _by_key(self, kind: Kind) -> dict[str, Record]:
         if kind not in self._rows:
-            self._rows[kind] = {kind.key(row): row for row in tree.rows(self.config, *kind.path)}
+            self._rows[kind] = {kind.key(row): row for row in kind.records(self.config)}
         return self._rows[kind]
 
 

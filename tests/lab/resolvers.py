@@ -161,7 +161,7 @@ class Dnsmasq(Resolver):
         command = [require("dnsmasq"), "--no-daemon", "--conf-file=/dev/null", "--no-resolv", "--no-hosts"]
         command += [f"--addn-hosts={hosts}", "--bind-interfaces", f"--listen-address={host}", f"--port={port}"]
         options = decoded(config, "dnsmasq/custom_options").split()
-        command += [f"--{option}" for option in options if option.startswith("address=")]
+        command += [f"--{option}" for option in options if option.startswith(("address=", "local=/pfgitops-"))]
         generation = self._generation
         self.machine.background(lambda: self._start(command, generation), delay=0.03)
 

@@ -16,6 +16,7 @@ from renderer.plugins.model.templates import Draft
 from renderer.plugins.select.objects import Selection, tidy_name
 from renderer.services.dns.fields import split_name
 from renderer.services.dns.kinds import HOST_ALIASES, HOSTS
+from renderer.services.dns.wildcards import WILDCARDS
 from renderer.shapes import Boolean, ListOf, Parsed, Record, Struct
 
 SWITCH = "dns.pfsense.org/enabled"
@@ -50,16 +51,18 @@ def dns_backends(default: Any) -> Struct:
     return _Backends(services, default=default, doc="Which of the firewall's DNS services get the names.")
 
 
-DNS_OPTIONS = {"dnsBackends": dns_backends({"unbound": {"enabled": True}})}
+BACKEND_OPTION = {"dnsBackends": dns_backends({"unbound": {"enabled": True}})}
+DNS_OPTIONS = BACKEND_OPTION | {"wildcards": Boolean(doc="Also publish wildcard hosts, such as *.apps.example.com.")}
 
 
-def is_publishable(name: str, where: Where) -> bool:
+def is_publishable(name: str, where: Where, *, wildcards: bool) -> bool:
     """Whether pfSense can hold this tidy name; if not, that is a warning."""
-    if name.startswith("*"):
+    domain = name.removeprefix("*.")
+    if name.startswith("*") and not wildcards:
         where.warn(f"{quoted(name)} is skipped: a host override cannot be a wildcard. List the names instead.")
-    elif not is_host_name(name):
+    elif not is_host_name(domain):
         where.warn(f"{quoted(name)} is skipped: it is not a valid name. Use up to 63 letters, digits and '-' a label.")
-    elif "." not in name:
+    elif "." not in domain:
         where.warn(f"{quoted(name)} is skipped: a host override needs a domain. Write the full name.")
     else:
         return True
@@ -89,6 +92,9 @@ def _settle(context: RenderContext, service: str, claims: dict[str, list[DnsClai
 
 
 def _claim(context: RenderContext, service: str, claim: DnsClaim, also: tuple[str, ...]) -> None:
+    if claim.name.startswith("*."):
+        _claim_wildcard(context, service, claim, also)
+        return
     variables = split_name(claim.name) | {"resolver": service}
     if claim.alias_of:
         draft = Draft("host-alias", variables | {"parent": claim.alias_of})
@@ -97,6 +103,15 @@ def _claim(context: RenderContext, service: str, claim: DnsClaim, also: tuple[st
     for addresses in _address_groups(service, claim):
         draft = Draft("host-override", variables | {"addresses": addresses, "description": claim.description})
         context.claim(HOSTS[service], draft, claim.origin, claim.where, also)
+
+
+def _claim_wildcard(context: RenderContext, service: str, claim: DnsClaim, also: tuple[str, ...]) -> None:
+    if claim.alias_of:
+        claim.where.warn(f"{quoted(claim.name)} is skipped: a wildcard cannot be an alias. Give it addresses.")
+        return
+    addresses = sorted_ips(address for group in _address_groups(service, claim) for address in group)
+    wildcard = {"domain": claim.name.removeprefix("*."), "ip": ",".join(addresses)}
+    context.claim(WILDCARDS[service], wildcard, claim.origin, claim.where, also)
 
 
 def _address_groups(service: str, claim: DnsClaim) -> list[tuple[str, ...]]:
@@ -160,7 +175,8 @@ def _publishable(selection: Selection, origin: KubeObject, names: list[str]) -> 
     if not names:
         selection.skip(origin, "it names no host")
     where = selection.context.where(origin)
-    return [name for name in dict.fromkeys(names) if selection.allows(origin, name) and is_publishable(name, where)]
+    allowed = (name for name in dict.fromkeys(names) if selection.allows(origin, name))
+    return [name for name in allowed if is_publishable(name, where, wildcards=bool(selection.options.get("wildcards")))]
 
 
 def declare_name(resource: Record, addresses: Iterable[str], origin: KubeObject, context: RenderContext) -> None:
@@ -172,7 +188,7 @@ def declare_name(resource: Record, addresses: Iterable[str], origin: KubeObject,
         claim.name == name and set(claim.resolvers) & set(services) for claim in context.names if claim.origin is origin
     ):
         where.error(f"{name} is declared twice. Put all of its addresses in one resource.")
-    elif is_publishable(name, where):
+    elif is_publishable(name, where, wildcards=True):
         description = resource.get("description", "")
         context.names.append(
             DnsClaim(name, services, origin, where, tuple(sorted_ips(addresses)), description=description)

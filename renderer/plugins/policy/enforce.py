@@ -27,7 +27,8 @@ def enforce_policy(context: RenderContext) -> None:
     for proxied in context.proxied:
         _check_proxied(proxied, Permit.of(context.policy, proxied.origin, context.where(proxied.origin)))
     for dns in context.names:
-        Permit.of(context.policy, dns.origin, dns.where).require_listed("domains", dns.name)
+        for name in dict.fromkeys((dns.name, dns.name.removeprefix("*."))):  # a wildcard answers for its domain too
+            Permit.of(context.policy, dns.origin, dns.where).require_listed("domains", name)
     reserved = _reserved(context)
     for claim in context.claims:
         permit = Permit.of(context.policy, claim.origin, claim.where)

@@ -13,6 +13,7 @@ from renderer.plugins.resources.backend import BACKEND_RESOURCE
 from renderer.plugins.resources.dns_host import DNS_HOST_RESOURCE
 from renderer.plugins.resources.firewall_alias import FIREWALL_ALIAS_RESOURCE
 from renderer.plugins.resources.frontend import FRONTEND_RESOURCE
+from renderer.plugins.resources.haproxy_settings import HAPROXY_SETTINGS_RESOURCE
 from renderer.plugins.resources.load_balancer import LOAD_BALANCER_RESOURCE
 from renderer.shapes import Record, Struct, Tagged
 
@@ -20,6 +21,7 @@ RESOURCE_TYPES = {
     "backend": BACKEND_RESOURCE,
     "frontend": FRONTEND_RESOURCE,
     "load-balancer": LOAD_BALANCER_RESOURCE,
+    "haproxy-settings": HAPROXY_SETTINGS_RESOURCE,
     "dns-host": DNS_HOST_RESOURCE,
     "firewall-alias": FIREWALL_ALIAS_RESOURCE,
 }

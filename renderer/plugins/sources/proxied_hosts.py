@@ -2,7 +2,7 @@
 
 from renderer.errors import Where, quoted
 from renderer.pfsense.addresses import is_host_name
-from renderer.plugins.build.dns import DNS_OPTIONS, publish
+from renderer.plugins.build.dns import BACKEND_OPTION, publish
 from renderer.plugins.build.external_dns import EXTERNAL_DNS, Target
 from renderer.plugins.model.context import Plugin, RenderContext
 from renderer.plugins.model.matching import ALL_HOSTS
@@ -43,7 +43,8 @@ _FRONTENDS = MapOf(
 PROXIED_HOSTS = Plugin(
     "pfsense-dns-haproxy-ingress-proxy",
     Struct(
-        {"frontends": _FRONTENDS, **HOST_REGEX, **EXTERNAL_DNS, **DNS_OPTIONS}, doc="A DNS alias for each proxied host."
+        {"frontends": _FRONTENDS, **HOST_REGEX, **EXTERNAL_DNS, **BACKEND_OPTION},
+        doc="A DNS alias for each proxied host.",
     ),
     _run,
 )

@@ -54,6 +54,7 @@ def _summary(applied: Applied, checks: Checks) -> str:
     facts = [
         "applied",
         f"restarted {', '.join(restarted) or 'nothing'}",
-        *(f"{name} is a CARP backup" for name in applied.services if name not in restarted),
+        *(f"stopped {name}" for name, result in applied.services.items() if result == "stopped"),
+        *(f"{name} is a CARP backup" for name, result in applied.services.items() if result == "standby"),
     ]
     return "; ".join([*facts, f"{counted(len(checks.probes), 'probe')} passed"] if checks.probes else facts)

@@ -8,6 +8,7 @@ from renderer.pfsense.addresses import full_name
 from renderer.pfsense.fields import Ignored
 from renderer.pfsense.kinds import Kind
 from renderer.pfsense.records import Normalized, Rows
+from renderer.pfsense.storage import SharedStorage
 from renderer.shapes import Record
 
 
@@ -44,7 +45,7 @@ class Inventory:
         for container in tree.rows(config, *kind.parent.path) if kind.parent else [config]:
             if id(container) not in removed_ids:
                 self.parents[full_name(container) if kind.parent else ""].append(container)
-            for row in tree.rows(container, *kind.path):
+            for row in kind.records(container):
                 self.found.setdefault(kind.key(row), []).append(StoredRow(kind, row, container))
 
     def containers(self, record: Record) -> list[Record]:
@@ -53,10 +54,15 @@ class Inventory:
 
     def is_in_place(self, record: Record, rows: list[StoredRow]) -> bool:
         """Whether these rows lie in just the places where the record belongs, one in each."""
+        if isinstance(storage := self.kind.storage, SharedStorage):
+            return storage.is_current(self.config, self.kind.path, self.kind.key(record), record)
         return sorted(id(stored.container) for stored in rows) == sorted(map(id, self.containers(record)))
 
     def put(self, record: Record, old: list[StoredRow]) -> None:
         """Store a record in place of the given rows, or last in its list if there are none."""
+        if isinstance(storage := self.kind.storage, SharedStorage):
+            storage.write(self.config, self.kind.path, self.kind.key(record), record)
+            return
         row = {name: value for name, value in record.items() if not (self.kind.parent and name == "parent")}
         spare = list(old)
         for container in self.containers(record):
@@ -71,7 +77,11 @@ class Inventory:
         self.remove(spare)
 
     def remove(self, rows: list[StoredRow]) -> None:
-        self._removed += rows
+        if isinstance(storage := self.kind.storage, SharedStorage):
+            for stored in rows:
+                storage.write(self.config, self.kind.path, self.kind.key(stored.row), None)
+        else:
+            self._removed += rows
 
     def removed_ids(self) -> set[int]:
         """The identities of the removed rows."""

@@ -6,6 +6,7 @@ from renderer.errors import Problems, Where, suggestion
 from renderer.pfsense.changes import Action, Change
 from renderer.pfsense.kinds import Entry, Kind
 from renderer.pfsense.records import Normalized
+from renderer.pfsense.storage import SharedStorage
 from renderer.pusher.history import read_history
 from renderer.pusher.ledger import EntryDigest, Ledger, OwnerLedger
 from renderer.pusher.planning import takeover as claims
@@ -73,6 +74,15 @@ class Reconciler:
         wanted: dict[Kind, dict[str, Entry]] = {kind: {} for kind in KINDS.values()}
         for entry in self.request.fragments.entries.values():
             wanted[entry.kind][entry.key] = entry
+        # What is written into a shared place may depend on the rows, so those are settled first.
+        shared = {kind: wanted.pop(kind) for kind in KINDS.values() if isinstance(kind.storage, SharedStorage)}
+        names = self._reconcile_kinds(wanted) | self._reconcile_kinds(shared)
+        written = {change.name for change in self.changes if change.action in ("add", "change")}
+        self.problems += self.resolver.unknown_refids(written)
+        self._check_skips(names)
+
+    def _reconcile_kinds(self, wanted: dict[Kind, dict[str, Entry]]) -> set[str]:
+        """Reconcile some kinds, and give the names by which `--skip` may know their entries."""
         names: set[str] = set()
         inventories: dict[Kind, Inventory] = {}
         for kind, entries in wanted.items():
@@ -91,9 +101,7 @@ class Reconciler:
                     self.changes.append(Change("own", kind, key, {}, {}, remark=self.origins[kind.folder, key]))
         for inventory in inventories.values():
             self._finish(inventory)
-        written = {change.name for change in self.changes if change.action in ("add", "change")}
-        self.problems += self.resolver.unknown_refids(written)
-        self._check_skips(names)
+        return names
 
     def _check_skips(self, names: set[str]) -> None:
         """Report unknown names. One in the variable is no error, or deleting its object would stop every apply."""

@@ -38,8 +38,10 @@ class ServicePlanner:
                 if any(change.action != "remove" for change in altered):
                     self.where.error(f"the firewall does not have the {name} package. {service.install}")
                 continue
-            if not (off := service.off(self.state.config)):
+            if not (off := service.off(self.after)):
                 self._plan_restart(service, altered)
+            elif not service.off(self.state.config):
+                self._plan_stop(service)
             elif altered:
                 self.where.warn(f"{name} is left alone, since {off}. Its entries are saved all the same.")
             if name in self.restarts or (altered and service.checked_when_off):
@@ -64,13 +66,18 @@ class ServicePlanner:
             self._expect(service, saved, SavedFacts(service, self.after, self.entries) if altered else saved)
             self.facts[name] = {**dict.fromkeys(gone), **self.facts[name]}
 
+    def _plan_stop(self, service: FirewallService) -> None:
+        """Restart a service that this plan switches off, which stops it."""
+        self.restarts[service.name] = []
+        self._expect(service, SavedFacts(service, self.state.config, self.entries), SavedFacts(service, {}, ()))
+
     def _compare(self, service: FirewallService, saved: SavedFacts, altered: list[Change]) -> list[Unserved]:
         """How the daemon differs from the entries that this plan leaves as they are."""
         name, now = service.name, self.state.services[service.name]
         folders = {kind.folder for kind in service.kinds}
         changing = {(change.kind.folder, change.key) for change in altered}
         staying = {entry for entry in self.entries if entry[0] in folders} - changing
-        if not staying:
+        if not staying or service.off(self.state.config):
             return []
         if now.unobserved:
             self.where.warn(f"what {name} serves could not be compared with what is saved: {now.unobserved}")

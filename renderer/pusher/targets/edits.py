@@ -5,6 +5,7 @@ from typing import Any
 
 from renderer.pfsense.tree import differing_runs
 from renderer.pusher.model import Transaction
+from renderer.pusher.targets.shared import changed_blocks
 from renderer.shapes import Record
 
 Path = list[str | int]
@@ -14,7 +15,8 @@ def edits(before: Record, after: Record) -> list[Record]:
     """Edits that turn one config into the other, to be carried out in order.
 
     `{path, value}` sets a value, or removes it if that is None; `{path, at, drop, items}` splices a list. A section
-    that exists is never overwritten whole, since the firewall has more in it than was read.
+    that exists is never overwritten whole, since the firewall has more in it than was read. Nor is a shared text:
+    `{path, blocks}` changes its marked blocks.
     """
     return list(_between(before, after, []))
 
@@ -22,7 +24,10 @@ def edits(before: Record, after: Record) -> list[Record]:
 def _between(before: Any, after: Any, path: Path) -> Iterator[Record]:
     if before == after:
         return
-    if isinstance(before, list) and isinstance(after, list):
+    if (blocks := changed_blocks(tuple(path), before, after)) is not None:
+        if blocks:
+            yield {"path": path, "blocks": blocks}
+    elif isinstance(before, list) and isinstance(after, list):
         yield from _list_edits(before, after, path)
     elif all(side == "" or isinstance(side, dict) for side in (before, after)):
         for key in (after or {}) | (before or {}):

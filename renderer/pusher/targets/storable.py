@@ -15,7 +15,7 @@ def unstorable_text(transaction: Transaction, dialect: Dialect) -> list[Problem]
     )
     problems = []
     for kind in (kind for kind in KINDS.values() if kind.parent is None):
-        old, new = (tree.rows(config, *kind.path) for config in (transaction.before.config, transaction.after))
+        old, new = (kind.records(config) for config in (transaction.before.config, transaction.after))
         for row in (new[index] for _, run in tree.differing_runs(old, new) for index in run):
             tags = {tag for tag, text in tree.leaves(row) if dialect.unstorable(tag, text)}
             problems += [

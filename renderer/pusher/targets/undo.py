@@ -14,6 +14,7 @@ from renderer.pfsense import tree
 from renderer.pfsense.fields import Ignored
 from renderer.pfsense.kinds import Kind
 from renderer.pusher.ledger import read_ledger
+from renderer.pusher.targets.shared import changed_blocks, shared_places
 from renderer.services.registry import KINDS
 from renderer.shapes import Record
 
@@ -58,6 +59,10 @@ def undo(before: Record, after: Record) -> Record | None:
 def _between(before: Any, after: Any, path: _Path, held: _Held) -> Record | None:
     if before == after:
         return None
+    if (blocks := changed_blocks(path, before, after)) is not None:
+        return {"blocks": blocks, "was_absent": before is None}
+    if path in shared_places():
+        return {"was": before, "now": after, "label": f"{shared_places()[path][0]}: {path[-1]}"}
     sides = [side for side in (before, after) if side not in (None, "")]
     if sides and all(isinstance(side, dict) for side in sides):
         return _section(before, after, path, held)
@@ -70,6 +75,7 @@ def _section(before: Any, after: Any, path: _Path, held: _Held) -> Record:
     old, new = before or {}, after or {}
     # The plain values of a new section, such as the ledger's version, stay for as long as anyone has rows in it.
     plain = {} if old else {name: value for name, value in new.items() if isinstance(value, str)}
+    plain = {name: value for name, value in plain.items() if (*path, name) not in shared_places()}
     parts = {name: _between(old.get(name), new.get(name), (*path, name), held) for name in old | new}
     fields = {name: part for name, part in parts.items() if part and name not in plain}
     return {"fields": fields} | ({} if old else {"was": before, "emptied": plain})

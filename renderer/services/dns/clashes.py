@@ -32,12 +32,13 @@ def reads(service: str) -> Iterator[Record]:
         yield projection(f"{section}/*/staticmap", f"hostname domain {field}")
     if service == "unbound":
         yield projection(service, "custom_options", values=_ZONE)
+        yield projection("unbound/domainoverrides", "domain")
 
 
 def faults(service: str, config: Record, wanted: Container[str]) -> Iterator[Fault]:
     """Our names that would get a second answer, or keep Unbound from starting."""
-    registered = dict(_registered(service, config))
-    zones = _zones(config) if service == "unbound" else {}
+    registered = dict(registered_names(service, config))
+    zones = local_zones(config, tree.decoded(config, service, "custom_options")) if service == "unbound" else {}
     has_redirect = "redirect" in zones.values()
     for kind, key, name, addresses in overrides(service, config):
         if (name not in registered and not has_redirect) or kind.entry_name(key) not in wanted:
@@ -45,7 +46,7 @@ def faults(service: str, config: Record, wanted: Container[str]) -> Iterator[Fau
         if (other := registered.get(name)) and other.address not in sorted_ips(addresses):
             problem = f"{name} is also {other.origin}, so it is answered with both addresses."
             yield Fault(kind, key, "", problem, "Use another name, or change that one on the firewall.", "warning")
-        if (zone := _nearest_zone(name, zones)) != name and zones.get(zone) == "redirect":
+        if (zone := nearest_zone(name, zones)) != name and zones.get(zone) == "redirect":
             problem = f"{name} lies below the redirect zone {zone} of the custom options, so Unbound would not start."
             fix = f'Add `local-zone: "{name}." transparent` to those options, or use another name.'
             yield Fault(
@@ -53,7 +54,8 @@ def faults(service: str, config: Record, wanted: Container[str]) -> Iterator[Fau
             )
 
 
-def _registered(service: str, config: Record) -> Iterator[tuple[str, _Registered]]:
+def registered_names(service: str, config: Record) -> Iterator[tuple[str, _Registered]]:
+    """The names that pfSense registers by itself."""
     domain = tree.text(config, "system", "domain")
     if tree.get(config, service, "regdhcpstatic") is not None:
         for section, field in _DHCP_ADDRESS.items():
@@ -73,17 +75,18 @@ def _mappings(server: object, field: str, domain: str) -> Iterator[tuple[str, _R
             yield full_name({"host": host, "domain": suffix}), _Registered(f"a DHCP mapping to {address}", address)
 
 
-def _zones(config: Record) -> dict[str, str]:
+def local_zones(config: Record, options: str) -> dict[str, str]:
     """Unbound's local zones with their types, other than those of views."""
     zones, clause = {tree.text(config, "system", "domain").lower(): "transparent"}, "server"
-    for opened, zone, zone_type in re.findall(_ZONE, tree.decoded(config, "unbound", "custom_options")):
+    for opened, zone, zone_type in re.findall(_ZONE, options):
         clause = opened or clause
         if zone and clause == "server":
             zones[zone.lower().removesuffix(".")] = zone_type
     return zones
 
 
-def _nearest_zone(name: str, zones: Container[str]) -> str:
+def nearest_zone(name: str, zones: Container[str]) -> str:
+    """The longest zone that holds a name; empty if none does."""
     while name and name not in zones:
         name = name.partition(".")[2]
     return name

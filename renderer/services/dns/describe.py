@@ -1,4 +1,4 @@
-"""The review's sentences for host overrides and their aliases."""
+"""The review's sentences for host overrides, their aliases and wildcards."""
 
 from collections.abc import Iterator
 
@@ -17,9 +17,16 @@ def describe_alias(change: Change) -> Iterator[Sentence]:
     return _describe(change, "parent", "is now an alias of", "is no longer an alias of")
 
 
+def describe_wildcard(change: Change) -> Iterator[Sentence]:
+    """Say what the names below a domain resolve to."""
+    if change.before == change.after:
+        yield "name", "in {}, *.{} is rewritten to fit the names below it", change.kind.service, change.key
+    yield from _describe(change, "ip", "now resolves to", "no longer resolves to")
+
+
 def _describe(change: Change, field: str, gained: str, lost: str) -> Iterator[Sentence]:
     old, new = (tree.text(side, field).replace(",", ", ") for side in (change.before, change.after))
-    subject = change.kind.service, tree.text(change.after or change.before, "name")
+    subject = change.kind.service, tree.text(change.after or change.before, "name") or f"*.{change.key}"
     if not new:
         yield "name", f"in {{}}, {{}} {lost} {{}}", *subject, old
     elif not old:

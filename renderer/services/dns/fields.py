@@ -38,6 +38,12 @@ class _Addresses(Field):
 _NAME = {"host": Field(pattern="[^.]+", expected="one label, with no dots"), "domain": Field(required=True)}
 HOST_FIELDS = _Named({**_NAME, "ip": _Addresses(required=True), "descr": Description(), "aliases": Ignored()})
 ALIAS_FIELDS = _Named({**_NAME, "description": Description(), "parent": Field(required=True)})
+WILDCARD_FIELDS = Definition(
+    {
+        "domain": Field(required=True, pattern=r"[a-z0-9_-]+(\.[a-z0-9_-]+)+", expected="a domain in lower case"),
+        "ip": _Addresses(required=True),
+    }
+)
 
 
 def split_name(name: str) -> Record:

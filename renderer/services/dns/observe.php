@@ -36,6 +36,11 @@ function pfgitops_dns_questions($section, $expected) {
 		}
 	}
 	$questions = [];
+	$marks = '~^(?:# pfgitops begin |local=/pfgitops-begin\.invalid/)([^\s/]+)~m';
+	preg_match_all($marks, $expected ? '' : base64_decode($config[$section]['custom_options'] ?? ''), $wildcards);
+	foreach ($wildcards[1] as $domain) {
+		$questions["*.{$domain}"] = [1 => true, 28 => true];
+	}
 	foreach ($subjects as $subject) {
 		$questions[explode(' ', $subject)[1]][strpos($subject, ':') === false ? 1 : 28] = true;
 	}
@@ -54,20 +59,42 @@ function pfgitops_is_registered($section, $subject) {
 
 // Unbound lists only all of its data, which with pfBlockerNG can be millions of lines. So none is kept in memory.
 function pfgitops_unbound_records($questions) {
-	global $g;
-	$control = ['/usr/local/sbin/unbound-control', '-c', "{$g['unbound_chroot_path']}/unbound.conf", 'list_local_data'];
-	foreach (pfgitops_output($control) as $line) {
-		if (preg_match('/^(\S+)\s+\d+\s+IN\s+(?:A|AAAA)\s+(\S+)/', $line, $record) && isset($questions[pfgitops_dns_name($record[1])])) {
-			yield [pfgitops_dns_name($record[1]), $record[2]];
+	$redirected = preg_grep('/^\*/', array_keys($questions)) ? pfgitops_unbound_redirected($questions) : [];
+	foreach (pfgitops_unbound_control('list_local_data') as $line) {
+		if (!preg_match('/^(\S+)\s+\d+\s+IN\s+(?:A|AAAA)\s+(\S+)/', $line, $record)) {
+			continue;
+		}
+		$name = pfgitops_dns_name($record[1]);
+		if (isset($questions[$name])) {
+			yield [$name, $record[2]];
+		}
+		if (isset($redirected[$name])) {
+			yield ["*.{$name}", $record[2]];
 		}
 	}
+}
+
+// The domains of the wildcards asked about that are redirect zones, and so answer for the names below them.
+function pfgitops_unbound_redirected($questions) {
+	$domains = [];
+	foreach (pfgitops_unbound_control('list_local_zones') as $line) {
+		if (preg_match('/^(\S+)\.\s+redirect$/', $line, $zone) && isset($questions["*.{$zone[1]}"])) {
+			$domains[$zone[1]] = true;
+		}
+	}
+	return $domains;
+}
+
+function pfgitops_unbound_control($command) {
+	global $g;
+	return pfgitops_output(['/usr/local/sbin/unbound-control', '-c', "{$g['unbound_chroot_path']}/unbound.conf", $command]);
 }
 
 // Whether a file other than that of the host overrides has this record: the custom options, leases or VPN clients.
 function pfgitops_unbound_is_told($name, $address) {
 	global $g;
 	$folder = $g['unbound_chroot_path'];
-	$record = '/^[^#]*["\']' . preg_quote($name, '/') . '\.?\s.*\s' . preg_quote($address, '/') . '["\']/i';
+	$record = '/^[^#]*["\']' . preg_quote(ltrim($name, '*.'), '/') . '\.?\s.*\s' . preg_quote($address, '/') . '["\']/i';
 	foreach (array_merge(glob("{$folder}/*.conf"), glob("{$folder}/leases/*.conf")) as $path) {
 		foreach (basename($path) === 'host_entries.conf' ? [] : new SplFileObject($path) as $line) {
 			if (preg_match($record, $line)) {

@@ -8,7 +8,7 @@ from renderer.pfsense.addresses import full_name
 from renderer.pfsense.changes import Change
 from renderer.pfsense.findings import Fault
 from renderer.pfsense.kinds import Entry
-from renderer.services.dns import clashes
+from renderer.services.dns import clashes, wildcards
 from renderer.services.dns.kinds import HOST_ALIASES, HOSTS
 from renderer.shapes import Record
 
@@ -17,6 +17,7 @@ def faults(service: str, config: Record, wanted: Mapping[str, Entry]) -> Iterato
     """What else on the firewall lays claim to our names."""
     yield from _hosts_that_are_aliases(service, config, wanted)
     yield from clashes.faults(service, config, wanted)
+    yield from wildcards.faults(service, config, wanted)
 
 
 def _hosts_that_are_aliases(service: str, config: Record, wanted: Mapping[str, Entry]) -> Iterator[Fault]:

@@ -7,16 +7,23 @@ from renderer.pfsense import tree
 from renderer.pfsense.service import FirewallService, off_unless_enabled, projection
 from renderer.services.dns import clashes, facts, references
 from renderer.services.dns.kinds import HOST_ALIASES, HOSTS
+from renderer.services.dns.wildcards import ADDRESS_OPTION, WILDCARDS
+from renderer.shapes import Record
 
 
-def _resolver(name: str, restart_order: int) -> FirewallService:
+def _resolver(name: str, restart_order: int, *reads: Record) -> FirewallService:
     return FirewallService(
         name=name,
-        kinds=(HOSTS[name], HOST_ALIASES[name]),
+        kinds=(HOSTS[name], HOST_ALIASES[name], WILDCARDS[name]),
         script=files(__package__) / "service.php",
         more_scripts=(files(__package__) / "observe.php", files(__package__) / "observe_dnsmasq.php"),
         restart_order=restart_order,
-        reads=(projection(name, "enable"), projection("hasync", "synchronizednsforwarder"), *clashes.reads(name)),
+        reads=(
+            projection(name, "enable"),
+            projection("hasync", "synchronizednsforwarder"),
+            *clashes.reads(name),
+            *reads,
+        ),
         off=off_unless_enabled(name),
         synced=lambda config: bool(tree.text(config, "hasync", "synchronizednsforwarder")),
         references=partial(references.faults, name),
@@ -26,4 +33,4 @@ def _resolver(name: str, restart_order: int) -> FirewallService:
 
 
 UNBOUND = _resolver("unbound", 20)
-DNSMASQ = _resolver("dnsmasq", 21)
+DNSMASQ = _resolver("dnsmasq", 21, projection("dnsmasq", "custom_options", values=ADDRESS_OPTION))

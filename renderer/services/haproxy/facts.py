@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from renderer.pfsense import tree
 from renderer.pfsense.facts import Fact
 from renderer.services.haproxy.kinds import BACKEND, FRONTEND
+from renderer.services.haproxy.settings import SETTING
 from renderer.shapes import Record
 
 # The words of a server line that switch a setting on or off. The last one wins.
@@ -22,6 +23,8 @@ _RAW_SERVER = re.compile(r"^\s*server(-template)?\s", re.MULTILINE)
 
 def facts(config: Record) -> Iterator[Fact]:
     """The facts of the frontends, and of the backends that active ones name. The package writes no others."""
+    if limit := tree.text(config, *SETTING.path, "maxconn"):
+        yield Fact(SETTING, "maxconn", "setting maxconn", limit)
     frontends = tree.rows(config, *FRONTEND.path)
     for name in map(FRONTEND.key, frontends):
         yield Fact(FRONTEND, name, f"frontend {name}", "as saved")

@@ -14,7 +14,14 @@ function pfgitops_haproxy_observe($expected, &$remarks) {
 			$remarks[$subject] = $remark;
 		}
 	}
-	return pfgitops_haproxy_versions($facts);
+	return pfgitops_haproxy_versions($facts) + pfgitops_haproxy_settings();
+}
+
+// HAProxy always has a limit, so it is a fact only while one is saved.
+function pfgitops_haproxy_settings() {
+	global $config;
+	$is_saved = !empty($config['installedpackages']['haproxy']['maxconn']);
+	return $is_saved && preg_match('/^Maxconn: (\d+)/m', pfgitops_haproxy_ask('show info'), $limit) ? ['setting maxconn' => $limit[1]] : [];
 }
 
 // The daemon's rows for each server, by subject. $pools gets the names of each backend's servers.

@@ -6,6 +6,9 @@ function pfgitops_service_haproxy() {
 		'include' => 'haproxy/haproxy.inc',
 		'dirty' => ['haproxy.conf'],
 		'carp' => 'pfgitops_haproxy_carp',
+		'enabled' => function () {
+			return isset($GLOBALS['config']['installedpackages']['haproxy']['enable']);
+		},
 		'running' => function () {
 			return pfgitops_has_pid('haproxy');
 		},

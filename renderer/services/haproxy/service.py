@@ -14,6 +14,7 @@ from renderer.services.haproxy.facts import facts
 from renderer.services.haproxy.kinds import BACKEND, FRONTEND
 from renderer.services.haproxy.routing.changes import Rerouting, route_statements
 from renderer.services.haproxy.routing.diagram import draw_routes
+from renderer.services.haproxy.settings import SETTING, guard_switching_off
 
 
 def _overview(changes: list[Change], lookup: EntryLookup) -> Overview:
@@ -36,7 +37,7 @@ def _altered_servers(change: Change) -> Iterator[str]:
 
 HAPROXY = FirewallService(
     name="haproxy",
-    kinds=(BACKEND, FRONTEND),
+    kinds=(BACKEND, FRONTEND, SETTING),
     script=files(__package__) / "service.php",
     more_scripts=(files(__package__) / "observe.php", files(__package__) / "stamp.php"),
     restart_order=25,  # after the resolvers, since the package looks up its servers' names as it writes haproxy.cfg
@@ -47,7 +48,7 @@ HAPROXY = FirewallService(
     checked_when_off=True,  # an invalid configuration would stay hidden until it is switched on
     synced=lambda config: tree.get(config, "installedpackages", "haproxy", "enablesync") is not None,
     references=references.faults,
-    guards=risks.guard_last_server,
+    guards=lambda change: (*risks.guard_last_server(change), *guard_switching_off(change)),
     restart_details=_altered_servers,
     facts=facts,
     overview=_overview,

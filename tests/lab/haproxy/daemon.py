@@ -37,7 +37,7 @@ class HAProxy(Service):
         """Run `haproxy -c` on a file in the test folder."""
         folder = self.machine.etc / "haproxy_test"
         broken = "defaults\n\tinjected-failure\n" * fail
-        self._write(generate(config, folder, self.lookup) + broken, folder)
+        self._write(generate(config, folder, self.lookup) + broken, folder, config)
         return run_check(require("haproxy"), "-c", "-V", "-f", folder / "loopback.cfg")
 
     def restart(self, config: Tree, fail: bool) -> tuple[int, list[str]]:
@@ -46,7 +46,7 @@ class HAProxy(Service):
             self._state.write_text(as_configured(self._server_state(), self.machine.addresses))
         folder = self.machine.etc / "haproxy"
         self.text = generate(config, folder, self.lookup)
-        self._written = self._write(self.text, folder)
+        self._written = self._write(self.text, folder, config)
         if not self._wanted(config):
             self.stop()
             return 0, []
@@ -96,9 +96,10 @@ class HAProxy(Service):
         master = not present(settings, "carpdev") or self.machine.is_master(config, "subnet", text(settings, "carpdev"))
         return present(settings, "enable") and master
 
-    def _write(self, content: str, folder: Path) -> set[tuple[str, int]]:
+    def _write(self, content: str, folder: Path, config: Tree) -> set[tuple[str, int]]:
         confined = Confinement(content, self.machine.addresses, self.machine.tmp)
-        own = ["global", "nbthread 1", "maxconn 200", f"stats socket {self._socket} level admin"]
+        limit = text(config, "installedpackages/haproxy/maxconn") or 200
+        own = ["global", "nbthread 1", f"maxconn {limit}", f"stats socket {self._socket} level admin"]
         (folder / "haproxy.cfg").write_text(content)
         (folder / "loopback.cfg").write_text(
             confined.text + "\n\t".join([*own, f"server-state-file {self._confined_state}\n"])

@@ -3,6 +3,7 @@
 from functools import cache, reduce
 from typing import Any
 
+from renderer.pfsense.kinds import Kind
 from renderer.pfsense.service import projection
 from renderer.pusher.history import HISTORY_PATH
 from renderer.pusher.ledger import LEDGER_PATH
@@ -20,15 +21,24 @@ _READS = (
 @cache
 def whole_projection() -> Record:
     """A tree of the keys to return. True takes a whole subtree, False only whether it is set, and `*` every key."""
-    paths = (LEDGER_PATH, HISTORY_PATH, *(kind.path for kind in KINDS.values() if kind.parent is None))
-    lists = (projection("/".join(path[:-1]), path[-1]) for path in paths)
+    lists = [projection("/".join(path[:-1]), path[-1]) for path in (LEDGER_PATH, HISTORY_PATH)]
+    lists += [_entries(kind) for kind in KINDS.values() if kind.parent is None]
     merged: Record = reduce(
         _merge, [*_READS, *lists, *(part for service in SERVICES.values() for part in service.reads)]
     )
     return merged
 
 
+def _entries(kind: Kind) -> Record:
+    wanted = kind.storage.reads(kind.path)
+    for key in reversed(kind.path[:-1]):
+        wanted = {key: wanted}
+    return wanted
+
+
 def _merge(first: Any, second: Any) -> Any:
+    if isinstance(first, str) and isinstance(second, str):
+        return first if first == second else f"{first}|{second}"
     if isinstance(first, bool) or isinstance(second, bool):
         return first is True or second is True or first or second
     merged = first | {key: _merge(first[key], value) if key in first else value for key, value in second.items()}

@@ -3,6 +3,7 @@
 //   running        a function that tells whether the daemon runs
 //   restart        a function that restarts it, and throws if that fails; it gets the plan's details.
 //                  On a CARP backup it must write the daemon's files and start nothing
+//   enabled        optionally, a function that tells whether $config has it switched on; if not, a restart must stop it
 //   check          optionally, a function that throws if the daemon would refuse $config
 //   observe        optionally, a function ($expected, &$remarks) that gives the running daemon's facts (see verify.php),
 //                  or null if it cannot tell. It changes nothing, cannot count on `include`, and throws a
@@ -46,15 +47,16 @@ function pfgitops_include($pfgitops_file) {
 // Restarts a service from $config, and throws unless it then shows the expected facts.
 function pfgitops_restart($service, $details, $expected = []) {
 	pfgitops_call($service, 'restart', $details);
+	$is_off = isset($service['enabled']) && !$service['enabled']();
 	try {
-		$is_serving = pfgitops_verify($service, $expected);
+		$is_serving = $is_off ? pfgitops_verify_stopped($service) : pfgitops_verify($service, $expected);
 	} finally {
 		pfgitops_call($service, 'settle');
 	}
 	foreach ($service['dirty'] ?? [] as $flag) {
 		clear_subsystem_dirty($flag);
 	}
-	return $is_serving ? 'restarted' : 'standby';
+	return $is_off ? 'stopped' : ($is_serving ? 'restarted' : 'standby');
 }
 
 function pfgitops_is_pending($service) {

@@ -92,10 +92,11 @@ function pfgitops_commit($request, &$run) {
 	}
 }
 
-// An edit sets a value, removes it (null), or splices a list. An empty section is '', so it is made an array first.
+// An edit sets a value, removes it (null), splices a list, or changes blocks in a text.
+// An empty section is '', so it is made an array first.
 function pfgitops_edited($node, $path, $edit) {
 	if (!$path && !isset($edit['at'])) {
-		return $edit['value'];
+		return isset($edit['blocks']) ? pfgitops_edited_blocks($node, $edit['blocks']) : $edit['value'];
 	}
 	$node = is_array($node) ? $node : [];
 	if (!$path) {

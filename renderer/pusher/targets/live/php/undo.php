@@ -1,6 +1,7 @@
 <?php
-// Carrying out the undo that the pusher computed. It is a tree, like the config, of three sorts of node:
-//   a value    'was' and 'now'
+// Carrying out the undo that the pusher computed. It is a tree, like the config, of four sorts of node:
+//   a value    'was' and 'now'; and a 'label' if it is an entry
+//   a text     the 'blocks' in it that changed (see blocks.php), and whether it 'was_absent'
 //   a section  'fields'; if the transaction made it, also 'was', and what it holds once 'emptied' of all rows
 //   a list     'rows', with a step for each row to put back; the fields that are a row's 'identity', that hold 'nested'
 //              entries, and that are 'ignored'; and a 'label', unless it is one of pfgitops's own, such as the ledger
@@ -14,7 +15,13 @@ function pfgitops_undone($node, $undo, &$kept) {
 	if (isset($undo['rows'])) {
 		return pfgitops_undone_list(is_array($node) ? $node : [], $undo, $kept) ?: null;
 	}
+	if (isset($undo['blocks'])) {
+		return pfgitops_undone_blocks($node, $undo, $kept);
+	}
 	if (!isset($undo['fields'])) {
+		if (isset($undo['label']) && !in_array($node, [$undo['now'], $undo['was']], true)) {
+			$kept[] = $undo['label'];
+		}
 		return $node === $undo['now'] ? $undo['was'] : $node;
 	}
 	$section = is_array($node) ? $node : [];

@@ -55,6 +55,14 @@ function pfgitops_verify($service, $expected) {
 	return false;
 }
 
+function pfgitops_verify_stopped($service) {
+	for ($deadline = microtime(true) + ($service['start_timeout'] ?? 3); $service['running'](); usleep(100000)) {
+		if (microtime(true) > $deadline) {
+			throw new RuntimeException('it still runs, though it is switched off');
+		}
+	}
+}
+
 function pfgitops_expect_served($service, $expected) {
 	if (!$service['running']()) {
 		throw new RuntimeException('it is not running after its restart');
