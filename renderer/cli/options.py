@@ -12,7 +12,7 @@ from renderer.pusher.planning.options import PlanOptions
 
 F = TypeVar("F", bound=Callable[..., Any])
 PATH = click.Path(path_type=Path, allow_dash=True, readable=False)
-SERVICE_NAMES = ("haproxy", "unbound", "dnsmasq", "frr", "openbgpd", "filter")
+SERVICE_NAMES = ("haproxy", "unbound", "dnsmasq", "frr", "openbgpd", "filter", "vip")
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,8 @@ _LINE_BREAKS = re.compile("[\x00-\x08\x0a-\x1f\x7f\x85\u2028\u2029\ud800-\udfff\
 # pfSense's reader drops a tab that touches an entity or comes before a character that is not ASCII.
 _LOST_TAB = re.compile(r"""\t[&<>"'\x80-\U0010ffff]|[&<>"']\t""")
 _MANAGED = re.compile(r" ?\(managed by pfgitops: [^()]*\)$")
+# What a read gives in place of a field that stays on the firewall. No secret can be this, since it has a space.
+WITHHELD = "(not read)"
 
 
 @dataclass(frozen=True, slots=True)

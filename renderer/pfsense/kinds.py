@@ -40,6 +40,11 @@ class Kind:
     """Reports what is wrong with a record whose fields are each valid."""
     ordered: bool = False
     """Whether the order of the list matters. If so, a new entry takes its place by key, rather than going last."""
+    withheld: tuple[str, ...] = ()
+    """The secret fields that a read leaves on the firewall, unless the entry has an owner's mark.
+
+    No undo could restore such a value, so the service's PHP `check` must refuse to change it.
+    """
 
     describe: "Callable[[Change], Iterable[Sentence]]"
     """The review's sentences for an entry that is added, changed or removed."""

@@ -155,10 +155,20 @@ class Firewall:
         entry |= {field: base64.b64encode(pem.bytes()).decode() for field, pem in pems.items()}
         self.gui_save(f"$config['cert'][] = {php_value(entry)}")
 
+    @property
+    def addresses(self) -> list[str]:
+        """The virtual IPs that are up, as in `lan 192.0.2.253/24`."""
+        return sorted(f"{name} {address}/{bits}" for (name, address), bits in self._services["vip"].addresses.items())
+
+    @property
+    def steps(self) -> list[str]:
+        """In their order, the services that were restarted and the addresses that went `up` or `down`."""
+        return self._system.steps
+
     def boot(self) -> None:
         """Start the enabled services afresh from the saved configuration."""
         config = self.config()
-        names = ["filter", "unbound", "dnsmasq", *self.packages]
+        names = ["vip", "filter", "unbound", "dnsmasq", *self.packages]
         if "openbgpd" in names and not rows(config, "installedpackages/openbgpdneighbors/config"):
             names.remove("openbgpd")
         if "haproxy" in names and not present(config, "installedpackages/haproxy"):

@@ -12,6 +12,7 @@ from tests.lab import interpreter
 from tests.lab.bgp import Frr, OpenBgpd
 from tests.lab.faults import Faults
 from tests.lab.haproxy.daemon import HAProxy
+from tests.lab.interfaces import Interfaces
 from tests.lab.machine import Machine
 from tests.lab.packet_filter import PacketFilter
 from tests.lab.resolvers import Dnsmasq, Unbound, host_entries
@@ -32,11 +33,13 @@ class System:
             "frr": Frr(machine),
             "openbgpd": OpenBgpd(machine),
             "filter": PacketFilter(machine, flavour),
+            "vip": Interfaces(machine),
         }
         self.services["haproxy"].lookup = self._lookup
         self.faults = Faults()
         self.writes = 0
         self.restarts: collections.Counter[str] = collections.Counter()
+        self.steps: list[str] = []
         self.log: list[str] = []
         self.queued: set[Script] = set()
         self.scripts: set[interpreter.Interpreter] = set()
@@ -167,6 +170,7 @@ class Script:
         """Count a restart."""
         if self._remote:
             self._system.restarts[service] += 1
+            self._system.steps.append(service)
 
     def on_check(self, service: str, *arguments: object) -> object:
         """Run a service's own check."""
@@ -227,6 +231,20 @@ class Script:
     def on_has_pid(self, pid: int) -> bool:
         """Tell whether one of this firewall's daemons has that process id."""
         return any(s.running and s.process and s.process.pid == pid for s in self._system.services.values())
+
+    def on_addresses(self, device: str) -> object:
+        """Return a device's virtual IPs."""
+        return self._system.services["vip"].listed(device)
+
+    def on_ifconfig(self, device: str, address: str, bits: str | None) -> None:
+        """Add or remove a virtual IP."""
+        self._system.steps.append(f"{'up' if bits else 'down'} {address}")
+        self._system.services["vip"].configure(device, address, bits)
+
+    def on_enable_carp(self) -> None:
+        """Switch CARP on."""
+        if self._system.machine.carp == "DISABLED":
+            self._system.machine.carp = "MASTER"
 
     def on_carp(self) -> str:
         """Return the state of every CARP address."""

@@ -10,6 +10,7 @@ from renderer.plugins.model.proxied import ProxiedObject
 from renderer.plugins.policy.permit import Permit, is_trusted_namespace
 from renderer.services.haproxy.fields import is_primary
 from renderer.services.haproxy.kinds import BACKEND, FRONTEND
+from renderer.services.vip.kinds import VIRTUAL_IP
 
 
 def mark_tenants(context: RenderContext) -> None:
@@ -40,6 +41,8 @@ def enforce_policy(context: RenderContext) -> None:
             permit.check_listeners(claim.entry.record)
         if isinstance(claim.origin, ConfigMap) and claim.entry.kind in (FRONTEND, BACKEND):
             _check_declared(claim, permit)
+        if claim.entry.kind is VIRTUAL_IP:
+            _check_virtual_ip(claim, permit)
 
 
 def _reserved(context: RenderContext) -> dict[str, str]:
@@ -82,3 +85,9 @@ def _check_declared(claim: EntryClaim, permit: Permit) -> None:
         permit.require_switch(
             "frontendDefinitionTemplate", "a secondary frontend, whose actions reach its whole parent"
         )
+
+
+def _check_virtual_ip(claim: EntryClaim, permit: Permit) -> None:
+    permit.require_listed("listen", claim.entry.key)
+    if password := claim.entry.record.get("password"):
+        permit.require_listed("secrets", password.name)

@@ -15,6 +15,7 @@ from renderer.plugins.resources.firewall_alias import FIREWALL_ALIAS_RESOURCE
 from renderer.plugins.resources.frontend import FRONTEND_RESOURCE
 from renderer.plugins.resources.haproxy_settings import HAPROXY_SETTINGS_RESOURCE
 from renderer.plugins.resources.load_balancer import LOAD_BALANCER_RESOURCE
+from renderer.plugins.resources.virtual_ip import VIRTUAL_IP_RESOURCE
 from renderer.shapes import Record, Struct, Tagged
 
 RESOURCE_TYPES = {
@@ -24,6 +25,7 @@ RESOURCE_TYPES = {
     "haproxy-settings": HAPROXY_SETTINGS_RESOURCE,
     "dns-host": DNS_HOST_RESOURCE,
     "firewall-alias": FIREWALL_ALIAS_RESOURCE,
+    "virtual-ip": VIRTUAL_IP_RESOURCE,
 }
 # Other keys are let be, so that they can hold anchors.
 DATA = Struct(

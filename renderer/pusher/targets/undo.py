@@ -11,7 +11,7 @@ from functools import cache
 from typing import Any
 
 from renderer.pfsense import tree
-from renderer.pfsense.fields import Ignored
+from renderer.pfsense.fields import WITHHELD, Ignored
 from renderer.pfsense.kinds import Kind
 from renderer.pusher.ledger import read_ledger
 from renderer.pusher.targets.shared import changed_blocks, shared_places
@@ -156,6 +156,8 @@ class _List:
         identity = self._identify(new or old or {})
         step: Record = {"id": identity, "count": counts[identity]} | ({"place": place} if place else {})
         if old and new:
+            # The firewall refuses to change a withheld value, so the new one is also the old.
+            old = old | {name: new[name] for name in new if old.get(name) == WITHHELD}
             inner = [{name: row[name] for name in row if name in self.type.nested} for row in (old, new)]
             if inner[0] != inner[1]:
                 parts = {n: _between(old.get(n), new.get(n), (*self.path, n), self.held) for n in inner[0] | inner[1]}

@@ -3,6 +3,7 @@
 from functools import cache, reduce
 from typing import Any
 
+from renderer.pfsense.fields import WITHHELD
 from renderer.pfsense.kinds import Kind
 from renderer.pfsense.service import projection
 from renderer.pusher.history import HISTORY_PATH
@@ -34,6 +35,11 @@ def _entries(kind: Kind) -> Record:
     for key in reversed(kind.path[:-1]):
         wanted = {key: wanted}
     return wanted
+
+
+def withheld_fields() -> list[Record]:
+    """The fields of hand-made entries that a read replaces with a fixed text."""
+    return [{"path": kind.path, "field": name, "text": WITHHELD} for kind in KINDS.values() for name in kind.withheld]
 
 
 def _merge(first: Any, second: Any) -> Any:

@@ -6,7 +6,7 @@ from functools import cache
 from importlib.resources import files
 
 from renderer.pfsense.dialect import LIST_TAGS
-from renderer.pusher.targets.live.projection import whole_projection
+from renderer.pusher.targets.live.projection import whole_projection, withheld_fields
 from renderer.services.registry import SERVICES
 from renderer.shapes import Record
 
@@ -23,7 +23,12 @@ _SCRIPTS = {
 
 def php_call(call: str, request: Record) -> str:
     """The code that runs `pfgitops_<call>` on a request."""
-    common = {"projection": whole_projection(), "services": list(SERVICES), "list_tags": sorted(LIST_TAGS)}
+    common = {
+        "projection": whole_projection(),
+        "services": list(SERVICES),
+        "list_tags": sorted(LIST_TAGS),
+        "withheld": withheld_fields(),
+    }
     data = base64.b64encode(json.dumps(request | common, separators=(",", ":")).encode())
     return f"{_functions(call)}\n$toreturn = pfgitops_answer('pfgitops_{call}', '{data.decode()}');"
 

@@ -55,13 +55,16 @@ function pfgitops_restart_again($request, $run, $kept) {
 	$services = pfgitops_services($request);
 	$failures = [];
 	pfgitops_write_note('owed', array_intersect_key($request['restarts'], $run['services']) + $run['owed_before']);
-	foreach (array_keys($run['services']) as $name) {
-		try {
-			$facts = $kept ? [] : pfgitops_previous_facts($request, $name); // someone's edit is not to be mended away
-			pfgitops_restart($services[$name], $request['restarts'][$name], $facts);
-		} catch (Throwable $error) {
-			if ($run['was_running'][$name] ?? true) {
-				$failures[$name] = "{$name}: {$error->getMessage()}";
+	$restarted = array_keys($run['services']);
+	foreach (['pfgitops_restart' => $restarted, 'pfgitops_finish' => pfgitops_finishing($services, $restarted)] as $step => $names) {
+		foreach ($names as $name) {
+			try {
+				$facts = $kept ? [] : pfgitops_previous_facts($request, $name); // someone's edit is not to be mended away
+				$step($services[$name], $request['restarts'][$name], $facts);
+			} catch (Throwable $error) {
+				if ($run['was_running'][$name] ?? true) {
+					$failures += [$name => "{$name}: {$error->getMessage()}"];
+				}
 			}
 		}
 	}

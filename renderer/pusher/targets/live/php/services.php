@@ -11,6 +11,8 @@
 //                  is what is worth knowing but is no difference, such as "fails its health check"
 //   mend           optionally, a function that gets the expected facts that differ, and corrects the running daemon
 //   settle         optionally, a function that runs after every restart, whether or not its facts then agreed
+//   finish         optionally, a function ($details, $expected) that runs once all services have restarted, to remove
+//                  what they may have used until then. Facts that must be absent are verified only after it
 //   include        optionally, the file of pfSense or of a package that those need
 //   dirty          optionally, the flags that mean saved, unapplied edits
 //   carp           optionally, a function that gives the CARP address that the service follows, or null
@@ -48,6 +50,7 @@ function pfgitops_include($pfgitops_file) {
 function pfgitops_restart($service, $details, $expected = []) {
 	pfgitops_call($service, 'restart', $details);
 	$is_off = isset($service['enabled']) && !$service['enabled']();
+	$expected = isset($service['finish']) ? array_filter($expected, 'is_string') : $expected;
 	try {
 		$is_serving = $is_off ? pfgitops_verify_stopped($service) : pfgitops_verify($service, $expected);
 	} finally {
@@ -57,6 +60,19 @@ function pfgitops_restart($service, $details, $expected = []) {
 		clear_subsystem_dirty($flag);
 	}
 	return $is_off ? 'stopped' : ($is_serving ? 'restarted' : 'standby');
+}
+
+// The second half of a restart, for a service that has one.
+function pfgitops_finish($service, $details, $expected) {
+	$service['finish']($details, $expected);
+	pfgitops_verify($service, $expected);
+}
+
+// Those of the named services whose restart has a second half.
+function pfgitops_finishing($services, $names) {
+	return array_filter($names, function ($name) use ($services) {
+		return isset($services[$name]['finish']);
+	});
 }
 
 function pfgitops_is_pending($service) {

@@ -87,9 +87,20 @@ function pfgitops_commit($request, &$run) {
 		$run['service'] = $name;
 		$run['services'][$name] = 'failed';
 		$run['services'][$name] = pfgitops_restart($services[$name], $details, pfgitops_facts($request, $name));
-		pfgitops_note_verified($name, pfgitops_facts($request, $name));
-		pfgitops_write_note('owed', array_diff_key(pfgitops_read_note('owed'), [$name => true]));
+		if (!isset($services[$name]['finish'])) {
+			pfgitops_note_restarted($request, $name);
+		}
 	}
+	foreach (pfgitops_finishing($services, array_keys($request['restarts'])) as $name) {
+		$run['service'] = $name;
+		pfgitops_finish($services[$name], $request['restarts'][$name], pfgitops_facts($request, $name));
+		pfgitops_note_restarted($request, $name);
+	}
+}
+
+function pfgitops_note_restarted($request, $name) {
+	pfgitops_note_verified($name, pfgitops_facts($request, $name));
+	pfgitops_write_note('owed', array_diff_key(pfgitops_read_note('owed'), [$name => true]));
 }
 
 // An edit sets a value, removes it (null), splices a list, or changes blocks in a text.
