@@ -59,7 +59,8 @@ def is_publishable(name: str, where: Where, *, wildcards: bool) -> bool:
     """Whether pfSense can hold this tidy name; if not, that is a warning."""
     domain = name.removeprefix("*.")
     if name.startswith("*") and not wildcards:
-        where.warn(f"{quoted(name)} is skipped: a host override cannot be a wildcard. List the names instead.")
+        fix = "List the names instead, or set `wildcards: true` on a plugin that has that option."
+        where.warn(f"{quoted(name)} is skipped: a host override cannot be a wildcard. {fix}")
     elif not is_host_name(domain):
         where.warn(f"{quoted(name)} is skipped: it is not a valid name. Use up to 63 letters, digits and '-' a label.")
     elif "." not in domain:
