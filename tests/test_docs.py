@@ -11,6 +11,8 @@ from renderer import yaml_reader
 from tests.lab import require
 from tests.migration.recordings import recorded_firewall, recorded_inputs
 from tests.objects import backend, declared, frontend, ingress, node, service
+from tests.pusher.samples import WAN
+from tests.services.certs.samples import SHOP, encoded, issue, shop
 from tests.support import EMPTY_FIREWALL, FIXTURES, ROOT
 
 PAGES = {path.stem: path for path in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))}
@@ -116,10 +118,21 @@ def test_upgrading_finds_nothing_to_change(follow, firewall, repo):
     assert firewall.writes == 1
 
 
+def test_a_secret_gets_from_the_cluster_to_a_handshake(follow, firewall, cluster, repo, tmp_path):
+    """The page's commands fetch it and apply it."""
+    data = {name: encoded(content) for name, content in issue("shop.example.com").items()}
+    metadata = {"name": "shop-tls", "namespace": "apps"}
+    cluster.apply({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "data": data})
+    repo.publish(shop(SHOP))
+    follow("secrets", firewall.env | {"KUBECONFIG": str(cluster.kubeconfig), "TMPDIR": str(tmp_path)})
+
+    assert firewall.get(WAN, 443, sni="").common_name == "shop.example.com"
+
+
 def test_no_other_page_has_commands():
     """Every page with commands is followed by some test."""
     run_here = {"getting-started", "pipeline", "migrating", "importing", "upgrading"}
-    run_here |= {"review", "explain", "several-firewalls"}
+    run_here |= {"review", "explain", "several-firewalls", "secrets"}
     run_elsewhere = {"README", "performance", "watching"}  # by the tests of packaging, the benchmark and the watch
     assert {page for page in PAGES if blocks(page, "sh")} == run_here | run_elsewhere
 

@@ -4,7 +4,21 @@ import gc
 
 import click
 
-from renderer.cli import apply, diff, explain, import_, init, migrate, plan, release, render, schema, snapshot, status
+from renderer.cli import (
+    apply,
+    diff,
+    explain,
+    import_,
+    init,
+    migrate,
+    plan,
+    release,
+    render,
+    schema,
+    secrets,
+    snapshot,
+    status,
+)
 
 _EXAMPLES = """\b
 Examples:
@@ -29,6 +43,7 @@ class _OrderedGroup(click.Group):
     cls=_OrderedGroup,
     commands=[
         *(init.init, render.render, snapshot.snapshot, diff.diff, explain.explain),
+        secrets.secrets,
         *(plan.plan, apply.apply, status.status, release.release, import_.import_, migrate.migrate, schema.schema),
     ],
     epilog=_EXAMPLES,

@@ -12,7 +12,7 @@ from renderer.pusher.planning.options import PlanOptions
 
 F = TypeVar("F", bound=Callable[..., Any])
 PATH = click.Path(path_type=Path, allow_dash=True, readable=False)
-SERVICE_NAMES = ("haproxy", "unbound", "dnsmasq", "frr", "openbgpd", "filter", "vip")
+SERVICE_NAMES = ("certs", "haproxy", "unbound", "dnsmasq", "frr", "openbgpd", "filter", "vip")
 
 
 @dataclass(frozen=True)
@@ -78,6 +78,12 @@ plan_options = _together(
     click.option("--only", type=click.Choice(SERVICE_NAMES), multiple=True, help="Leave the other services alone."),
     click.option(
         "--skip", metavar="ENTRY", multiple=True, help="Leave this entry alone, such as haproxy/backends/web."
+    ),
+    click.option(
+        "--secrets-dir",
+        type=click.Path(path_type=Path, exists=True, file_okay=False),
+        metavar="DIR",
+        help="Fill certificates from the Secrets that `pfgitops secrets` wrote here.",
     ),
     click.option("--adopt", is_flag=True, help="Take charge of hand-made entries that have a wanted name."),
     click.option("--take-over", metavar="OWNER", multiple=True, help="Take all of this other owner's entries."),

@@ -16,7 +16,7 @@ from renderer.cli.options import TargetOptions
 from renderer.errors import GuardError, PfgitopsError, Problem, Problems, Where, counted, escape_for_log, fatal
 from renderer.fragments.folder import read_folder
 from renderer.fragments.git import Commit, find_commit
-from renderer.fragments.reader import read_fragments
+from renderer.fragments.reader import Fragments, read_fragments
 from renderer.project.location import fragments_folder
 from renderer.project.staleness import warn_if_stale
 from renderer.project.tenants import tenant_test
@@ -62,6 +62,12 @@ def load_plan_request(
         first.read_ahead()
     warn_if_stale(folder, commit, revision, problems)
     return PlanRequest(read_fragments(files, name), commit, options, os.environ)
+
+
+def load_fragments(folder: Path | None, revision: str | None, problems: Problems) -> Fragments:
+    """The same fragments, for a command that makes no plan."""
+    files, name, _ = _files(fragments_folder(folder), revision, problems)
+    return read_fragments(files, name)
 
 
 def _files(folder: Path, revision: str | None, problems: Problems) -> tuple[dict[str, bytes], str, Commit | None]:

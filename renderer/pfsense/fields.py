@@ -232,6 +232,25 @@ class Ignored(Field):
         return None
 
 
+@dataclass(frozen=True)
+class Supplied(Field):
+    """Something that the pusher or pfSense fills in, and that input must not hold."""
+
+    def read(self, _value: Any, where: Where, /) -> Any:
+        return where.error("is filled in by an apply, and must not be committed. Remove it.")
+
+    def normalize(self, _value: Any, /) -> Any:
+        return None
+
+
+@dataclass(frozen=True)
+class PrivateKey(Supplied):
+    """A private key. A read gives only a token for it, so all that counts is that there is one."""
+
+    def normalize(self, _value: Any, /) -> Any:
+        return "(private key)"
+
+
 def decoded(text: str) -> str | None:
     """The printable text that this is the base64 of, if it is."""
     try:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from renderer.errors import Where
@@ -38,6 +39,8 @@ class Kind:
     """For a nested kind, that of the entry in which `path` starts. A record carries that entry's name as `parent`."""
     check: Callable[[Record, Where], None] = lambda _record, _where: None
     """Reports what is wrong with a record whose fields are each valid."""
+    supply: Callable[[Record, Record, Record, Path | None, Where], Record] | None = None
+    """Makes the row of a record that names a Secret, given the stored row, the config and any `--secrets-dir`."""
     ordered: bool = False
     """Whether the order of the list matters. If so, a new entry takes its place by key, rather than going last."""
     withheld: tuple[str, ...] = ()

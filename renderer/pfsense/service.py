@@ -26,6 +26,12 @@ class FirewallService:
     """Further PHP that its script calls."""
     restart_order: int
     """Services restart from the lowest number up."""
+    has_daemon: bool = True
+    """Without one it never restarts, and `status` shows only its `status_lines`."""
+    also_restarts: Callable[[Change, Record], Iterable[str]] = lambda _change, _config: ()
+    """The other services that must restart for one of its changes, given the config after it."""
+    status_lines: Callable[[Record, set[tuple[str, str]]], Iterable[str]] = lambda _config, _held: ()
+    """What `status` says of a config, given the entries of all owners."""
     reads: tuple[Record, ...] = ()
     """The parts of config.xml that its hooks read, besides its entries. Make each with `projection`."""
 

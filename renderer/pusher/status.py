@@ -23,7 +23,9 @@ def status_rows(state: FirewallState) -> Iterator[tuple[str, str]]:
     ledger = read_ledger(config)
     held = {entry for owned in ledger.values() for entry in owned.entries}
     for service in SERVICES.values():
-        yield service.name, _service(service, state)
+        if service.has_daemon:
+            yield service.name, _service(service, state)
+        yield from ((service.name, line) for line in service.status_lines(config, held))
         yield from (("", line) for line in _comparison(service, state, held))
     if state.unconfirmed:
         yield "Pending", str(state.unconfirmed)

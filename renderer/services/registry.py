@@ -6,14 +6,15 @@ from renderer.errors import closest
 from renderer.pfsense.fields import Secret
 from renderer.pfsense.records import Definition
 from renderer.services.bgp.service import FRR, OPENBGPD
+from renderer.services.certs.service import CERTS
 from renderer.services.dns.service import DNSMASQ, UNBOUND
 from renderer.services.filter.service import FILTER
 from renderer.services.haproxy.service import HAPROXY
 from renderer.services.vip.service import VIP
 from renderer.shapes import Record
 
-# One tuple for each folder, in the order in which a plan lists its entries.
-_FOLDERS = ((HAPROXY,), (UNBOUND, DNSMASQ), (FRR, OPENBGPD), (FILTER,), (VIP,))
+# One tuple for each folder, in the order in which a plan lists its entries. Others refer to certificates.
+_FOLDERS = ((CERTS,), (HAPROXY,), (UNBOUND, DNSMASQ), (FRR, OPENBGPD), (FILTER,), (VIP,))
 SERVICES = {service.name: service for folder in _FOLDERS for service in folder}
 # A folder's nested kinds come after its other ones.
 KINDS = {

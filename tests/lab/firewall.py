@@ -225,7 +225,7 @@ class Firewall:
         return self._system.faults.add(Fault(point, str(action), skip, times, service))
 
     def ignore_restarts(self, service: str, times: int = 1) -> None:
-        """Make the next restarts of a resolver, FRR or the filter report success and leave the daemon as it is."""
+        """Make the next restarts of a service report success and leave the daemon as it is."""
         self._services[service].ignored_restarts = times
 
     def clear_faults(self) -> None:

@@ -8,6 +8,7 @@ from renderer.plugins.model.context import EntryClaim, RenderContext
 from renderer.plugins.model.matching import ALL_HOSTS
 from renderer.plugins.model.proxied import ProxiedObject
 from renderer.plugins.policy.permit import Permit, is_trusted_namespace
+from renderer.services.certs.kinds import CERTIFICATE
 from renderer.services.haproxy.fields import is_primary
 from renderer.services.haproxy.kinds import BACKEND, FRONTEND
 from renderer.services.vip.kinds import VIRTUAL_IP
@@ -41,8 +42,8 @@ def enforce_policy(context: RenderContext) -> None:
             permit.check_listeners(claim.entry.record)
         if isinstance(claim.origin, ConfigMap) and claim.entry.kind in (FRONTEND, BACKEND):
             _check_declared(claim, permit)
-        if claim.entry.kind is VIRTUAL_IP:
-            _check_virtual_ip(claim, permit)
+        if check := {VIRTUAL_IP: _check_virtual_ip, CERTIFICATE: _check_certificate}.get(claim.entry.kind):
+            check(claim, permit)
 
 
 def _reserved(context: RenderContext) -> dict[str, str]:
@@ -73,6 +74,13 @@ def _check_proxied(proxied: ProxiedObject, permit: Permit) -> None:
         permit.check_definition(proxied.template, FRONTEND.fields)
     if proxied.certificate:
         permit.require_listed("certificates", proxied.certificate)
+
+
+def _check_certificate(claim: EntryClaim, permit: Permit) -> None:
+    permit.require_listed("certificates", claim.entry.key)
+    secret = claim.entry.record["tlssecret"]
+    if not secret.startswith(f"{claim.origin.namespace}/"):
+        permit.refuse("trusted", f"the Secret {secret}, which is in another namespace")
 
 
 def _check_declared(claim: EntryClaim, permit: Permit) -> None:

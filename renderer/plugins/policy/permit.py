@@ -20,7 +20,7 @@ _LISTS = {
     "backends": ("the backend", "Backends that may be used, or declared."),
     "listen": ("listening on", "Where frontends may listen: an address or key, or that with `:port`."),
     "secrets": ("the secret", "Names for {secret: NAME}."),
-    "certificates": ("the certificate", "Descriptions or refids of certificates."),
+    "certificates": ("the certificate", "Descriptions or refids of certificates that may be used, or declared."),
     "resources": ("the resource type", "The types that declarative ConfigMaps may hold."),
 }
 _SWITCHES = {

@@ -10,6 +10,7 @@ from renderer.pfsense.records import Items
 from renderer.plugins.model.context import Plugin, RenderContext
 from renderer.plugins.policy.permit import Permit
 from renderer.plugins.resources.backend import BACKEND_RESOURCE
+from renderer.plugins.resources.certificate import CERTIFICATE_RESOURCE
 from renderer.plugins.resources.dns_host import DNS_HOST_RESOURCE
 from renderer.plugins.resources.firewall_alias import FIREWALL_ALIAS_RESOURCE
 from renderer.plugins.resources.frontend import FRONTEND_RESOURCE
@@ -23,6 +24,7 @@ RESOURCE_TYPES = {
     "frontend": FRONTEND_RESOURCE,
     "load-balancer": LOAD_BALANCER_RESOURCE,
     "haproxy-settings": HAPROXY_SETTINGS_RESOURCE,
+    "certificate": CERTIFICATE_RESOURCE,
     "dns-host": DNS_HOST_RESOURCE,
     "firewall-alias": FIREWALL_ALIAS_RESOURCE,
     "virtual-ip": VIRTUAL_IP_RESOURCE,

@@ -1,4 +1,4 @@
-"""The plan: a pure function of the request and of what one read gave."""
+"""The plan: a function of the request, the Secrets that it names, and what one read gave."""
 
 import hashlib
 import json

@@ -101,6 +101,7 @@ class Reconciler:
                     self.changes.append(Change("own", kind, key, {}, {}, remark=self.origins[kind.folder, key]))
         for inventory in inventories.values():
             self._finish(inventory)
+        self.labels |= certificate_labels(self.config)  # the changes share it, and may name a new certificate
         return names
 
     def _check_skips(self, names: set[str]) -> None:
@@ -130,7 +131,10 @@ class Reconciler:
         claimed = self.claimed.get(ledger_key)
         where = Where(self.problems, subject=kind.entry_name(key))
         rows, before, intact = (claimed, claimed[0].normalized, True) if claimed else _our_rows(found, digest)
-        record = self.resolver.resolved(kind.fields, entry.record, where, before) if entry else {}
+        if entry and kind.supply and digest and rows and not self.options.secrets_dir:
+            self._leave_alone(kind, key, where, intact=intact)
+            return
+        record = self._resolved(entry, rows, before, where) if entry else {}
         if entry and not inventory.containers(record):
             where.error(f"its parent {record['parent']!r} is not a {kind.service} host override. Add that first.")
             return
@@ -157,6 +161,19 @@ class Reconciler:
         elif kind.description:
             for stored in rows:
                 stored.row[kind.description[0]] = record.get(kind.description[0], "")
+
+    def _resolved(self, entry: Entry, rows: list[StoredRow], before: Normalized, where: Where) -> Record:
+        """The entry as config.xml will hold it."""
+        if supply := entry.kind.supply:
+            return supply(entry.record, rows[0].row if rows else {}, self.config, self.options.secrets_dir, where)
+        return self.resolver.resolved(entry.kind.fields, entry.record, where, before)
+
+    def _leave_alone(self, kind: Kind, key: str, where: Where, *, intact: bool) -> None:
+        """Keep an entry whose Secret is not at hand. Its digest stays too, so that any drift is still guarded."""
+        if not intact:
+            where.warn("was edited on the firewall. Give --secrets-dir to compare it with its Secret.")
+        if origin := self.origins.get((kind.folder, key)):
+            self.changes.append(Change("own", kind, key, {}, {}, remark=origin))
 
     def _note_origin(self, ledger_key: tuple[str, str], rows: list[StoredRow]) -> None:
         """Record whether an entry that becomes ours is adopted. One with our mark is not: its ledger was lost."""
@@ -196,9 +213,10 @@ class Reconciler:
             return self.origins.get(ledger_key, "" if intact else "already so on the firewall")
         what = f"{'edited' if exists else 'deleted'} on the firewall"
         keep = f" with `pfgitops import {where.subject}`" if exists else ""
+        place = "its Secret" if KINDS[ledger_key[0]].supply else f"git{keep}"
         if not self.options.overwrite_drift:
             refuse(
-                f"was {what}, perhaps as an emergency fix. Make the same change in git{keep}, or use --overwrite-drift."
+                f"was {what}, perhaps as an emergency fix. Make the same change in {place}, or use --overwrite-drift."
             )
         return f"drift: {what}"
 

@@ -31,7 +31,10 @@ class ServicePlanner:
     previous_facts: dict[str, Facts] = field(default_factory=dict)
 
     def run(self, only: tuple[str, ...]) -> None:
-        for name in in_restart_order(set(SERVICES) & set(only or SERVICES)):
+        prompted = {
+            name for change in self.changes for name in SERVICES[change.kind.service].also_restarts(change, self.after)
+        }
+        for name in in_restart_order(set(SERVICES) & set(only or SERVICES) | prompted):
             service = SERVICES[name]
             altered = [change for change in self.changes if change.alters_service and change.kind.service == name]
             if not self.state.services[name].installed:
@@ -39,7 +42,7 @@ class ServicePlanner:
                     self.where.error(f"the firewall does not have the {name} package. {service.install}")
                 continue
             if not (off := service.off(self.after)):
-                self._plan_restart(service, altered)
+                self._plan_restart(service, altered, is_prompted=name in prompted)
             elif not service.off(self.state.config):
                 self._plan_stop(service)
             elif altered:
@@ -47,7 +50,9 @@ class ServicePlanner:
             if name in self.restarts or (altered and service.checked_when_off):
                 self.checks.append(name)
 
-    def _plan_restart(self, service: FirewallService, altered: list[Change]) -> None:
+    def _plan_restart(self, service: FirewallService, altered: list[Change], *, is_prompted: bool) -> None:
+        if not service.has_daemon:
+            return
         name, now = service.name, self.state.services[service.name]
         is_pending = name in self.state.pending_restarts
         if is_pending:
@@ -57,7 +62,7 @@ class ServicePlanner:
         saved = SavedFacts(service, self.state.config, self.entries) if now.running is not None else None
         differences = self._compare(service, saved, altered) if saved else []
         gone = leftovers(name, now, saved) if saved and not altered else {}
-        if not (altered or is_pending or differences or gone):
+        if not (altered or is_prompted or is_pending or differences or gone):
             return
         self.unserved += [*differences, *gone.values()]
         details = (detail for change in altered for detail in service.restart_details(change))
@@ -77,6 +82,9 @@ class ServicePlanner:
         folders = {kind.folder for kind in service.kinds}
         changing = {(change.kind.folder, change.key) for change in altered}
         staying = {entry for entry in self.entries if entry[0] in folders} - changing
+        # It may also serve another service's entries, as HAProxy does certificates.
+        borrowed = {(fact.kind.folder, fact.key) for fact in saved.held.values() if fact.kind.service != name}
+        staying |= borrowed - {(change.kind.folder, change.key) for change in self.changes}
         if not staying or service.off(self.state.config):
             return []
         if now.unobserved:

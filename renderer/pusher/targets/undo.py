@@ -11,7 +11,7 @@ from functools import cache
 from typing import Any
 
 from renderer.pfsense import tree
-from renderer.pfsense.fields import WITHHELD, Ignored
+from renderer.pfsense.fields import WITHHELD, Ignored, PrivateKey
 from renderer.pfsense.kinds import Kind
 from renderer.pusher.ledger import read_ledger
 from renderer.pusher.targets.shared import changed_blocks, shared_places
@@ -43,7 +43,7 @@ def _list_types() -> dict[_Path, _ListType]:
     for kind in KINDS.values():
         nested = frozenset(inner.path[0] for inner in KINDS.values() if inner.parent is kind)
         fields = (field for definition in kind.fields.nested() for field in definition.fields.items())
-        ignored = frozenset(name for name, shape in fields if isinstance(shape, Ignored)) - nested
+        ignored = frozenset(name for name, shape in fields if isinstance(shape, Ignored | PrivateKey)) - nested
         types[(kind.parent.path if kind.parent else ()) + kind.path] = _ListType(kind.key, nested, ignored, kind)
     return types
 

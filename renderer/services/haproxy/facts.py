@@ -7,6 +7,8 @@ from collections.abc import Iterator
 
 from renderer.pfsense import tree
 from renderer.pfsense.facts import Fact
+from renderer.services.certs.kinds import CERTIFICATE
+from renderer.services.haproxy.fields import is_primary
 from renderer.services.haproxy.kinds import BACKEND, FRONTEND
 from renderer.services.haproxy.settings import SETTING
 from renderer.shapes import Record
@@ -31,11 +33,32 @@ def facts(config: Record) -> Iterator[Fact]:
     for kind in (BACKEND, FRONTEND):  # a revert may leave the owner with backends alone
         for row in tree.rows(config, *kind.path):
             yield Fact(kind, kind.key(row), "a deleted frontend", None)
+    yield from _certificate_facts(config, frontends)
     used = {name for row in frontends if row.get("status") == "active" for name in _backend_names(row)}
     backends = {BACKEND.key(row): row for row in reversed(tree.rows(config, *BACKEND.path))}
     by_family = any(row.get("transparent_clientip") == "yes" for row in backends.values())
     for name in sorted(used & backends.keys()):
         yield from _backend_facts(name, backends[name], by_family=by_family)
+
+
+def _certificate_facts(config: Record, frontends: list[Record]) -> Iterator[Fact]:
+    """A certificate must be loaded if an active frontend presents it on a bind of its own. Any other may be."""
+    presented = {
+        refid
+        for row in frontends
+        if row.get("status") == "active" and is_primary(row) and _ends_tls(row)
+        for tag, refid in tree.leaves(row)
+        if tag in ("ssloffloadcert", "ssl_certificate")
+    }
+    rows = tree.rows(config, *CERTIFICATE.path)
+    names = {CERTIFICATE.key(row) for row in rows if row.get("refid") in presented}
+    for name in map(CERTIFICATE.key, rows):
+        yield Fact(CERTIFICATE, name, f"certificate {name}", "loaded" if name in names else "*")
+
+
+def _ends_tls(frontend: Record) -> bool:
+    binds = tree.rows(frontend, "a_extaddr", "item")
+    return frontend.get("type") == "http" and any(bind.get("extaddr_ssl") == "yes" for bind in binds)
 
 
 def _backend_names(frontend: Record) -> Iterator[str]:

@@ -14,7 +14,7 @@ function pfgitops_haproxy_observe($expected, &$remarks) {
 			$remarks[$subject] = $remark;
 		}
 	}
-	return pfgitops_haproxy_versions($facts) + pfgitops_haproxy_settings();
+	return pfgitops_haproxy_versions($facts) + pfgitops_haproxy_settings() + pfgitops_haproxy_certificates();
 }
 
 // HAProxy always has a limit, so it is a fact only while one is saved.

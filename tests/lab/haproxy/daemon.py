@@ -52,7 +52,7 @@ class HAProxy(Service):
             return 0, []
         if fail:
             return 1, ["[ALERT] : Starting frontend: cannot bind socket (Address already in use)"]
-        return self._start()
+        return (0, []) if self.ignores_restart() else self._start()
 
     def follow_carp(self, config: Tree) -> None:
         """Stop on a backup, and on a master start from the files that are there, as `haproxy_check_run(0)` does."""

@@ -9,6 +9,7 @@ from renderer.errors import PfgitopsError, UnknownStateError
 from renderer.pfsense import tree
 from renderer.pusher.model import RECOVERY_HINT, FirewallState, Transaction
 from renderer.pusher.targets.live.outcome import NOT_CONFIRMED, failure_error
+from renderer.pusher.targets.live.projection import without_keys
 from renderer.pusher.targets.live.redact import Redactor
 from renderer.pusher.targets.live.xmlrpc import CallError
 from renderer.shapes import Record
@@ -76,8 +77,8 @@ class LiveFollowUp:
 
     def _entries_in(self, state: FirewallState) -> str | None:
         configs = {"new": self.transaction.after, "previous": self.transaction.before.config}
-        found = tree.as_reloaded(state.config)
-        return next((name for name, config in configs.items() if tree.as_reloaded(config) == found), None)
+        found = tree.as_reloaded(without_keys(state.config))
+        return next((name for name, config in configs.items() if tree.as_reloaded(without_keys(config)) == found), None)
 
     @property
     def _until(self) -> float:

@@ -3,6 +3,7 @@
 from functools import cache, reduce
 from typing import Any
 
+from renderer.pfsense import tree
 from renderer.pfsense.fields import WITHHELD
 from renderer.pfsense.kinds import Kind
 from renderer.pfsense.service import projection
@@ -15,19 +16,27 @@ _READS = (
     projection("", "version"),
     projection("system", "hostname domain"),
     projection("hasync", "synchronizetoip"),
-    *(projection(store, "refid descr") for store in ("cert", "ca", "crl")),
+    *(projection(store, "refid descr") for store in ("ca", "crl")),
 )
 
 
 @cache
 def whole_projection() -> Record:
-    """A tree of the keys to return. True takes a whole subtree, False only whether it is set, and `*` every key."""
+    """A tree of the keys to return. True takes a whole subtree, False only whether it is set, and `*` every key.
+
+    `keyless` takes a whole section, but with tokens in place of its private keys; see php/keys.php.
+    """
     lists = [projection("/".join(path[:-1]), path[-1]) for path in (LEDGER_PATH, HISTORY_PATH)]
     lists += [_entries(kind) for kind in KINDS.values() if kind.parent is None]
     merged: Record = reduce(
         _merge, [*_READS, *lists, *(part for service in SERVICES.values() for part in service.reads)]
     )
-    return merged
+    return merged | {"cert": "keyless"}
+
+
+def without_keys(config: Record) -> Record:
+    """A config that can be compared with another, whether it holds private keys or a read's tokens for them."""
+    return config | {"cert": [row | {"prv": ""} for row in tree.rows(config, "cert")]}
 
 
 def _entries(kind: Kind) -> Record:

@@ -10,7 +10,7 @@ from renderer.pusher.targets.live.projection import whole_projection, withheld_f
 from renderer.services.registry import SERVICES
 from renderer.shapes import Record
 
-_COMMON = ("common.php", "services.php", "verify.php")
+_COMMON = ("common.php", "keys.php", "services.php", "verify.php")
 _UNDO = ("save.php", "blocks.php", "undo.php", "rollback.php", "confirm.php")
 _SCRIPTS = {
     "read": ("read.php",),

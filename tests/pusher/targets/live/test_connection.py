@@ -131,7 +131,7 @@ def test_a_transaction_that_is_too_large_is_not_sent(repo, firewall, monkeypatch
 
 
 def test_a_read_returns_no_keys_and_no_users(make_firewall):
-    """Only the names of certificates and files leave the firewall."""
+    """Only the public parts of certificates, and the names of files, leave the firewall."""
     stores = "".join(f"<{s}><refid>a</refid><descr>shop</descr><prv>MARKER</prv></{s}>" for s in ("cert", "ca", "crl"))
     text = config_with(top=f"{stores}<hasync><password>MARKER</password></hasync>")
     for section, secret in {
@@ -143,7 +143,8 @@ def test_a_read_returns_no_keys_and_no_users(make_firewall):
     }.items():
         text = text.replace(f"<{section}>", f"<{section}>{secret}")
     config = LiveTarget(read_login(None, make_firewall(text).env, Problems())).read().config
-    assert config["cert"] == [{"refid": "a", "descr": "shop"}]
+    assert config["ca"] == [{"refid": "a", "descr": "shop"}]
+    assert config["cert"][0]["prv"].startswith("withheld:")
     assert "MARKER" not in repr(config)
     assert config["unbound"]["custom_options"] == ""
 

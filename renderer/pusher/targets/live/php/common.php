@@ -58,6 +58,9 @@ function pfgitops_reload() {
 // False tells only whether there is text, for fields that may hold keys. A regular expression takes only its matches
 // from a base64 text.
 function pfgitops_pick($node, $wanted) {
+	if ($wanted === 'keyless') {
+		return pfgitops_keyless($node);
+	}
 	if (is_string($wanted)) {
 		preg_match_all("/{$wanted}/", is_string($node) ? base64_decode($node) : '', $found);
 		return base64_encode(implode("\n", $found[0]));
@@ -101,8 +104,8 @@ function pfgitops_digest($tree, $request) {
 }
 
 // Small notes under /var/run. They end with a reboot, which also restarts every service.
-// The note 'owed' lists the pending restarts, 'run.<id>' is a transaction's journal, and 'verified.<service>' lists
-// what that service was seen to serve.
+// The note 'owed' lists the pending restarts, 'run.<id>' is a transaction's journal, 'run.<id>.keys' holds the
+// private keys that its undo needs, and 'verified.<service>' lists what that service was seen to serve.
 function pfgitops_note_path($name) {
 	global $g;
 	return "{$g['varrun_path']}/pfgitops.{$name}";

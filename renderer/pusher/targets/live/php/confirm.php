@@ -17,7 +17,7 @@ function pfgitops_lock_armed() {
 
 function pfgitops_arm($request, $run) {
 	$script = pfgitops_armed_path('php');
-	$stored = base64_encode(pfgitops_json(array_diff_key($request, ['edits' => true, 'timer' => true])));
+	$stored = base64_encode(pfgitops_json(array_diff_key($request, ['edits' => true, 'timer' => true, 'keys' => true])));
 	pfgitops_write_private($script, "<?php\n\$pfgitops_request = '{$stored}';\n{$request['timer']}");
 	pfgitops_lock_armed();
 	$command = '/usr/local/bin/php -f ' . escapeshellarg($script);
@@ -38,6 +38,7 @@ function pfgitops_start_countdown($request, $run) {
 		'deadline' => $now + $request['confirm_within'],
 		'attempts' => 0,
 		'run' => $run,
+		'keys' => $request['keys'],
 	]));
 }
 
@@ -93,6 +94,7 @@ function pfgitops_undo_claimed($request, $record) {
 		if (($record['attempts'] ?? 0) > 3) {
 			$run = ['outcome' => 'broken', 'rollback' => 'PHP died in each of 3 attempts'] + $run;
 		} else {
+			$request['keys'] = $record['keys'] ?? pfgitops_read_note("run.{$request['id']}.keys");
 			pfgitops_roll_back($request, $run);
 			$run['outcome'] = $run['outcome'] === 'broken' ? 'broken' : 'rolled-back'; // perhaps by an earlier attempt
 		}

@@ -27,7 +27,7 @@ function pfgitops_save_undone($request, &$run, &$kept) {
 		pfgitops_reload();
 		$kept = $saving = [];
 		$digest = pfgitops_digest($config, $request);
-		$config = pfgitops_undone($config, $request['undo'], $kept);
+		$config = pfgitops_undone($config, pfgitops_undo_with_keys($request), $kept);
 		if (pfgitops_digest($config, $request) === $digest) {
 			return $attempt > 1;
 		}

@@ -31,8 +31,8 @@ function pfgitops_transact($request) {
 	return $run;
 }
 
-// Everything that can be done without touching the firewall.
-function pfgitops_prepare($request, &$run) {
+// Everything that can be done without touching the firewall. The request gains the keys behind its tokens.
+function pfgitops_prepare(&$request, &$run) {
 	global $config;
 	if ($unconfirmed = pfgitops_unconfirmed()) {
 		$run = ['stage' => 'unconfirmed', 'unconfirmed' => $unconfirmed] + $run;
@@ -53,8 +53,9 @@ function pfgitops_prepare($request, &$run) {
 		$run['was_running'][$name] = (bool) $services[$name]['running']();
 	}
 	$run['stage'] = 'rehearse';
+	$request['keys'] = pfgitops_withheld_keys($request);
 	foreach ($request['edits'] as $edit) {
-		$config = pfgitops_edited($config, $edit['path'], $edit);
+		$config = pfgitops_edited($config, $edit['path'], pfgitops_with_keys($edit, $edit['path'][0], $request));
 	}
 	$run['digest'] = pfgitops_rehearse($request);
 	$run['stage'] = 'check';
@@ -69,10 +70,11 @@ function pfgitops_prepare($request, &$run) {
 
 function pfgitops_commit($request, &$run) {
 	$run['owed_before'] = pfgitops_read_note('owed');
+	$run['stage'] = 'arm';
 	if ($request['confirm_within']) {
-		$run['stage'] = 'arm';
 		pfgitops_arm($request, ['outcome' => 'unknown'] + $run);
 	}
+	pfgitops_write_note("run.{$request['id']}.keys", $request['keys']); // the pusher may ask for an undo, armed or not
 	$run['stage'] = 'write';
 	$run['outcome'] = 'unknown';
 	pfgitops_write_note("run.{$request['id']}", $run);

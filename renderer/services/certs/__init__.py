@@ -1,0 +1,1 @@
+"""The certificate manager: certificates that follow TLS Secrets."""
