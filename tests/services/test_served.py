@@ -17,16 +17,6 @@ NEIGHBOURS = "installedpackages/frrbgpneighbors/config"
 resolvers = pytest.mark.parametrize("service", ["unbound", "dnsmasq"])
 
 
-@pytest.fixture
-def boot(repo, make_firewall):
-    def make(text=None, **options):
-        repo.target = make_firewall(text or config_with(), **options)
-        repo.target.boot()
-        return repo.target
-
-    return make
-
-
 def resolver(service, settings="", top=""):
     text = config_with(top=f"{top}<dnsmasq></dnsmasq>").replace("<unbound>\n\t\t<enable></enable>", "<unbound>")
     return text.replace(f"<{service}>", f"<{service}><enable/>{settings}")

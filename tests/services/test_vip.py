@@ -48,16 +48,6 @@ def apply(repo, *resources, flags=(), env=SECRET):
 
 
 @pytest.fixture
-def boot(repo, make_firewall):
-    def make(text=None, **options):
-        repo.target = make_firewall(text or config_with(), **options)
-        repo.target.boot()
-        return repo.target
-
-    return make
-
-
-@pytest.fixture
 def on_file(repo, tmp_path):
     def make(text=WITH_CARP):
         repo.target = ConfigFile(tmp_path / "config.xml", text)

@@ -1,6 +1,5 @@
 """What a running HAProxy shows when it serves the saved frontends and backends. observe.php gives the other side."""
 
-import base64
 import ipaddress
 import re
 from collections.abc import Iterator
@@ -72,7 +71,7 @@ def _backend_facts(name: str, backend: Record, *, by_family: bool) -> Iterator[F
     """With `by_family`, which transparent backends bring about, the package may leave out servers of either family."""
     servers = [row for row in tree.rows(backend, "ha_servers", "item") if row.get("status") != "inactive"]
     shared = _shared_options(backend)
-    is_countable = not (by_family or _RAW_SERVER.search(_decoded(backend, "advanced_backend") + "\n" + shared))
+    is_countable = not (by_family or _RAW_SERVER.search(tree.decoded(backend, "advanced_backend") + "\n" + shared))
     yield Fact(BACKEND, name, f"backend {name}", f"a pool of {len(servers)}" if is_countable else "a pool of *")
     for server in servers:
         address = tree.text(server, "address")
@@ -88,7 +87,7 @@ def _shared_options(backend: Record) -> str:
         words += ["port", tree.text(backend, "monitor_agentport")]
     if tree.text(backend, "agent_check") not in ("", "0"):
         words += ["agent-check", "agent-port", tree.text(backend, "agent_port")]
-    return " ".join([*words, _decoded(backend, "advanced")])
+    return " ".join([*words, tree.decoded(backend, "advanced")])
 
 
 def _server_text(server: Record, shared: str) -> str:
@@ -132,10 +131,3 @@ def _settings(options: str) -> Iterator[str]:
         if found.get(check) and found.get(port):
             yield f"{label} {found[port]}"
     yield from (status for status in ("backup", "disabled") if found.get(status))
-
-
-def _decoded(backend: Record, field: str) -> str:
-    try:
-        return base64.b64decode(tree.text(backend, field)).decode(errors="replace")
-    except ValueError:
-        return ""
