@@ -12,8 +12,10 @@ from renderer.pfsense import tree
 from renderer.pfsense.addresses import full_name, parse_ip
 from renderer.pfsense.changes import Change
 from renderer.pfsense.kinds import Entry
+from renderer.services.dns.clashes import nearest_zone
 from renderer.services.dns.kinds import HOST_ALIASES, HOSTS
 from renderer.services.dns.wildcards import WILDCARDS
+from renderer.services.dns.zones import ZONES
 from renderer.services.haproxy.describe import binds, servers
 from renderer.services.haproxy.kinds import BACKEND, FRONTEND
 from renderer.services.haproxy.routing.requests import parse_url
@@ -157,7 +159,11 @@ def _host(host: str, rendered: Rendered) -> Iterator[str]:
     yield host
     names = list(_dns_entries(host, rendered))
     yield from (f"  {line}{rendered.attribution(entry)}" for entry in names for line in _contents(entry, rendered))
-    if not names:
+    zones = list(_zone_entries(host, rendered))
+    for entry in zones:
+        where = f"{entry.record['domain']} goes to {entry.record['ip']}{rendered.attribution(entry)}"
+        yield f"  in {entry.kind.service}, any other query in {where}"
+    if not (names or zones):
         yield "  has no DNS entry"
     routes = [(route, entry) for route, entry in _routes(rendered) if route.host == host]
     yield from (f"  {_route(route)}{rendered.attribution(entry, host)}" for route, entry in routes)
@@ -184,6 +190,14 @@ def _dns_entries(host: str, rendered: Rendered) -> Iterator[Entry]:
         exact = [entry for entry in entries if full_name(entry.record) == host]
         covering = [entry for entry in entries if entry.kind is wildcard and host.endswith(f".{entry.key}")]
         yield from exact or sorted(covering, key=lambda entry: len(entry.key))[-1:]
+
+
+def _zone_entries(host: str, rendered: Rendered) -> Iterator[Entry]:
+    """In each resolver, the domain overrides of the nearest zone that holds a name."""
+    for kind in ZONES.values():
+        entries = [entry for entry in rendered.entries.values() if entry.kind is kind]
+        zone = nearest_zone(host, {entry.record["domain"] for entry in entries})
+        yield from (entry for entry in entries if entry.record["domain"] == zone)
 
 
 def _naming(host: str, rendered: Rendered) -> Iterator[str]:

@@ -29,6 +29,8 @@ pidfile: ""
 use-syslog: no
 outgoing-range: 16
 include: "{hosts}"
+{forwards}
+server:
 {options}
 remote-control:
 control-enable: yes
@@ -117,10 +119,18 @@ class Unbound(Resolver):
         hosts.write_text(_local_data("\n".join(lines)))
         host, port = self.endpoint
         options, socket = _local_data(decoded(settings, "custom_options")), self.machine.tmp / "unbound.socket"
-        path.write_text(
-            _UNBOUND.format(host=host, port=port, folder=folder, hosts=hosts, options=options, socket=socket)
-        )
+        places = {"host": host, "port": port, "folder": folder, "hosts": hosts, "socket": socket}
+        path.write_text(_UNBOUND.format(**places, forwards=_forward_zones(config), options=options))
         return path
+
+
+def _forward_zones(config: Tree) -> str:
+    """Unbound loads and lists these, but may query no address."""
+    servers: dict[str, str] = {}
+    for override in rows(config, "unbound/domainoverrides"):
+        zone = next(iter(override.values()))  # as pfSense takes it
+        servers[zone] = servers.get(zone, "") + f"forward-addr: {text(override, 'ip')}\n"
+    return "".join(f'forward-zone:\nname: "{zone}"\n{lines}' for zone, lines in servers.items())
 
 
 def _local_data(lines: str) -> str:
@@ -142,6 +152,7 @@ class Dnsmasq(Resolver):
         self.listeners: list[tuple[str, int]] = []  # As configured; `endpoint` stands for them all.
         self._lock = threading.RLock()
         self._generation = 0
+        self._servers: list[str] = []
 
     def restart(self, config: Tree, fail: bool) -> None:
         """Stop, then start in the background."""
@@ -162,8 +173,16 @@ class Dnsmasq(Resolver):
         command += [f"--addn-hosts={hosts}", "--bind-interfaces", f"--listen-address={host}", f"--port={port}"]
         options = decoded(config, "dnsmasq/custom_options").split()
         command += [f"--{option}" for option in options if option.startswith(("address=", "local=/pfgitops-"))]
+        overrides = rows(config, "dnsmasq/domainoverrides")
+        self._servers = [f"--server=/{text(row, 'domain')}/{text(row, 'ip')}" for row in overrides]
         generation = self._generation
         self.machine.background(lambda: self._start(command, generation), delay=0.03)
+
+    def ps(self, *arguments: str) -> tuple[int, list[str]]:
+        """Show the daemon's command line, with the domain overrides that it is not given lest it dial them."""
+        if not self.running or arguments != ("-ww", "-o", "command=", "-p", str(self.process.pid)):
+            return 1, []
+        return 0, [" ".join([*self.process.args, *self._servers])]
 
     def stop(self) -> None:
         """End the daemon, and call off a start that is still to come."""

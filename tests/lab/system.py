@@ -204,6 +204,7 @@ class Script:
         programs = {
             "/sbin/pfctl": services["filter"].pfctl,
             "/usr/local/sbin/unbound-control": services["unbound"].control,
+            "/bin/ps": services["dnsmasq"].ps,
             "/usr/local/bin/vtysh": services["frr"].vtysh,
             "/bin/pgrep": services["frr"].pgrep,
         }

@@ -180,11 +180,16 @@ def _publishable(selection: Selection, origin: KubeObject, names: list[str]) -> 
     return [name for name in allowed if is_publishable(name, where, wildcards=bool(selection.options.get("wildcards")))]
 
 
-def declare_name(resource: Record, addresses: Iterable[str], origin: KubeObject, context: RenderContext) -> None:
-    """Claim a resource's `hostname`, in its own DNS services or else in those that the DNS plugins use."""
-    name, where = tidy_name(resource["hostname"]), resource["where"].at("hostname")
+def resolvers_for(resource: Record, context: RenderContext) -> list[str]:
+    """A resource's own DNS services, or else those that the DNS plugins use."""
     used = sorted({service for options in context.plugins.values() for service in options.get("dnsBackends", ())})
-    services = resource.get("dnsBackends", used or ["unbound"])
+    return list(resource.get("dnsBackends", used or ["unbound"]))
+
+
+def declare_name(resource: Record, addresses: Iterable[str], origin: KubeObject, context: RenderContext) -> None:
+    """Claim a resource's `hostname`."""
+    name, where = tidy_name(resource["hostname"]), resource["where"].at("hostname")
+    services = resolvers_for(resource, context)
     if any(
         claim.name == name and set(claim.resolvers) & set(services) for claim in context.names if claim.origin is origin
     ):

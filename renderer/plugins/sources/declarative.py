@@ -12,6 +12,7 @@ from renderer.plugins.policy.permit import Permit
 from renderer.plugins.resources.backend import BACKEND_RESOURCE
 from renderer.plugins.resources.certificate import CERTIFICATE_RESOURCE
 from renderer.plugins.resources.dns_host import DNS_HOST_RESOURCE
+from renderer.plugins.resources.dns_zone import DNS_ZONE_RESOURCE
 from renderer.plugins.resources.firewall_alias import FIREWALL_ALIAS_RESOURCE
 from renderer.plugins.resources.frontend import FRONTEND_RESOURCE
 from renderer.plugins.resources.haproxy_settings import HAPROXY_SETTINGS_RESOURCE
@@ -26,6 +27,7 @@ RESOURCE_TYPES = {
     "haproxy-settings": HAPROXY_SETTINGS_RESOURCE,
     "certificate": CERTIFICATE_RESOURCE,
     "dns-host": DNS_HOST_RESOURCE,
+    "dns-zone": DNS_ZONE_RESOURCE,
     "firewall-alias": FIREWALL_ALIAS_RESOURCE,
     "virtual-ip": VIRTUAL_IP_RESOURCE,
 }

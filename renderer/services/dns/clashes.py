@@ -32,13 +32,14 @@ def reads(service: str) -> Iterator[Record]:
         yield projection(f"{section}/*/staticmap", f"hostname domain {field}")
     if service == "unbound":
         yield projection(service, "custom_options", values=_ZONE)
-        yield projection("unbound/domainoverrides", "domain")
+        yield projection(service, "system_domain_local_zone_type")
 
 
 def faults(service: str, config: Record, wanted: Container[str]) -> Iterator[Fault]:
     """Our names that would get a second answer, or keep Unbound from starting."""
     registered = dict(registered_names(service, config))
     zones = local_zones(config, tree.decoded(config, service, "custom_options")) if service == "unbound" else {}
+    own = tree.text(config, "system", "domain").lower()  # if that is a redirect zone, pfSense exempts each name
     has_redirect = "redirect" in zones.values()
     for kind, key, name, addresses in overrides(service, config):
         if (name not in registered and not has_redirect) or kind.entry_name(key) not in wanted:
@@ -46,7 +47,7 @@ def faults(service: str, config: Record, wanted: Container[str]) -> Iterator[Fau
         if (other := registered.get(name)) and other.address not in sorted_ips(addresses):
             problem = f"{name} is also {other.origin}, so it is answered with both addresses."
             yield Fault(kind, key, "", problem, "Use another name, or change that one on the firewall.", "warning")
-        if (zone := nearest_zone(name, zones)) != name and zones.get(zone) == "redirect":
+        if (zone := nearest_zone(name, zones)) != name and zones.get(zone) == "redirect" and zone != own:
             problem = f"{name} lies below the redirect zone {zone} of the custom options, so Unbound would not start."
             fix = f'Add `local-zone: "{name}." transparent` to those options, or use another name.'
             yield Fault(
@@ -77,7 +78,9 @@ def _mappings(server: object, field: str, domain: str) -> Iterator[tuple[str, _R
 
 def local_zones(config: Record, options: str) -> dict[str, str]:
     """Unbound's local zones with their types, other than those of views."""
-    zones, clause = {tree.text(config, "system", "domain").lower(): "transparent"}, "server"
+    is_chosen = tree.get(config, "unbound", "disable_auto_added_host_entries") is None
+    own_type = (is_chosen and tree.text(config, "unbound", "system_domain_local_zone_type")) or "transparent"
+    zones, clause = {tree.text(config, "system", "domain").lower(): own_type}, "server"
     for opened, zone, zone_type in re.findall(_ZONE, options):
         clause = opened or clause
         if zone and clause == "server":

@@ -1,5 +1,5 @@
 <?php
-// The records that a resolver serves, and how Unbound is asked for them.
+// The records that a resolver serves and the zones that it forwards, and how Unbound is asked for them.
 
 // The facts of a resolver. $records gives its names and addresses, for the names that it is asked about.
 // A record that should be gone does not count while DHCP, the firewall's own name or a custom option asks for it too.
@@ -16,6 +16,17 @@ function pfgitops_observe_records($section, $expected, $records, $is_told) {
 	return $facts;
 }
 
+// A fact for each server of a forwarded zone. $forwards gives zones and addresses, and is called only if one is in question.
+function pfgitops_observe_forwards($section, $expected, $forwards) {
+	global $config;
+	$is_asked = $expected ? preg_grep('/^forward /', array_keys($expected)) : pfgitops_rows($config, $section, 'domainoverrides');
+	$facts = [];
+	foreach ($is_asked ? $forwards() : [] as list($zone, $address)) {
+		$facts['forward ' . pfgitops_dns_name($zone) . ' ' . pfgitops_spelt($address)] = 'present';
+	}
+	return $facts;
+}
+
 function pfgitops_record($name, $address) {
 	return 'record ' . pfgitops_dns_name($name) . ' ' . pfgitops_spelt($address);
 }
@@ -27,7 +38,7 @@ function pfgitops_dns_name($name) {
 // The names to look up, each with the numbers of its record types as keys: those expected, or else those saved.
 function pfgitops_dns_questions($section, $expected) {
 	global $config;
-	$subjects = array_keys($expected);
+	$subjects = preg_grep('/^record /', array_keys($expected));
 	foreach ($expected ? [] : pfgitops_rows($config, $section, 'hosts') as $host) {
 		foreach (array_merge([$host], pfgitops_rows($host, 'aliases', 'item')) as $row) {
 			foreach (explode(',', $host['ip'] ?? '') as $address) {
@@ -83,6 +94,16 @@ function pfgitops_unbound_redirected($questions) {
 		}
 	}
 	return $domains;
+}
+
+// A line is the zone, its class, the word forward, any flag such as +i, and the servers.
+function pfgitops_unbound_forwards() {
+	foreach (pfgitops_unbound_control('list_forwards') as $line) {
+		$words = preg_split('/\s+/', $line);
+		foreach (preg_grep('/^[^+]/', array_slice($words, 3)) as $server) {
+			yield [$words[0], strtok($server, '@#')];
+		}
+	}
 }
 
 function pfgitops_unbound_control($command) {

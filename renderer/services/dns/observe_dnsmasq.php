@@ -1,5 +1,5 @@
 <?php
-// How dnsmasq is asked for its records.
+// How dnsmasq is asked for its records and forwarded zones.
 
 function pfgitops_dnsmasq_options() {
 	global $config;
@@ -76,6 +76,16 @@ function pfgitops_dns_addresses($reply, $offset) {
 			yield inet_ntop(substr($reply, $offset + 12, $record['length']));
 		}
 		$offset += 12 + $record['length'];
+	}
+}
+
+// dnsmasq has its domain overrides as arguments, and reads them only when it starts.
+function pfgitops_dnsmasq_forwards() {
+	global $g;
+	$pid = (int) file_get_contents("{$g['varrun_path']}/dnsmasq.pid");
+	foreach (pfgitops_output(['/bin/ps', '-ww', '-o', 'command=', '-p', $pid]) as $line) {
+		preg_match_all('~ --server=/([^\s/]+)/([0-9a-f.:]+)~i', $line, $servers);
+		yield from array_map(null, $servers[1], $servers[2]);
 	}
 }
 

@@ -8,7 +8,7 @@ from renderer.pfsense.addresses import full_name
 from renderer.pfsense.changes import Change
 from renderer.pfsense.findings import Fault
 from renderer.pfsense.kinds import Entry
-from renderer.services.dns import clashes, wildcards
+from renderer.services.dns import clashes, wildcards, zones
 from renderer.services.dns.kinds import HOST_ALIASES, HOSTS
 from renderer.shapes import Record
 
@@ -18,6 +18,7 @@ def faults(service: str, config: Record, wanted: Mapping[str, Entry]) -> Iterato
     yield from _hosts_that_are_aliases(service, config, wanted)
     yield from clashes.faults(service, config, wanted)
     yield from wildcards.faults(service, config, wanted)
+    yield from zones.faults(service, config, wanted)
 
 
 def _hosts_that_are_aliases(service: str, config: Record, wanted: Mapping[str, Entry]) -> Iterator[Fault]:

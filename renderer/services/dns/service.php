@@ -19,7 +19,8 @@ function pfgitops_service_unbound() {
 			pfgitops_expect_zero(services_unbound_configure(false)); // false leaves DHCP alone
 		},
 		'observe' => function ($expected) {
-			return pfgitops_observe_records('unbound', $expected, 'pfgitops_unbound_records', 'pfgitops_unbound_is_told');
+			return pfgitops_observe_records('unbound', $expected, 'pfgitops_unbound_records', 'pfgitops_unbound_is_told')
+				+ pfgitops_observe_forwards('unbound', $expected, 'pfgitops_unbound_forwards');
 		},
 	];
 }
@@ -35,7 +36,8 @@ function pfgitops_service_dnsmasq() {
 		},
 		'observe' => function ($expected) {
 			return pfgitops_dnsmasq_address() === null ? null
-				: pfgitops_observe_records('dnsmasq', $expected, 'pfgitops_dnsmasq_records', 'pfgitops_dnsmasq_is_told');
+				: pfgitops_observe_records('dnsmasq', $expected, 'pfgitops_dnsmasq_records', 'pfgitops_dnsmasq_is_told')
+					+ pfgitops_observe_forwards('dnsmasq', $expected, 'pfgitops_dnsmasq_forwards');
 		},
 	];
 }

@@ -8,13 +8,14 @@ from renderer.pfsense.service import FirewallService, off_unless_enabled, projec
 from renderer.services.dns import clashes, facts, references
 from renderer.services.dns.kinds import HOST_ALIASES, HOSTS
 from renderer.services.dns.wildcards import ADDRESS_OPTION, WILDCARDS
+from renderer.services.dns.zones import ZONES
 from renderer.shapes import Record
 
 
 def _resolver(name: str, restart_order: int, *reads: Record) -> FirewallService:
     return FirewallService(
         name=name,
-        kinds=(HOSTS[name], HOST_ALIASES[name], WILDCARDS[name]),
+        kinds=(HOSTS[name], HOST_ALIASES[name], ZONES[name], WILDCARDS[name]),
         script=files(__package__) / "service.php",
         more_scripts=(files(__package__) / "observe.php", files(__package__) / "observe_dnsmasq.php"),
         restart_order=restart_order,
@@ -27,7 +28,7 @@ def _resolver(name: str, restart_order: int, *reads: Record) -> FirewallService:
         off=off_unless_enabled(name),
         synced=lambda config: bool(tree.text(config, "hasync", "synchronizednsforwarder")),
         references=partial(references.faults, name),
-        facts=partial(facts.records, name),
+        facts=partial(facts.served, name),
         check_plan=partial(references.refuse_lost_aliases, name),
     )
 

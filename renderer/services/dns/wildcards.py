@@ -15,6 +15,7 @@ from renderer.services.dns import clashes
 from renderer.services.dns.describe import describe_wildcard
 from renderer.services.dns.fields import WILDCARD_FIELDS, check_name
 from renderer.services.dns.kinds import HOSTS, overrides
+from renderer.services.dns.zones import ZONES, domain_of
 from renderer.shapes import Record
 
 # The domains that an `address` option of dnsmasq answers for. PHP uses this pattern too.
@@ -37,7 +38,7 @@ def _names_below(domain: str, config: Record) -> list[str]:
     """The names that need a zone of their own: Unbound does not start with data below a redirect zone."""
     names = {override.name for override in overrides("unbound", config)}
     names |= {name for name, _ in clashes.registered_names("unbound", config)}
-    names |= {tree.text(row, "domain").lower().rstrip(".") for row in tree.rows(config, "unbound", "domainoverrides")}
+    names |= set(map(domain_of, ZONES["unbound"].records(config)))
     zones = {*_other_zones("unbound", config), domain}
     below = (name for name in names - zones if clashes.nearest_zone(name, zones) == domain)
     return sorted(filter(is_host_name, below))
