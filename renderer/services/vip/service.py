@@ -19,11 +19,6 @@ def _is_copied(vip: Record) -> bool:
     return is_carp(vip) or tree.text(vip, "interface").startswith(("lo0", PARENT_PREFIX))
 
 
-def _is_synced(config: Record) -> bool:
-    is_on = bool(tree.text(config, "hasync", "synchronizevirtualip"))
-    return is_on and any(map(_is_copied, tree.rows(config, *VIRTUAL_IP.path)))
-
-
 def _check_plan(before: Record, after: Record, changes: list[Change], problems: Problems, /) -> None:
     users.check_users(before, after, changes, problems)
     if not tree.text(after, "hasync", "synchronizetoip"):
@@ -32,7 +27,7 @@ def _check_plan(before: Record, after: Record, changes: list[Change], problems: 
         if change.kind is VIRTUAL_IP and change.action in ("add", "change") and not _is_copied(change.after):
             Where(problems, subject=change.name).warn(
                 "HA sync never copies an IP alias on a plain interface, and only one firewall may hold it, "
-                "so it does not fail over. For a pair, use `mode: carp`."
+                "so leave it out on the peer. It does not fail over; for that, use `mode: carp`."
             )
 
 
@@ -51,7 +46,7 @@ VIP = FirewallService(
     restart_order=5,  # before every daemon that binds an address; its `finish` hook removes addresses after them
     reads=(projection("hasync", "synchronizevirtualip"), *references.READS, *users.READS),
     can_lock_out=True,
-    synced=_is_synced,
+    synced=lambda config: bool(tree.text(config, "hasync", "synchronizevirtualip")),
     references=references.faults,
     check_plan=_check_plan,
     restart_details=_steps,
