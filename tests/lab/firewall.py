@@ -242,6 +242,10 @@ class Firewall:
         """Drop new connections while a loaded alias has this address. One that is open still gets its reply."""
         self._front.is_locked_out = lambda: any(address in members for members in self.tables.values())
 
+    def connect_from(self, interface: str, address: str) -> None:
+        """Say where the loaded rules see XML-RPC clients. At first they are in the middle of the LAN's network."""
+        self._services["filter"].pusher = interface, address
+
     def occupy(self, addr: str, port: int) -> socket.socket:
         """Make a port busy, so that HAProxy cannot bind it, until the returned socket is closed."""
         return self._cleanup.enter_context(socket.create_server(self._machine.addresses.bind(addr, port)))
@@ -279,6 +283,11 @@ class Firewall:
     def tables(self) -> dict[str, list[str]]:
         """The members of each firewall alias, as last loaded."""
         return dict(self._services["filter"].tables)
+
+    @property
+    def ruleset(self) -> str:
+        """The text of the loaded rules."""
+        return str(self._services["filter"].text)
 
     def pfctl(self, *arguments: str) -> list[str]:
         """Run `pfctl`, as the administrator would, and return its lines."""

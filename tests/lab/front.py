@@ -103,7 +103,7 @@ class Front:
         return -1, "Authentication failed: Invalid username or password"
 
     def _serve(self, connection: socket.socket) -> None:
-        if self.is_locked_out():
+        if self.is_locked_out() or not self._system.services["filter"].admits_pusher():
             return
         with self._context.wrap_socket(connection, server_side=True) if self._context else connection as stream:
             _Handler(stream, ("127.0.0.1", 0), self)  # type: ignore[arg-type]

@@ -1,10 +1,13 @@
 """A small firewall and a bare client, for the lab's own tests."""
 
 import base64
+import json
 import ssl
 import urllib.error
 import urllib.request
+import xml.etree.ElementTree as ET
 import xmlrpc.client
+from pathlib import Path
 from typing import Any
 
 from tests.lab.firewall import Firewall, php_value
@@ -20,6 +23,8 @@ CONFIG = f"""<?xml version="1.0"?>
   <revision><time>1700000000</time></revision>
 </pfsense>
 """
+VECTORS = json.loads((Path(__file__).parent / "data/pf-vectors.json").read_text())
+_LISTS = {"rule", "alias", "vip", "gateway_item", "ifgroupentry"}
 RELOAD = "if (function_exists('parse_config')) $config = parse_config(true); else config_read_file(false, false);"
 
 
@@ -50,3 +55,20 @@ def assign(path: str, value: object) -> str:
 def items(*rows: Tree) -> Tree:
     """Wrap rows as the HAProxy package does."""
     return {"item": list(rows)}
+
+
+def vector_config(xml: str = "") -> Tree:
+    """Return the base configuration of the pf vectors with these sections merged in, without running PHP."""
+    config: Tree = {}
+    for document in (VECTORS["base_xml"], f"<pfsense>{xml}</pfsense>"):
+        _merge(ET.fromstring(document), config)
+    return config
+
+
+def _merge(element: ET.Element, into: Tree) -> Tree:
+    for child in element:
+        if child.tag in _LISTS:
+            into.setdefault(child.tag, []).append(_merge(child, {}))
+        else:
+            into[child.tag] = _merge(child, into.get(child.tag) or {}) if len(child) else child.text or ""
+    return into

@@ -176,12 +176,12 @@ class Script:
         """Run a service's own check."""
         return self._system.services[service].check(*arguments)
 
-    def on_restart(self, service: str, config: Tree, fail: bool) -> object:
+    def on_restart(self, service: str, config: Tree, fail: bool, *arguments: object) -> object:
         """Restart a service."""
         self.on_count(service)
         daemon = self._system.services[service]
         earlier = daemon.process
-        result = daemon.restart(config, fail)
+        result = daemon.restart(config, fail, *arguments)
         if daemon.process not in {None, earlier}:
             self._children.append(daemon.process)
         return result

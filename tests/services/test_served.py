@@ -9,7 +9,10 @@ from renderer.services.filter.kinds import FIREWALL_ALIAS
 from tests.lab.samples import assign
 from tests.pusher.samples import alias, commit_entries, config_with, entries, entry, hand_host, host, neighbour
 
-RULE = "<filter><rule><source><address>nodes</address></source></rule></filter>"
+RULE = (
+    "<filter><rule><floating>yes</floating><source><address>nodes</address></source>"
+    "<destination><any></any></destination></rule></filter>"
+)
 GROUP = (
     "<frrbgpneighbors><config><peer>nodes</peer><asnum>64512</asnum><passive>on</passive></config></frrbgpneighbors>"
 )
@@ -146,7 +149,7 @@ def test_a_table_that_no_rule_uses_is_judged_by_the_loaded_ruleset(repo, boot):
 
     assert "192.0.2.8" in revert(repo, [table("192.0.2.7")], [table("192.0.2.8")])
     repo.apply()
-    assert firewall.pfctl("-s", "Tables") == []
+    assert "nodes" not in firewall.pfctl("-s", "Tables")
 
 
 def test_members_that_pfsense_expands_are_not_compared(repo, boot):

@@ -36,9 +36,10 @@ function lab_check($service, ...$arguments)
 	return lab_call('check', $service, lab_config_for_services(), (bool) lab_point('check', $service), ...$arguments);
 }
 
-function lab_restart($service)
+function lab_restart($service, $config = null, ...$arguments)
 {
-	$result = lab_call('restart', $service, lab_config_for_services(), (bool) lab_point('before-restart', $service));
+	$fail = (bool) lab_point('before-restart', $service);
+	$result = lab_call('restart', $service, $config ?? lab_config_for_services(), $fail, ...$arguments);
 	if (lab_point('after-restart', $service)) {
 		lab_call('crash', $service);
 	}

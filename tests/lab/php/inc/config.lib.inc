@@ -47,10 +47,10 @@ function lab_recover_config()
 	throw new Error('config.xml does not parse, and there is no backup to restore');
 }
 
-/* Services take aliases from this table, which a load fills and a save does not. */
-function alias_make_table($config = null)
+/* Services take aliases from this table, which is filled when a request starts. No save or reload refreshes it. */
+function alias_make_table()
 {
-	$GLOBALS['aliastable'] = ($config ?? $GLOBALS['config'])['aliases'] ?? '';
+	$GLOBALS['aliastable'] = $GLOBALS['config']['aliases'] ?? '';
 }
 
 /* History files, newest first. */
@@ -68,7 +68,6 @@ if (LAB_MASTER) {
 			return false;
 		}
 		$GLOBALS['config'] = lab_load_config($use_cache);
-		alias_make_table();
 		return true;
 	}
 } else {
@@ -77,9 +76,7 @@ if (LAB_MASTER) {
 		if (lab_point('reload')) {
 			throw new Exception('XML error: config.xml could not be read');
 		}
-		$loaded = lab_load_config(!$parse);
-		alias_make_table($loaded);
-		return $loaded;
+		return lab_load_config(!$parse);
 	}
 }
 

@@ -13,14 +13,13 @@ function filter_configure_sync($delete_states_if_needed = true)
 		config_init_path('cron/item'); /* The next write saves this side effect. */
 	}
 	$config = $GLOBALS['config'];
-	if (LAB_MASTER) { /* It keeps the rules of a request's first reload. */
-		config_set_path('filter/rule', $GLOBALS['filter_rules_map'] = ($GLOBALS['filter_rules_map'] ?? []) ?: config_get_path('filter/rule', []));
+	/* Master keeps the rules and forwards of a request's first reload. */
+	foreach (LAB_MASTER ? ['filter' => 'filter_rules_map', 'nat' => 'rdr_rules_map'] : [] as $section => $map) {
+		$GLOBALS[$map] = ($GLOBALS[$map] ?? []) ?: config_get_path("$section/rule", []);
+		$config[$section] = ['rule' => $GLOBALS[$map]];
 	}
-	try {
-		lab_restart('filter');
-	} finally {
-		$GLOBALS['config'] = $config;
-	}
+	/* Tables are written from the configuration, but a rule can name only an alias that has been indexed. */
+	lab_restart('filter', $config, array_column($GLOBALS['aliastable']['alias'] ?? [], 'name'));
 	if (!lab_call('has_rules')) {
 		return null;
 	}
