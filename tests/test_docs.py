@@ -126,7 +126,7 @@ def test_a_secret_gets_from_the_cluster_to_a_handshake(follow, firewall, cluster
     repo.publish(shop(SHOP))
     follow("secrets", firewall.env | {"KUBECONFIG": str(cluster.kubeconfig), "TMPDIR": str(tmp_path)})
 
-    assert firewall.get(WAN, 443, sni="").common_name == "shop.example.com"
+    assert firewall.presented(WAN, 443) == "shop.example.com"
 
 
 def test_no_other_page_has_commands():

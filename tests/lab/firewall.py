@@ -331,6 +331,10 @@ class Firewall:
         """Send a request through HAProxy; over TLS if `sni` is given, where "" sends no name."""
         return traffic.get(self.endpoint(addr, port), host or sni or addr, path, sni, headers or {})
 
+    def presented(self, addr: str, port: int, sni: str = "") -> str | None:
+        """Return the common name of the certificate that HAProxy presents. No request is sent."""
+        return traffic.presented(self.endpoint(addr, port), sni)
+
     def dns_endpoint(self, service: str = "unbound") -> Endpoint:
         """Return the loopback host and port of `unbound` or `dnsmasq`."""
         return self._services[service].endpoint  # type: ignore[no-any-return]

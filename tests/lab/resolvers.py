@@ -15,6 +15,7 @@ from tests.lab.programs import require
 from tests.lab.service import Service
 from tests.lab.tree import Tree, decoded, find, ip_version, present, rows, text
 
+# Unbound shuffles its outgoing ports when it starts, which is slow unless they are few.
 _UNBOUND = """server:
 interface: {host}@{port}
 outgoing-interface: {host}
@@ -28,6 +29,7 @@ username: ""
 pidfile: ""
 use-syslog: no
 outgoing-range: 16
+outgoing-port-avoid: 1024-64999
 include: "{hosts}"
 {forwards}
 server:

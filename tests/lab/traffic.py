@@ -48,6 +48,15 @@ def get(endpoint: Endpoint, host: str, path: str, sni: str | None, headers: dict
         return Response(response.status, response.read().decode(), received, common_name)
 
 
+def presented(endpoint: Endpoint, sni: str) -> str | None:
+    """Shake hands, and return the common name of the certificate."""
+    with (
+        socket.create_connection(endpoint, timeout=20) as connection,
+        _client_context().wrap_socket(connection, server_hostname=sni or None) as stream,
+    ):
+        return _common_name(stream.getpeercert(binary_form=True))
+
+
 def _client_context() -> ssl.SSLContext:
     """Accept any certificate, since the test asks which one was served."""
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)

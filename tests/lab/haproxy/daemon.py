@@ -100,6 +100,7 @@ class HAProxy(Service):
         confined = Confinement(content, self.machine.addresses, self.machine.tmp)
         limit = text(config, "installedpackages/haproxy/maxconn") or 200
         own = ["global", "nbthread 1", f"maxconn {limit}", f"stats socket {self._socket} level admin"]
+        own.append("httpclient.ssl.verify none")  # That client is never used, and loading its CAs is most of a start.
         (folder / "haproxy.cfg").write_text(content)
         (folder / "loopback.cfg").write_text(
             confined.text + "\n\t".join([*own, f"server-state-file {self._confined_state}\n"])

@@ -53,7 +53,7 @@ def firewall(repo, make_firewall):
 
 
 def presented(firewall):
-    return firewall.get(WAN, 443, sni="").common_name
+    return firewall.presented(WAN, 443)
 
 
 def certificates(target):
