@@ -71,7 +71,7 @@ class Commit:
         """The latest commit in the histories of both this and another; empty if this clone has none."""
         if not re.fullmatch("[0-9a-f]{40,64}", other):
             return ""
-        return self.ask("merge-base", self.id, other).decode().strip()
+        return other if other == self.id else self.ask("merge-base", self.id, other).decode().strip()
 
     def ask(self, *arguments: str, feed: str = "") -> bytes:
         """The output of a git command in this repository; empty if git has no answer."""
@@ -88,7 +88,7 @@ class Commit:
 
     def differs_from(self, other: "Commit", paths: list[Path]) -> bool:
         """Whether any of these files and folders is different in another commit."""
-        names = self.paths_of(paths)
+        names = self.paths_of(paths) if other.id != self.id else []
         return bool(names and _git(self.root, "diff-tree", "-r", "--name-only", other.id, self.id, "--", *names))
 
     def has_uncommitted(self, paths: list[Path]) -> bool:
@@ -116,14 +116,14 @@ def find_commit(folder: Path, revision: str) -> Commit:
     """The commit that a revision names, in the repository around `folder`."""
     given, folder = folder, folder.resolve()
     nearest = next(path for path in (folder, *folder.parents) if path.is_dir())
-    found = _run(nearest, "rev-parse", "--show-toplevel")
-    if found.returncode:
+    verify = "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}"
+    found = _run(nearest, "rev-parse", "--show-toplevel", *verify)
+    if not found.stdout:
         raise fatal(f"is not in a usable git repository. Commit the fragments first.\ngit: {_complaint(found)}", given)
-    root = Path(os.fsdecode(found.stdout).removesuffix("\n")).resolve()
-    found = _run(root, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
     if found.returncode:
         raise PfgitopsError(f"{quoted(revision)} is not a commit in this repository. Commit or fetch it first.")
-    commit = found.stdout.decode().strip()
+    top, _, commit = os.fsdecode(found.stdout).removesuffix("\n").rpartition("\n")
+    root = Path(top).resolve()
     time = int(_git(root, "rev-list", "--timestamp", "--max-count=1", commit).split()[0])
     return Commit(root, "/".join(folder.relative_to(root).parts), commit, time)
 

@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 from renderer.plugins.sources.declarative import DATA
@@ -14,6 +15,7 @@ _WORTH_SHARING = 150
 _ONE_SCHEMA = ("items", "additionalProperties", "if", "then", "else", "not")
 
 
+@cache
 def schema_text(subject: str) -> str:
     """The schema of `settings` or `resources`, as a file holds it."""
     schema = (
