@@ -6,7 +6,7 @@ import sys
 
 import pytest
 from hypothesis import settings
-from tenacity import wait_none
+from tenacity import wait_fixed
 
 from renderer.pusher.targets.live import target as live_target
 
@@ -30,7 +30,7 @@ def isolated(monkeypatch, tmp_path_factory):
     for role in ("AUTHOR", "COMMITTER"):
         monkeypatch.setenv(f"GIT_{role}_NAME", "pfgitops tests")
         monkeypatch.setenv(f"GIT_{role}_EMAIL", "tests@example.com")
-    monkeypatch.setattr(live_target, "BACKOFF", wait_none())
+    monkeypatch.setattr(live_target, "BACKOFF", wait_fixed(0.02))  # with none, a locked-out pusher would spin
 
 
 @pytest.fixture
@@ -70,4 +70,3 @@ def command_on_path(tmp_path, monkeypatch):
     )
     command.chmod(0o755)
     monkeypatch.setenv("PATH", str(command.parent), prepend=os.pathsep)
-    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)  # it is started dozens of times
