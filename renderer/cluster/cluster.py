@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Self, TypeVar
 
+from renderer.cluster.kinds.address_pools import CiliumLoadBalancerIPPool, IPAddressPool
 from renderer.cluster.kinds.base import KubeObject
 from renderer.cluster.kinds.config_map import ConfigMap
 from renderer.cluster.kinds.external_dns import DNSEndpoint
@@ -26,6 +27,8 @@ ON_DEMAND_TYPES: tuple[type[KubeObject], ...] = (
     DNSEndpoint,
     IngressRoute,
     IngressRouteTCP,
+    IPAddressPool,
+    CiliumLoadBalancerIPPool,
 )
 TYPES = (*STANDARD_TYPES, *ON_DEMAND_TYPES)
 # The kinds that are needed, given the objects that are known so far.

@@ -19,6 +19,7 @@ RISK_TOPICS = {
     "source": "source change",
     "undo": "undone change",
     "listener": "new listener",
+    "route": "routing change",
     "raw": "raw text change",
     "certificate": "certificate change",
     "remark": "marked entry",

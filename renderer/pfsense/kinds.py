@@ -43,6 +43,11 @@ class Kind:
     """Makes the row of a record that names a Secret, given the stored row, the config and any `--secrets-dir`."""
     ordered: bool = False
     """Whether the order of the list matters. If so, a new entry takes its place by key, rather than going last."""
+    is_needed: Callable[[str, Record], bool] | None = None
+    """For a setting that others rely on too: whether a config still needs the one with this key.
+
+    One that somebody else has set is used as it is, and never adopted or changed. One of ours stays while it is needed.
+    """
     withheld: tuple[str, ...] = ()
     """The secret fields that a read leaves on the firewall, unless the entry has an owner's mark.
 

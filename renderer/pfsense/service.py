@@ -8,7 +8,7 @@ from typing import Any
 from renderer.errors import Problems
 from renderer.pfsense import tree
 from renderer.pfsense.changes import Change
-from renderer.pfsense.facts import Fact
+from renderer.pfsense.facts import Fact, Facts
 from renderer.pfsense.findings import EntryLookup, Fault, Overview
 from renderer.pfsense.kinds import Entry, Kind
 from renderer.shapes import Record
@@ -32,6 +32,8 @@ class FirewallService:
     """The other services that must restart for one of its changes, given the config after it."""
     status_lines: Callable[[Record, set[tuple[str, str]]], Iterable[str]] = lambda _config, _held: ()
     """What `status` says of a config, given the entries of all owners."""
+    running_lines: Callable[[Facts], Iterable[str]] = lambda _observed: ()
+    """What `status` says of the facts that its daemon shows."""
     reads: tuple[Record, ...] = ()
     """The parts of config.xml that its hooks read, besides its entries. Make each with `projection`."""
 

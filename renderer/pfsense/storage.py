@@ -47,10 +47,12 @@ class SectionFields(SharedStorage):
     """Fields of the settings section at the path. Each is an entry of its own, with a `name` and a `value`.
 
     A flag is on when its element exists, even if empty. Any other field counts only if it has text.
+    With `one_row`, the section is the only row of a list, as the settings of most packages are.
     """
 
     names: tuple[str, ...]
     flags: tuple[str, ...] = ()
+    one_row: bool = False
 
     def records(self, config: Record, path: Path) -> list[Record]:
         values = {name: tree.text(config, *path, name) for name in self.names}
@@ -67,11 +69,13 @@ class SectionFields(SharedStorage):
         return {"name": name, "value": value}
 
     def write(self, config: Record, path: Path, key: str, record: Record | None) -> None:
-        section = tree.make_section(config, *path)
+        section = dict(*tree.rows(config, *path)[:1]) if self.one_row else tree.make_section(config, *path)
         if record is None:
             section.pop(key, None)
         else:
             section[key] = "" if key in self.flags else record["value"]
+        if self.one_row:
+            tree.make_list(config, *path)[:1] = [section] if section else []
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -26,6 +26,7 @@ def status_rows(state: FirewallState) -> Iterator[tuple[str, str]]:
         if service.has_daemon:
             yield service.name, _service(service, state)
         yield from ((service.name, line) for line in service.status_lines(config, held))
+        yield from (("", line) for line in service.running_lines(state.services[service.name].observed or {}))
         yield from (("", line) for line in _comparison(service, state, held))
     if state.unconfirmed:
         yield "Pending", str(state.unconfirmed)

@@ -29,6 +29,17 @@ rules:
   - apiGroups: [externaldns.k8s.io]
     resources: [dnsendpoints]
     verbs: [get, list, watch]
+  - apiGroups: [metallb.io]
+    resources: [ipaddresspools]
+    verbs: [get, list, watch]
+  - apiGroups: [cilium.io]
+    resources:
+      - ciliumloadbalancerippools
+      - ciliumbgpclusterconfigs
+      - ciliumbgppeerconfigs
+      - ciliumbgpadvertisements
+      - ciliumbgppeeringpolicies
+    verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -1,45 +1,20 @@
-"""FRR and OpenBGPD: their files are generated, but no daemon runs, since it would dial its peers.
+"""FRR and OpenBGPD. Their files are generated, but a daemon would dial its peers, so it runs only in a namespace.
 
-FRR's running configuration is kept apart from its file. The real vtysh judges the file's syntax.
+Without one, FRR's running configuration is text, kept apart from its file. The real vtysh judges the file's syntax.
 """
 
+import json
 import re
 import threading
-from itertools import product
+from collections.abc import Sequence
 from pathlib import Path
 
+from tests.lab import frr_conf
+from tests.lab.bgpd import Bgpd
 from tests.lab.machine import Machine, run_check
 from tests.lab.programs import require
 from tests.lab.service import Service
-from tests.lab.tree import Tree, filled, find, ip_version, rows, text
-
-_HIGHEST_AS = 4294967295
-_FRR_FLAGS = {
-    "shutdown": "shutdown",
-    "passive": "passive",
-    "bfdenable": "bfd",
-    "solo": "solo",
-    "disableconnectedcheck": "disable-connected-check",
-}
-_FRR_NUMBERS = {
-    "ttlsecurityhops": "ttl-security hops",
-    "ebgpmultihop": "ebgp-multihop",
-    "localas_num": "local-as",
-    "timers_connect": "timers connect",
-}
-_FRR_FAMILY_NUMBERS = {"maximumprefix_num": "maximum-prefix", "weight": "weight"}
-_FRR_FILTERS = {
-    "routemap": "route-map",
-    "prefixfilter": "prefix-list",
-    "distribute": "distribute-list",
-    "aspathfilter": "filter-list",
-}
-_FRR_FAMILY_FLAGS = {
-    "softreconfigurationinbound": "soft-reconfiguration inbound",
-    "routeclient_reflector": "route-reflector-client",
-    "routeclient_server": "route-server-client",
-    "asoverride": "as-override",
-}
+from tests.lab.tree import Tree, filled, find, rows, text
 
 
 class _Bgp(Service):
@@ -71,12 +46,40 @@ class Frr(_Bgp):
         (self._path.parent / "vtysh.conf").touch()
         self._verdicts: dict[str, tuple[int, list[str]]] = {}
         self._reloading = threading.Event()
+        self._enter: Sequence[str] = ()
+        self._bgpd: Bgpd | None = None
+
+    def run_real(self, enter: Sequence[str]) -> None:
+        """From the next start on, run a real bgpd. `enter` is the start of a command that runs in a namespace."""
+        for program in ("bgpd", "frr-reload.py"):
+            require(program)
+        self._enter = enter
+
+    def routes(self) -> dict[str, list[str]]:
+        """Return the routes that the real bgpd has accepted, each with the neighbours that gave it."""
+        tables = json.loads("".join(self.vtysh("-d", "bgpd", "-c", "show bgp all json")[1])).values()
+        found = (route for table in tables for route in table.get("routes", {}).items())
+        return {prefix: sorted(path["peerId"] for path in paths) for prefix, paths in found}
+
+    def stop(self) -> None:
+        super().stop()
+        if self._bgpd:
+            self._bgpd.stop()
+            self._bgpd = None
+
+    def rc_script(self, action: str) -> tuple[int, list[str]]:
+        """Stop FRR, as the package's frr.sh does."""
+        assert action == "stop"
+        self.stop()
+        return 0, []
 
     def restart(self, config: Tree, fail: bool) -> None:
         """Write frr.conf and reload in the background; a daemon that is up stays up."""
         packages = find(config, "installedpackages")
-        self.text = "\n".join(["frr defaults traditional", *_frr_router(packages), ""])
+        self.text = frr_conf.generate(packages)
         self._path.write_text(self.text)
+        if not rows(packages, "frr/config"):  # then the package neither starts nor stops anything
+            return
         carp = text(packages, "frr/config/0/carpstatusvid")
         master = carp in {"", "none"} or self.machine.is_master(config, "uniqid", carp.removeprefix("_vip"))
         if fail or not (
@@ -96,11 +99,15 @@ class Frr(_Bgp):
             raise AssertionError("\n".join(["vtysh refuses frr.conf:", *lines]))
 
     def vtysh(self, *arguments: str) -> tuple[int, list[str]]:
-        """Check a file, or show the running configuration."""
+        """Check a file, or give bgpd a command. The text that stands in for bgpd has no sessions."""
         if arguments[:2] == ("-C", "-f"):
             return self._check(Path(arguments[2]))
-        assert arguments == ("-d", "bgpd", "-c", "show running-config")
-        return (0, self.loaded) if self._up else (1, ["Exiting: failed to connect to any daemons."])
+        assert arguments[:3] == ("-d", "bgpd", "-c")
+        if not self._up:
+            return 1, ["Exiting: failed to connect to any daemons."]
+        if self._bgpd:
+            return self._bgpd.vtysh(*arguments)
+        return 0, self.loaded if arguments[3] == "show running-config" else []
 
     def pgrep(self, *arguments: str) -> tuple[int, list[str]]:
         """Look for the process that reloads."""
@@ -115,6 +122,9 @@ class Frr(_Bgp):
 
     def _load(self, generation: int) -> None:
         """A start skips the lines that do not parse, and a reload of such a file changes nothing."""
+        if self._enter:
+            self._load_real()
+            return
         lines, (status, said) = self.text.splitlines(), self._check(self._path)
         refused = {int(number) for number in re.findall(r"^line (\d+):", "\n".join(said), re.MULTILINE)}
         if generation == self._generation and not (self._up and status):
@@ -122,64 +132,20 @@ class Frr(_Bgp):
             self._up = True
         self._reloading.clear()
 
+    def _load_real(self) -> None:
+        if self._bgpd:
+            self._bgpd.reload(self.text)
+        else:
+            self._bgpd = Bgpd(self._enter)
+            self._bgpd.load(self.text)
+        self._up = True
+        self._reloading.clear()
+
 
 def _as_shown(lines: list[str]) -> list[str]:
     """Leave out what bgpd refuses although it parses: `ebgp-multihop` for a neighbour that has `ttl-security`."""
     secured = {line.split()[1] for line in lines if " ttl-security " in line}
     return [line for line in lines if not (" ebgp-multihop " in line and line.split()[1] in secured)]
-
-
-def _is_as_number(value: str) -> bool:
-    return value.isdigit() and 0 < int(value) <= _HIGHEST_AS
-
-
-def _frr_router(packages: Tree) -> list[str]:
-    number = text(packages, "frrbgp/config/0/asnum")
-    if not (filled(packages, "frrbgp/config/0/enable") and _is_as_number(number)):
-        return []
-    listed = rows(packages, "frrbgpneighbors/config")
-    groups = {peer for row in listed if re.fullmatch(r"[\w.-]+", peer := text(row, "peer")) and not ip_version(peer)}
-    neighbours = [row for row in listed if text(row, "peer") in groups or ip_version(text(row, "peer"))]
-    lines = [f"router bgp {number}"]
-    lines += [f" neighbor {row['peer']} {setting}" for row in neighbours for setting in _frr_settings(row, groups)]
-    for family in ("ipv4", "ipv6"):
-        lines.append(f" address-family {family} unicast")
-        for row in neighbours:
-            if filled(row, "bothaf") or (":" in text(row, "peer")) == (family == "ipv6"):
-                lines += _frr_family_lines(row)
-        lines.append(" exit-address-family")
-    return lines
-
-
-def _frr_settings(row: Tree, groups: set[str]) -> list[str]:
-    settings = ["peer-group"] if text(row, "peer") in groups else []
-    if _is_as_number(number := text(row, "asnum")) or number in {"internal", "external"}:
-        settings.append(f"remote-as {number}")
-    if text(row, "peergroup") in groups and text(row, "peer") not in groups:
-        settings.append(f"peer-group {text(row, 'peergroup')}")
-    if description := text(row, "descr").encode()[:80].decode(errors="ignore"):
-        settings.append(f"description {description}")
-    if text(row, "password") and text(row, "password_type").startswith(("frr", "both")):
-        settings.append(f"password {text(row, 'password')}")
-    if text(row, "timers_keepalive").isdigit():
-        settings.append(f"timers {text(row, 'timers_keepalive')} {text(row, 'timers_holdtime')}")
-    settings += [f"{word} {text(row, name)}" for name, word in _FRR_NUMBERS.items() if text(row, name).isdigit()]
-    return settings + [word for name, word in _FRR_FLAGS.items() if filled(row, name)]
-
-
-def _frr_family_lines(row: Tree) -> list[str]:
-    settings = ["activate", *(word for name, word in _FRR_FAMILY_FLAGS.items() if filled(row, name))]
-    settings += [f"{word} {text(row, name)}" for name, word in _FRR_FAMILY_NUMBERS.items() if text(row, name).isdigit()]
-    for (name, word), direction in product(_FRR_FILTERS.items(), ("in", "out")):
-        if text(row, f"{name}_{direction}") not in {"", "none"}:
-            settings.append(f"{word} {text(row, f'{name}_{direction}')} {direction}")
-    if text(row, "nexthopself") in {"enabled", "force"}:
-        settings.append("next-hop-self force" if text(row, "nexthopself") == "force" else "next-hop-self")
-    community = text(row, "sendcommunity")
-    if community in {"enabled", "standard", "extended", "both"}:
-        settings.append("send-community" if community == "enabled" else f"send-community {community}")
-    lines = [f"  neighbor {row['peer']} {setting}" for setting in settings]
-    return lines + [f"  no neighbor {row['peer']} send-community"] * (community == "disabled")
 
 
 class OpenBgpd(_Bgp):

@@ -11,6 +11,7 @@ from typing import Any
 
 from tests.lab import gui, interpreter, traffic
 from tests.lab import tls as certificates
+from tests.lab.bgp import Frr
 from tests.lab.faults import Fault
 from tests.lab.front import NAMES, Front, Reply
 from tests.lab.loopback import Endpoint, wait_until
@@ -268,6 +269,11 @@ class Firewall:
     def haproxy_cfg(self) -> str:
         """The live haproxy.cfg, with the configuration's own addresses."""
         return str(self._services["haproxy"].text)
+
+    @property
+    def frr(self) -> Frr:
+        """FRR, for `run_real` and `routes`."""
+        return self._services["frr"]  # type: ignore[no-any-return]
 
     @property
     def frr_conf(self) -> str:

@@ -15,6 +15,8 @@ _SOURCES = {
     "unbound-control": "Debian's unbound",
     "dnsmasq": "Debian's dnsmasq-base",
     "vtysh": "Debian's frr",
+    "bgpd": "Debian's frr",
+    "frr-reload.py": "Debian's frr-pythontools",
     "kube-apiserver": "conda-forge's kubernetes-server",
     "kubectl": "conda-forge's kubernetes-client",
     "etcd": "conda-forge's etcd",

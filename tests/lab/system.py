@@ -206,6 +206,7 @@ class Script:
             "/usr/local/sbin/unbound-control": services["unbound"].control,
             "/bin/ps": services["dnsmasq"].ps,
             "/usr/local/bin/vtysh": services["frr"].vtysh,
+            "/usr/local/etc/rc.d/frr.sh": services["frr"].rc_script,
             "/bin/pgrep": services["frr"].pgrep,
         }
         program, *arguments = shlex.split(command.removesuffix(" 2>&1"))

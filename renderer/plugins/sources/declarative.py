@@ -10,6 +10,7 @@ from renderer.pfsense.records import Items
 from renderer.plugins.model.context import Plugin, RenderContext
 from renderer.plugins.policy.permit import Permit
 from renderer.plugins.resources.backend import BACKEND_RESOURCE
+from renderer.plugins.resources.bgp_peering import BGP_PEERING_RESOURCE
 from renderer.plugins.resources.certificate import CERTIFICATE_RESOURCE
 from renderer.plugins.resources.dns_host import DNS_HOST_RESOURCE
 from renderer.plugins.resources.dns_zone import DNS_ZONE_RESOURCE
@@ -18,6 +19,7 @@ from renderer.plugins.resources.frontend import FRONTEND_RESOURCE
 from renderer.plugins.resources.haproxy_settings import HAPROXY_SETTINGS_RESOURCE
 from renderer.plugins.resources.load_balancer import LOAD_BALANCER_RESOURCE
 from renderer.plugins.resources.virtual_ip import VIRTUAL_IP_RESOURCE
+from renderer.plugins.select.pools import pool_kinds_named
 from renderer.shapes import Record, Struct, Tagged
 
 RESOURCE_TYPES = {
@@ -30,6 +32,7 @@ RESOURCE_TYPES = {
     "dns-zone": DNS_ZONE_RESOURCE,
     "firewall-alias": FIREWALL_ALIAS_RESOURCE,
     "virtual-ip": VIRTUAL_IP_RESOURCE,
+    "bgp-peering": BGP_PEERING_RESOURCE,
 }
 # Other keys are let be, so that they can hold anchors.
 DATA = Struct(
@@ -75,4 +78,6 @@ def _run(_options: Record, context: RenderContext) -> None:
                 RESOURCE_TYPES[resource["type"]].run(resource, config_map, context)
 
 
-DECLARATIVE = Plugin("haproxy-declarative", Struct(doc="Entries declared in ConfigMaps."), _run)
+DECLARATIVE = Plugin(
+    "haproxy-declarative", Struct(doc="Entries declared in ConfigMaps."), _run, reads_if_allowed=pool_kinds_named
+)

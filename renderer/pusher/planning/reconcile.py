@@ -94,7 +94,8 @@ class Reconciler:
                 names |= spellings
                 if not spellings & self.skips and kind.service in (self.options.only or [kind.service]):
                     self.considered.add((kind.folder, key))
-                    self._reconcile(inventory, key, entries.get(key))
+                    if not self._leaves_setting(inventory, key, entries.get(key)):
+                        self._reconcile(inventory, key, entries.get(key))
                     continue
                 self.left_out.add(kind.entry_name(key))
                 if (kind.folder, key) in self.origins:
@@ -174,6 +175,24 @@ class Reconciler:
             where.warn("was edited on the firewall. Give --secrets-dir to compare it with its Secret.")
         if origin := self.origins.get((kind.folder, key)):
             self.changes.append(Change("own", kind, key, {}, {}, remark=origin))
+
+    def _leaves_setting(self, inventory: Inventory, key: str, entry: Entry | None) -> bool:
+        """Whether this is a setting that must stay as it is, since somebody else has set it or still needs it."""
+        kind, rows = inventory.kind, inventory.found.get(key)
+        if not (kind.is_needed and rows):
+            return False
+        if entry and (kind.folder, key) not in self.owned:
+            if (before := rows[0].normalized) != entry.record:
+                Where(self.problems, subject=entry.name).error(
+                    f"is {before['value']} on the firewall, but {entry.record['value']} in git. Others may rely on it, "
+                    "so not even --adopt changes it. Use the firewall's value, or change it there first."
+                )
+            return True
+        if entry or not kind.is_needed(key, self.config):
+            return False
+        self.changes.append(Change("forget", kind, key, {}, {}, remark="stays, since something else uses it"))
+        del self.owned[kind.folder, key]
+        return True
 
     def _note_origin(self, ledger_key: tuple[str, str], rows: list[StoredRow]) -> None:
         """Record whether an entry that becomes ours is adopted. One with our mark is not: its ledger was lost."""

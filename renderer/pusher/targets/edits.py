@@ -5,7 +5,7 @@ from typing import Any
 
 from renderer.pfsense.tree import differing_runs
 from renderer.pusher.model import Transaction
-from renderer.pusher.targets.shared import changed_blocks
+from renderer.pusher.targets.shared import changed_blocks, one_row_lists, only_row
 from renderer.shapes import Record
 
 Path = list[str | int]
@@ -27,6 +27,8 @@ def _between(before: Any, after: Any, path: Path) -> Iterator[Record]:
     if (blocks := changed_blocks(tuple(path), before, after)) is not None:
         if blocks:
             yield {"path": path, "blocks": blocks}
+    elif tuple(path) in one_row_lists():
+        yield from _between(only_row(before) or {}, only_row(after) or {}, [*path, 0])
     elif isinstance(before, list) and isinstance(after, list):
         yield from _list_edits(before, after, path)
     elif all(side == "" or isinstance(side, dict) for side in (before, after)):

@@ -20,6 +20,17 @@ def shared_places() -> dict[Path, tuple[str, SectionFields | MarkedBlocks]]:
     return places
 
 
+@cache
+def one_row_lists() -> set[Path]:
+    """The lists whose only row is a settings section. A read returns just some of its fields."""
+    return {kind.path for kind in KINDS.values() if isinstance(kind.storage, SectionFields) and kind.storage.one_row}
+
+
+def only_row(node: Any) -> Any:
+    """The row of such a list; None if it has none."""
+    return node[0] if isinstance(node, list) and node else None
+
+
 def changed_blocks(path: tuple[str | int, ...], before: Any, after: Any) -> list[Record] | None:
     """Each block that differs: its pattern, what it was and what it is now. None if the path is no shared text."""
     folder, storage = shared_places().get(tuple(map(str, path)), ("", None))

@@ -14,7 +14,7 @@ from renderer.pfsense import tree
 from renderer.pfsense.fields import WITHHELD, Ignored, PrivateKey
 from renderer.pfsense.kinds import Kind
 from renderer.pusher.ledger import read_ledger
-from renderer.pusher.targets.shared import changed_blocks, shared_places
+from renderer.pusher.targets.shared import changed_blocks, one_row_lists, only_row, shared_places
 from renderer.services.registry import KINDS
 from renderer.shapes import Record
 
@@ -66,9 +66,17 @@ def _between(before: Any, after: Any, path: _Path, held: _Held) -> Record | None
     sides = [side for side in (before, after) if side not in (None, "")]
     if sides and all(isinstance(side, dict) for side in sides):
         return _section(before, after, path, held)
-    if sides and all(isinstance(side, list) and all(isinstance(row, dict) for row in side) for side in sides):
-        return _List(before or [], after or [], path, held).undo()
+    are_lists = all(isinstance(side, list) and all(isinstance(row, dict) for row in side) for side in sides)
+    if path in one_row_lists() or (sides and are_lists):
+        return _rows(before or [], after or [], path, held)
     return {"was": before, "now": after}
+
+
+def _rows(before: list[Record], after: list[Record], path: _Path, held: _Held) -> Record:
+    if path not in one_row_lists():
+        return _List(before, after, path, held).undo()
+    row = _section(only_row(before), only_row(after), path, held)
+    return {"fields": {"0": row}} | ({} if before else {"was": None, "emptied": {}})
 
 
 def _section(before: Any, after: Any, path: _Path, held: _Held) -> Record:

@@ -1,4 +1,4 @@
-"""The neighbours, and their settings, that FRR's running configuration has when it serves its entries.
+"""The router, groups, neighbours and prefix lists that FRR's running configuration has when it serves its entries.
 
 FRR leaves out or rewords many lines when it shows that configuration. Only those that it shows reliably are compared.
 """
@@ -9,7 +9,9 @@ from renderer.pfsense import tree
 from renderer.pfsense.addresses import c_spelling, parse_ip
 from renderer.pfsense.facts import Fact
 from renderer.services.bgp.fields import FRR_LISTS
-from renderer.services.bgp.kinds import FRR_NEIGHBOR
+from renderer.services.bgp.kinds import FRR_GROUP, FRR_NEIGHBOR
+from renderer.services.bgp.prefix_lists import PREFIX_LIST, rule_texts
+from renderer.services.bgp.settings import BGP_SETTING
 from renderer.shapes import Record
 
 _HIGHEST = 2**32 - 1
@@ -45,7 +47,19 @@ _FILTERS = {
 _NEVER_UNASKED = ("peer-group", "password", "passive", *_FILTERS.values())
 
 
-def neighbors(config: Record) -> Iterator[Fact]:
+def facts(config: Record) -> Iterator[Fact]:
+    """All that FRR shows of a config. A group's other settings show in the facts of its members."""
+    for key, subject in (("asnum", "local AS"), ("routerid", "router ID")):
+        if value := tree.text(config, *BGP_SETTING.path, key):
+            yield Fact(BGP_SETTING, key, subject, value)
+    for key in map(FRR_GROUP.key, FRR_GROUP.records(config)):
+        yield Fact(FRR_GROUP, key, f"peer group {key}", "configured")
+    for row in PREFIX_LIST.records(config):
+        yield Fact(PREFIX_LIST, PREFIX_LIST.key(row), f"prefix list {PREFIX_LIST.key(row)}", ", ".join(rule_texts(row)))
+    yield from _neighbors(config)
+
+
+def _neighbors(config: Record) -> Iterator[Fact]:
     """Each neighbour, with its own settings and those that it has from its group."""
     rows = tree.rows(config, *FRR_NEIGHBOR.path)
     groups = {peer: row for row in rows if not parse_ip(peer := tree.text(row, "peer"))}

@@ -1,7 +1,7 @@
 """The fields of BGP neighbours, in the FRR and OpenBGPD packages."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from renderer.errors import Where, quoted
@@ -9,9 +9,25 @@ from renderer.pfsense import tree
 from renderer.pfsense.addresses import is_ip, parse_ip
 from renderer.pfsense.fields import Description, Field, Flag, Number, Secret, Select, Word
 from renderer.pfsense.records import Definition, Rows, same_shape
-from renderer.shapes import Record, Shape
+from renderer.shapes import Integer, Parsed, Record, Shape
 
 _HIGHEST_AS = 2**32 - 1
+
+
+def _router_id(text: str) -> str:
+    if not is_ip(text) or ":" in text or text == "0.0.0.0":  # noqa: S104 - nothing is bound
+        raise ValueError(f"{quoted(text)} is not a router ID. Use one of the firewall's IPv4 addresses.")
+    return text
+
+
+AS_NUMBER = Integer(1, _HIGHEST_AS)
+ROUTER_ID = Parsed(_router_id, doc="The firewall's router ID. By default FRR picks one of its IPv4 addresses.")
+# In a neighbour's `peergroup`, the word none means no group.
+GROUP_NAME = Field(
+    pattern="(?!none$)[A-Za-z](?:[A-Za-z0-9_-]{0,46}[A-Za-z0-9])?",
+    expected="up to 48 letters, digits, '-' and '_' that start with a letter, other than 'none'",
+    required=True,
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -107,6 +123,7 @@ FRR_NEIGHBOR_FIELDS = Definition(
         ),
     }
 )
+FRR_GROUP_FIELDS = replace(FRR_NEIGHBOR_FIELDS, fields={**FRR_NEIGHBOR_FIELDS.fields, "peer": GROUP_NAME})
 _STATEMENT = Field(pattern="[^{}#\"'\\\\]+", expected="text without braces, quotes, backslash or '#'")
 OPENBGPD_NEIGHBOR_FIELDS = Definition(
     {

@@ -1,5 +1,5 @@
 <?php
-// The neighbours that FRR runs with, and the lines that it refuses.
+// The router, neighbours and prefix lists that FRR runs with, and the lines that it refuses.
 
 // FRR's neighbours and groups, by address or name.
 function pfgitops_saved_neighbors() {
@@ -23,14 +23,20 @@ function pfgitops_refused_lines() {
 	return $refused;
 }
 
-function pfgitops_observe_neighbors($expected, &$remarks) {
+function pfgitops_observe_frr($expected, &$remarks) {
 	$saved = pfgitops_saved_neighbors();
 	if (!$expected && !$saved) {
 		return [];
 	}
-	$running = pfgitops_running_neighbors($saved);
-	$facts = [];
+	$lines = iterator_to_array(pfgitops_vtysh('show running-config'));
+	$router = pfgitops_main_router($lines);
+	$running = pfgitops_running_neighbors($router, $saved);
+	$facts = pfgitops_router_facts($router) + pfgitops_prefix_lists($lines);
 	foreach ($running as $peer => $own) {
+		if (isset($own['is a group'])) {
+			$facts["peer group {$peer}"] = 'configured';
+			continue;
+		}
 		$facts["neighbour {$peer}"] = 'configured';
 		foreach ($own + ($running[$own['peer-group'] ?? ''] ?? []) as $word => $text) {
 			$facts["{$word} of neighbour {$peer}"] = $text;
@@ -40,20 +46,54 @@ function pfgitops_observe_neighbors($expected, &$remarks) {
 		}
 	}
 	foreach (array_intersect_key(pfgitops_refused_lines(), $saved) as $peer => $line) {
-		$facts["neighbour {$peer}"] = "refused for the line `{$line}`";
+		$facts[(@inet_pton($peer) === false ? 'peer group' : 'neighbour') . " {$peer}"] = "refused for the line `{$line}`";
 	}
-	return $facts;
+	return $expected ? $facts : $facts + pfgitops_observe_sessions($running, $remarks);
 }
 
-// The settings of each neighbour and group in the running configuration, outside any VRF.
-function pfgitops_running_neighbors($saved) {
-	$running = [];
+// The lines from `router bgp` on, outside any VRF.
+function pfgitops_main_router($lines) {
+	$router = [];
 	$is_main = false;
-	foreach (pfgitops_output(['/usr/local/bin/vtysh', '-d', 'bgpd', '-c', 'show running-config']) as $line) {
-		$words = preg_split('/\s+/', $line);
-		if ($words[0] === 'router') {
+	foreach ($lines as $line) {
+		if (strncmp($line, 'router ', 7) === 0) {
 			$is_main = !preg_match('/ (vrf|view) /', $line);
-		} elseif ($is_main && $words[0] === 'neighbor' && isset($words[2])) {
+		}
+		if ($is_main) {
+			$router[] = $line;
+		}
+	}
+	return $router;
+}
+
+function pfgitops_router_facts($router) {
+	$facts = [];
+	foreach (['local AS' => '/^router bgp (\S+).*/', 'router ID' => '/^bgp router-id (\S+)/'] as $subject => $pattern) {
+		$facts[$subject] = current(preg_filter($pattern, '$1', $router));
+	}
+	return array_filter($facts);
+}
+
+// Each prefix list's rules in their order, as prefix_lists.py words them.
+function pfgitops_prefix_lists($lines) {
+	$lists = [];
+	foreach ($lines as $line) {
+		if (preg_match('/^(ip|ipv6) prefix-list (\S+) seq (\d+) (.*)/', $line, $found)) {
+			$lists["prefix list {$found[2]}." . ($found[1] === 'ip' ? 'ipv4' : 'ipv6')][$found[3]] = $found[4];
+		}
+	}
+	return array_map(function ($rules) {
+		ksort($rules);
+		return implode(', ', $rules);
+	}, $lists);
+}
+
+// The settings of each neighbour and group in a router's lines.
+function pfgitops_running_neighbors($router, $saved) {
+	$running = [];
+	foreach ($router as $line) {
+		$words = preg_split('/\s+/', $line);
+		if ($words[0] === 'neighbor' && isset($words[2])) {
 			$peer = pfgitops_spelt($words[1]);
 			$running[$peer] = pfgitops_frr_setting($words[2], array_slice($words, 3), $saved[$peer] ?? []) + ($running[$peer] ?? []);
 		}
@@ -65,6 +105,7 @@ function pfgitops_running_neighbors($saved) {
 function pfgitops_frr_setting($word, $values, $saved) {
 	switch ($word) {
 		case 'peer-group':
+			return $values ? [$word => $values[0]] : ['is a group' => 'set'];
 		case 'remote-as':
 		case 'local-as':
 		case 'maximum-prefix':

@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator, Mapping
 
-from renderer.errors import suggestion
+from renderer.errors import Problems, Where, first_few, suggestion
 from renderer.pfsense import tree
-from renderer.pfsense.addresses import is_ip
+from renderer.pfsense.changes import Change
 from renderer.pfsense.findings import Fault
-from renderer.pfsense.kinds import Entry
+from renderer.pfsense.kinds import Entry, Kind
 from renderer.services.bgp.fields import FRR_LISTS
-from renderer.services.bgp.kinds import FRR_NEIGHBOR, OPENBGPD_NEIGHBOR
+from renderer.services.bgp.kinds import FRR_GROUP, FRR_NEIGHBOR, OPENBGPD_NEIGHBOR
+from renderer.services.bgp.prefix_lists import PREFIX_LIST
+from renderer.services.bgp.settings import BGP_SETTING, FRR_SETTING, hand_made_neighbors, other_uses
+from renderer.services.bgp.storage import is_group
 from renderer.shapes import Record
 
 
@@ -16,6 +19,24 @@ def frr_faults(config: Record, _wanted: Mapping[str, Entry], /) -> Iterator[Faul
     """The broken references of FRR's neighbours."""
     yield from _frr_groups(tree.rows(config, *FRR_NEIGHBOR.path))
     yield from _frr_lists(config)
+
+
+def check_frr_plan(_before: Record, after: Record, changes: list[Change], problems: Problems) -> None:
+    """Report what a plan does to the parts of FRR that were made by hand."""
+    names = {tree.text(row, "name") for row in PREFIX_LIST.records(after)}
+    route_maps = tree.rows(after, "installedpackages", "frrglobalroutemaps", "config")
+    for change in changes:
+        where = Where(problems, subject=change.name)
+        if change.kind is PREFIX_LIST and change.action == "remove" and (name := change.before["name"]) not in names:
+            for row in (row for row in route_maps if name in (row.get("prefix_match"), row.get("nexthop_pl"))):
+                where.error(
+                    f"the route map {tree.text(row, 'name')!r} matches on it, and without it would match every route. "
+                    "Change that on the firewall first."
+                )
+        elif change.kind in (FRR_SETTING, BGP_SETTING) and (change.action, change.key) == ("add", "enable"):
+            neighbors = [f"neighbour {peer}" for peer in hand_made_neighbors(after)]
+            if woken := other_uses(after) if change.kind is FRR_SETTING else neighbors:
+                where.warn(f"switching it on also starts what was set up by hand: {first_few(woken)}.")
 
 
 def openbgpd_faults(config: Record, _wanted: Mapping[str, Entry], /) -> Iterator[Fault]:
@@ -34,7 +55,7 @@ def _frr_lists(config: Record) -> Iterator[Fault]:
             if (name := tree.text(row, field)) not in ("", "none", *names):
                 fix = suggestion(name, names).strip() or "Add it under Services > FRR first."
                 yield Fault(
-                    FRR_NEIGHBOR,
+                    _kind(row),
                     FRR_NEIGHBOR.key(row),
                     field,
                     f"{name!r} does not exist, so nothing is filtered.",
@@ -43,7 +64,7 @@ def _frr_lists(config: Record) -> Iterator[Fault]:
 
 
 def _frr_groups(rows: list[Record]) -> Iterator[Fault]:
-    groups = {tree.text(row, "peer"): row for row in rows if not is_ip(tree.text(row, "peer"))}
+    groups = {tree.text(row, "peer"): row for row in rows if is_group(row)}
     for row in rows:
         group, key = tree.text(row, "peergroup"), FRR_NEIGHBOR.key(row)
         if group in ("", "none"):
@@ -54,6 +75,10 @@ def _frr_groups(rows: list[Record]) -> Iterator[Fault]:
         elif not (row.get("asnum") or groups[group].get("asnum")):
             problem = f"neither it nor its group {group!r} has a remote AS, so it would never peer."
             yield Fault(FRR_NEIGHBOR, key, "asnum", problem, "Set one.")
+
+
+def _kind(row: Record) -> Kind:
+    return FRR_GROUP if is_group(row) else FRR_NEIGHBOR
 
 
 def _no_group(group: str) -> str:

@@ -1,9 +1,30 @@
-"""Which changes to BGP neighbours deserve a look, and which are routine."""
+"""Which changes to BGP neighbours and groups deserve a look, and which are routine."""
+
+from collections.abc import Iterator
 
 from renderer.pfsense.changes import Change, is_mass_deletion
-from renderer.pfsense.findings import EntryLookup, Overview, Statement, loss_of_most, settings_of
+from renderer.pfsense.findings import EntryLookup, Overview, Sentence, Statement, loss_of_most, settings_of
 
 _IDENTITY = ("peer", "neighbor", "descr")
+
+
+def describe_group(change: Change) -> Iterator[Sentence]:
+    """Say that a group comes or goes, or peers with another AS."""
+    old, new = (side.get("asnum", "unset") for side in (change.before, change.after))
+    if change.action == "add":
+        yield "entry", "BGP peer group {} is added, for AS {}", change.key, new
+    elif change.action == "remove":
+        yield "entry", "BGP peer group {} is deleted, with the routes that it learnt", change.key
+    elif old != new:
+        yield "entry", "BGP peer group {} is now for AS {}, not {}", change.key, new, old
+
+
+def group_risks(change: Change) -> Iterator[Sentence]:
+    """Point out what interrupts or widens a group's routes."""
+    if change.action == "change" and "asnum" in change.differing():
+        yield "route", "resets its sessions"
+    if change.action == "change" and any(name.endswith(("_in", "_out")) for name in change.differing()):
+        yield "route", "changes its filters"
 
 
 def neighbors_overview(changes: list[Change], lookup: EntryLookup) -> Overview:

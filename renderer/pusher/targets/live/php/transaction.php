@@ -118,7 +118,7 @@ function pfgitops_edited($node, $path, $edit) {
 	}
 	$key = array_shift($path);
 	$node[$key] = pfgitops_edited($node[$key] ?? null, $path, $edit);
-	if ($node[$key] === null) {
+	if ($node[$key] === null || ($key === 0 && $node[$key] === [])) { // a row of settings goes with its last field
 		unset($node[$key]);
 	}
 	return $node;
