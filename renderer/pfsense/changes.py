@@ -25,6 +25,14 @@ class FieldChange:
     after: str | None
 
 
+@dataclass(frozen=True, slots=True)
+class Move:
+    """Where an entry of an ordered block stood, and where it will stand, in words."""
+
+    before: str
+    after: str
+
+
 @dataclass(frozen=True)
 class Change:
     """What happens to one entry. `labels` give refids their descriptions.
@@ -41,6 +49,11 @@ class Change:
     remark: str = ""
     labels: Mapping[str, str] = field(default_factory=dict)
     notes: tuple[Mapping[str, str], ...] = ()
+    move: Move | None = None
+
+    @property
+    def only_moves(self) -> bool:
+        return self.move is not None and self.before == self.after
 
     @property
     def name(self) -> str:
@@ -56,7 +69,8 @@ class Change:
 
     def fields(self) -> list[FieldChange]:
         """The differences, field by field."""
-        return list(self._compare("", self.before, self.after))
+        place = [FieldChange("(place)", self.move.before, self.move.after)] if self.move else []
+        return [*place, *self._compare("", self.before, self.after)]
 
     def _compare(self, prefix: str, before: Normalized, after: Normalized) -> Iterator[FieldChange]:
         for name in after | before:

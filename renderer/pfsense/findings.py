@@ -20,6 +20,7 @@ RISK_TOPICS = {
     "undo": "undone change",
     "listener": "new listener",
     "route": "routing change",
+    "order": "change of order",
     "raw": "raw text change",
     "certificate": "certificate change",
     "remark": "marked entry",

@@ -14,6 +14,7 @@ from renderer.pfsense.fields import Description
 from renderer.pfsense.records import Definition
 from renderer.pfsense.sources import TenantTest, changed_sources
 from renderer.pfsense.storage import Storage
+from renderer.pfsense.tabs import OrderedBlock
 from renderer.shapes import Record
 
 if TYPE_CHECKING:
@@ -41,13 +42,15 @@ class Kind:
     """Reports what is wrong with a record whose fields are each valid."""
     supply: Callable[[Record, Record, Record, Path | None, Where], Record] | None = None
     """Makes the row of a record that names a Secret, given the stored row, the config and any `--secrets-dir`."""
-    ordered: bool = False
-    """Whether the order of the list matters. If so, a new entry takes its place by key, rather than going last."""
     is_needed: Callable[[str, Record], bool] | None = None
     """For a setting that others rely on too: whether a config still needs the one with this key.
 
     One that somebody else has set is used as it is, and never adopted or changed. One of ours stays while it is needed.
     """
+    sorted_by_key: bool = False
+    """Whether a new entry takes its place by key, rather than going last. Once placed, it never moves."""
+    block: OrderedBlock | None = None
+    """Set where users declare the order. It is then kept, and a change of it is a change."""
     withheld: tuple[str, ...] = ()
     """The secret fields that a read leaves on the firewall, unless the entry has an owner's mark.
 

@@ -1,6 +1,7 @@
 """The plugins, in the order in which they run, and the settling of what they ask for."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 
 from renderer.cluster.cluster import Cluster
 from renderer.cluster.kinds.base import KubeObject
@@ -9,6 +10,7 @@ from renderer.pfsense.kinds import Entry
 from renderer.plugins.build.dns import claim_names
 from renderer.plugins.build.http.acl_names import warn_of_joined_acls
 from renderer.plugins.build.http.frontends import claim_frontends
+from renderer.plugins.build.order import chain_blocks
 from renderer.plugins.model.context import EntryClaim, RenderContext
 from renderer.plugins.policy.enforce import enforce_policy, mark_tenants
 from renderer.plugins.sources.declarative import DECLARATIVE
@@ -112,6 +114,10 @@ def _settle(context: RenderContext) -> list[EntryClaim]:
     # An object in error never reaches the firewall, so neither another object nor a template is blamed for it.
     faulty = {problem.subject for problem in context.problems.errors}
     claims = [_written(claim, faulty, context) for claim in winners]
+    # A template may put an entry on another tab, so the notes are known only now, and its fragment is written again.
+    for index, entry in chain_blocks(winners, claims, context).items():
+        noted = replace(winners[index].entry, notes=entry.notes)
+        claims[index] = _written(replace(winners[index], entry=noted), faulty, context)
     context.settle(claims)
     frontends = sorted((claim for claim in claims if claim.entry.kind is FRONTEND), key=EntryClaim.order)
     _check_against_parents(frontends, faulty, context)

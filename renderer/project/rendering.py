@@ -130,6 +130,7 @@ class RenderInputs:
                 found,
                 settings.policy,
                 templates=templates,
+                separators=settings.separators,
             )
             entries = run_plugins(context)
             refuse_dependents(objects.salvages.values(), context)

@@ -12,15 +12,20 @@ from renderer.cluster.objects import read_object
 from renderer.errors import PfgitopsError, Problems, Where, closest, fatal, suggestion
 from renderer.files import read_text
 from renderer.fragments.layout import OWNER_PATTERN
+from renderer.pfsense.kinds import Kind
+from renderer.pfsense.order import SeparatorSettings, setting_name
 from renderer.plugins.policy.permit import POLICY
 from renderer.plugins.registry import PLUGINS
 from renderer.plugins.sources.declarative import embedded
 from renderer.project.location import DEFAULT_OUTPUT, OUTPUT, PATH_RULE, read_output, settings_file
 from renderer.services.haproxy.fields import FRONTEND_TYPES
+from renderer.services.registry import KINDS
 from renderer.shapes import Boolean, Choice, ListOf, MapOf, Record, Shape, Struct, Text, is_mapping
 
 DEFAULT_OWNER = "default"
 _DEFAULT_PLUGINS: dict[str, Record] = {"haproxy-declarative": {}}
+_SEPARATOR = Text(r"[^\x00-\x1f]+", "a separator's text, on one line", doc="The text of the separator to stand under.")
+_BLOCKS = {setting_name(kind): kind for kind in KINDS.values() if kind.block}
 
 
 @dataclass(frozen=True)
@@ -61,6 +66,26 @@ class _Variables(Shape):
 
     def schema(self) -> Record:
         return Struct(unknown="drop").schema()
+
+
+@dataclass(frozen=True)
+class _Under(Shape):
+    """A separator's text for all tabs, or a mapping from each tab to one."""
+
+    def read(self, value: Any, where: Where) -> Any:
+        if not isinstance(value, dict):
+            return _SEPARATOR.read(value, where)
+        return {tab.lower(): text for tab, text in MapOf(_SEPARATOR).read(value, where).items()}
+
+    def schema(self) -> Record:
+        return {"anyOf": [_SEPARATOR.schema(), MapOf(_SEPARATOR).schema()]}
+
+
+def _placement(kind: Kind) -> Struct:
+    """The setting that says where a kind's blocks stand."""
+    each = _Under(doc="The text of the separator to stand under; or for each interface's key, such as wan, its own.")
+    under = each if kind.block and kind.block.tab_field else _SEPARATOR
+    return Struct({"under": under}, doc=f"Where our {kind.noun}s stand among the others. Without it they go last.")
 
 
 def _plain(value: Any) -> Any:
@@ -105,6 +130,7 @@ SETTINGS = Struct(
         "externalFrontends": MapOf(
             Struct({"type": Choice(FRONTEND_TYPES, default="http")}), doc="The types of hand-made parent frontends."
         ),
+        **{name: _placement(kind) for name, kind in _BLOCKS.items()},
         "plugins": _Plugins(doc="The plugins and their options. Without this key only haproxy-declarative runs."),
     }
 )
@@ -123,6 +149,7 @@ class Settings:
     templates: Path | None = None
     policy: Record | None = None
     variables: Record = field(default_factory=dict)
+    separators: SeparatorSettings = field(default_factory=dict)
 
 
 def load_settings(given: Path | None, problems: Problems) -> Settings | None:
@@ -151,7 +178,13 @@ def settings_among(cluster: Cluster, problems: Problems) -> Settings:
         return Settings()
     found = read_settings(*embedded(config_map, "config", problems), Path())
     # Whoever can edit a ConfigMap must not choose which files are read or written.
-    return Settings(found.owner, found.plugins, external_frontends=found.external_frontends, policy=found.policy)
+    return Settings(
+        found.owner,
+        found.plugins,
+        external_frontends=found.external_frontends,
+        policy=found.policy,
+        separators=found.separators,
+    )
 
 
 def _configuration(cluster: Cluster) -> ConfigMap | None:
@@ -182,4 +215,5 @@ def read_settings(document: Any, where: Where, folder: Path) -> Settings:
         templates=folder / values["templates"] if "templates" in values else None,
         policy=values.get("policy"),
         variables=values.get("vars", {}),
+        separators={name: under for name in _BLOCKS if (under := values.get(name, {}).get("under"))},
     )

@@ -1,10 +1,10 @@
-"""The history inside config.xml: which entries each owner adopted, and where its deleted entries stood.
+"""The history inside config.xml: which entries each owner adopted, and where its blocks and deleted entries stood.
 
 It lies beside the ledger, because an older pusher rewrites the ledger from the fields that it knows. Such a pusher
 leaves the history stale, so the ledger alone says who holds an entry.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 
 from renderer.pfsense import tree
 from renderer.pusher.ledger import Ledger, LedgerKey, OwnerLedger
@@ -25,12 +25,28 @@ class Place:
     pinned: bool
 
 
+@dataclass(frozen=True, slots=True)
+class Standing:
+    """Where an apply left an entry of a block: under the separator with this `text`, `below` a hand-made row.
+
+    Entries with the same `run` had no hand-made row between them. Every pfSense can store any letter in a `text`.
+    """
+
+    text: str
+    below: str
+    run: str
+
+
 @dataclass
 class OwnerHistory:
-    """One owner's part of the history. `places` has the latest deletion last."""
+    """One owner's part of the history. `places` has the latest deletion last.
+
+    `standings` has the entries of each block from the top, by the kind's folder and the tab.
+    """
 
     adopted: set[LedgerKey] = field(default_factory=set)
     places: dict[LedgerKey, Place] = field(default_factory=dict)
+    standings: dict[tuple[str, str], dict[str, Standing]] = field(default_factory=dict)
 
 
 def read_history(config: Record, ledger: Ledger, owner: str) -> OwnerHistory:
@@ -40,6 +56,8 @@ def read_history(config: Record, ledger: Ledger, owner: str) -> OwnerHistory:
         name = tree.text(item, "owner")
         if name == owner or name not in ledger:
             history.adopted |= _adopted(item)
+            blocks = _standings(item)
+            history.standings = history.standings | blocks if name == owner else blocks | history.standings
         if name == owner:
             history.places = {
                 _key(row): Place(tree.text(row, "successor"), "pinned" in row)
@@ -71,7 +89,22 @@ def _facts(history: OwnerHistory, owned: OwnerLedger) -> Record:
         for (kind, key), place in history.places.items()
         if (kind, key) not in owned.entries
     ]
-    return {tag: {"row": rows} for tag, rows in (("adopted", adopted), ("deleted", deleted[-MOST_PLACES:])) if rows}
+    blocks = [
+        {name: text for name, text in ({"kind": kind, "name": key, "on": tab} | asdict(standing)).items() if text}
+        for (kind, tab), block in sorted(history.standings.items())
+        for key, standing in block.items()
+        if (kind, key) in owned.entries
+    ]
+    parts = {"adopted": adopted, "deleted": deleted[-MOST_PLACES:], "blocks": blocks}
+    return {tag: {"row": rows} for tag, rows in parts.items() if rows}
+
+
+def _standings(item: Record) -> dict[tuple[str, str], dict[str, Standing]]:
+    blocks: dict[tuple[str, str], dict[str, Standing]] = {}
+    for row in tree.rows(item, "blocks", "row"):
+        kind, key, tab, *standing = (tree.text(row, name) for name in ("kind", "name", "on", "text", "below", "run"))
+        blocks.setdefault((kind, tab), {})[key] = Standing(*standing)
+    return blocks
 
 
 def _adopted(item: Record) -> set[LedgerKey]:

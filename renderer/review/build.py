@@ -41,15 +41,21 @@ def _statement(change: Change, sentence: Sentence) -> Statement:
 def _risks(change: Change) -> Iterator[Sentence]:
     """What deserves a look in one entry: the pusher's remark, a deletion, and its kind's own risks."""
     risks: list[Sentence] = [("remark", "is marked {}", change.remark)] if change.remark else []
+    if change.move:
+        risks.append(("order", "moves, which can change what matches first"))
     if change.action == "remove":
         risks.append(("deletion", "is deleted"))
-    elif change.alters_service:
+    elif change.alters_service and not change.only_moves:
         risks += change.kind.risks(change)
     return ((topic, f"{change.kind.noun} {{}} {words}", change.key, *values) for topic, words, *values in risks)
 
 
 def _describe(change: Change) -> Iterator[Sentence]:
     """What the kind says of a change, then the names of the other fields that differ."""
+    if move := change.move:
+        yield "order", change.kind.noun + " {} stood {}, and will stand {}", change.key, move.before, move.after
+    if change.only_moves:
+        return
     yield from change.kind.describe(change) if change.alters_service else describe_entry(change)
     rest = [name for name in change.differing() if name not in change.kind.described_fields]
     if change.action == "change" and rest:

@@ -1,6 +1,7 @@
 """The review of two commits. Only the files that differ are parsed, and those that the review then asks for."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from renderer.errors import PfgitopsError, Problems, Where
@@ -12,6 +13,7 @@ from renderer.pfsense.sources import TenantTest
 from renderer.review.build import build_review
 from renderer.review.history import Versions, history_risks, warn_if_shallow
 from renderer.review.model import Review
+from renderer.review.order import moves_between
 from renderer.review.side import Side, normalize, read_side
 from renderer.services.registry import in_restart_order
 
@@ -24,15 +26,16 @@ def review_commits(
     if not (old.files or new.files):
         Where(problems, new.name).warn("holds no fragments on either side. If they are elsewhere, give --dir.")
     notices = [*_ownership(old, new), *_new_faults(old, new)]
-    changes, versions = [], []
+    changes, versions, moves = [], [], moves_between(old, new, notices)
     for path in sorted(old.files.keys() | new.files.keys()):
-        if path not in (layout.MARKER, layout.CLAIMS) and old.files.get(path) != new.files.get(path):
+        differs = path in moves or old.files.get(path) != new.files.get(path)
+        if differs and path not in (layout.MARKER, layout.CLAIMS):
             before, after = old.entry(path), new.entry(path)
             if before is None and path in old.files:  # a pull request must be able to mend a broken file
                 notices.append(_unreadable(path))
             versions.append(Versions(path, before, after))
-            if (entry := after or before) and normalize(before) != normalize(after):
-                changes.append(_change(entry, before, after))
+            if (entry := after or before) and (path in moves or normalize(before) != normalize(after)):
+                changes.append(replace(_change(entry, before, after), move=moves.get(path)))
     new.faults.stop_on_errors()
     restarts = in_restart_order({change.kind.service for change in changes})
     if changes:

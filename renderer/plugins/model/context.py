@@ -8,6 +8,7 @@ from renderer.cluster.conflicts import ConflictOrder
 from renderer.cluster.kinds.base import KubeObject
 from renderer.errors import Problems, Where
 from renderer.pfsense.kinds import Entry, Kind
+from renderer.pfsense.order import SeparatorSettings
 from renderer.pfsense.records import Definition
 from renderer.plugins.model.proxied import ProxiedObject
 from renderer.plugins.model.templates import Draft, EntryTemplates
@@ -66,6 +67,7 @@ class RenderContext:
     problems: Problems
     policy: Record | None = None
     templates: EntryTemplates = field(kw_only=True)
+    separators: SeparatorSettings = field(default_factory=dict, kw_only=True)
     claims: list[EntryClaim] = field(default_factory=list)
     proxied: list[ProxiedObject] = field(default_factory=list)
     names: list[DnsClaim] = field(default_factory=list)

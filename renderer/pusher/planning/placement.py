@@ -1,4 +1,4 @@
-"""Where a new entry goes in a list whose order matters. No entry that is already there ever moves.
+"""Where a new entry goes in a list that is sorted by key. No entry that is already there ever moves.
 
 The entries that an owner made stand in order of key, so that their order does not depend on when each was added. The
 history settles what the keys cannot: the place of a restored entry among hand-made and adopted ones.
@@ -19,7 +19,7 @@ from renderer.shapes import Record
 
 @dataclass
 class Placement:
-    """One owner's changes to the list of one ordered kind. `owned` is what it holds after them."""
+    """One owner's changes to the list of one such kind. `owned` is what it holds after them."""
 
     kind: Kind
     changes: list[Change]

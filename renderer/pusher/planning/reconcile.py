@@ -10,6 +10,7 @@ from renderer.pfsense.storage import SharedStorage
 from renderer.pusher.history import read_history
 from renderer.pusher.ledger import EntryDigest, Ledger, OwnerLedger
 from renderer.pusher.planning import takeover as claims
+from renderer.pusher.planning.blocks import BlockPlanner
 from renderer.pusher.planning.inventory import Inventory, StoredRow, typed_name
 from renderer.pusher.planning.placement import Placement
 from renderer.pusher.planning.request import SKIP_VARIABLE, PlanRequest
@@ -85,6 +86,8 @@ class Reconciler:
         """Reconcile some kinds, and give the names by which `--skip` may know their entries."""
         names: set[str] = set()
         inventories: dict[Kind, Inventory] = {}
+        shared = self.request, self.config, self.ledger, self.history, self.changes, self.problems, self.refusals
+        planners = [BlockPlanner(kind, kind.block, *shared) for kind in wanted if kind.block]
         for kind, entries in wanted.items():
             outer = inventories[kind.parent] if kind.parent else None
             inventory = inventories[kind] = Inventory(kind, self.config, outer)
@@ -102,6 +105,8 @@ class Reconciler:
                     self.changes.append(Change("own", kind, key, {}, {}, remark=self.origins[kind.folder, key]))
         for inventory in inventories.values():
             self._finish(inventory)
+        for planner in planners:
+            planner.run(wanted[planner.kind], self.considered)
         self.labels |= certificate_labels(self.config)  # the changes share it, and may name a new certificate
         return names
 
@@ -118,7 +123,7 @@ class Reconciler:
             Where(self.problems).error(f"--skip: {name!r} is neither a fragment nor ours.{suggestion(name, names)}")
 
     def _finish(self, inventory: Inventory) -> None:
-        if not inventory.kind.ordered:
+        if not inventory.kind.sorted_by_key:
             inventory.finish()
             return
         placement = Placement(inventory.kind, self.changes, self.owned.keys(), self.history)

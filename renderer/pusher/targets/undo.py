@@ -3,19 +3,17 @@
 It finds rows by identity and content, never by position. `live/php/undo.php` carries it out, and describes its form.
 """
 
-import hashlib
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Hashable, Iterator
-from dataclasses import dataclass
-from functools import cache
+from collections.abc import Hashable, Iterator
 from typing import Any
 
 from renderer.pfsense import tree
-from renderer.pfsense.fields import WITHHELD, Ignored, PrivateKey
-from renderer.pfsense.kinds import Kind
+from renderer.pfsense.fields import WITHHELD
+from renderer.pfsense.tabs import SEPARATORS
 from renderer.pusher.ledger import read_ledger
+from renderer.pusher.targets.list_types import OWN_LIST, list_types
 from renderer.pusher.targets.shared import changed_blocks, one_row_lists, only_row, shared_places
-from renderer.services.registry import KINDS
+from renderer.pusher.targets.tab_places import TabPlaces
 from renderer.shapes import Record
 
 # How many of the rows above it a row remembers, to find its place again when some are gone.
@@ -24,34 +22,12 @@ _Path = tuple[str, ...]
 _Held = set[tuple[str, str]]
 
 
-@dataclass(frozen=True)
-class _ListType:
-    """How the rows of a list are told apart. Without a kind, it is one of pfgitops's own lists, such as the ledger."""
-
-    key: Callable[[Record], Hashable]
-    nested: frozenset[str]
-    ignored: frozenset[str] = frozenset()
-    kind: Kind | None = None
-
-
-_OWN_LIST = _ListType(lambda row: (row.get("owner"), row.get("kind"), row.get("name")), frozenset({"row"}))
-
-
-@cache
-def _list_types() -> dict[_Path, _ListType]:
-    types = {}
-    for kind in KINDS.values():
-        nested = frozenset(inner.path[0] for inner in KINDS.values() if inner.parent is kind)
-        fields = (field for definition in kind.fields.nested() for field in definition.fields.items())
-        ignored = frozenset(name for name, shape in fields if isinstance(shape, Ignored | PrivateKey)) - nested
-        types[(kind.parent.path if kind.parent else ()) + kind.path] = _ListType(kind.key, nested, ignored, kind)
-    return types
-
-
 def undo(before: Record, after: Record) -> Record | None:
     """What turns `after`, or a later save of it, back into `before`; None if they are the same."""
     old, new = read_ledger(before), read_ledger(after)
-    owners = [owner for owner in old | new if old.get(owner) != new.get(owner)]
+    owners = [owner for owner in old | new if old.get(owner) != new.get(owner)] or list(
+        old
+    )  # a move leaves it as it is
     held = {entry for ledger in (old, new) for owner in owners if owner in ledger for entry in ledger[owner].entries}
     return _between(before, after, (), held)
 
@@ -84,7 +60,13 @@ def _section(before: Any, after: Any, path: _Path, held: _Held) -> Record:
     # The plain values of a new section, such as the ledger's version, stay for as long as anyone has rows in it.
     plain = {} if old else {name: value for name, value in new.items() if isinstance(value, str)}
     plain = {name: value for name, value in plain.items() if (*path, name) not in shared_places()}
-    parts = {name: _between(old.get(name), new.get(name), (*path, name), held) for name in old | new}
+    names = dict.fromkeys(old | new)
+    tabbed = [name for name in names if list_types().get((*path, name), OWN_LIST).block]
+    rest = [name for name in names if not tabbed or name not in (*tabbed, SEPARATORS)]
+    parts = {name: _between(old.get(name), new.get(name), (*path, name), held) for name in rest}
+    for name in tabbed:
+        if any(old.get(part) != new.get(part) for part in (name, SEPARATORS)):
+            parts[name] = _TabbedList(old, new, (*path, name), held).undo()
     fields = {name: part for name, part in parts.items() if part and name not in plain}
     return {"fields": fields} | ({} if old else {"was": before, "emptied": plain})
 
@@ -94,7 +76,7 @@ class _List:
 
     def __init__(self, before: list[Record], after: list[Record], path: _Path, held: _Held) -> None:
         self.before, self.after, self.path, self.held = before, after, path, held
-        self.type = _list_types().get(path, _OWN_LIST)
+        self.type = list_types().get(path, OWN_LIST)
         self.identity = self._identity_fields()
         self.pairs = self._pairs()
 
@@ -106,6 +88,7 @@ class _List:
             "rows": [self._step(old, new, place, counts) for old, new, place in (*added, *self._altered())],
             "identity": self.identity,
             "nested": sorted(self.type.nested),
+            "flags": sorted(self.type.flags),
             "ignored": sorted(self.type.ignored),
             "label": self.type.kind.folder if self.type.kind else None,
         }
@@ -172,14 +155,34 @@ class _List:
                 step["inside"] = {"fields": {name: part for name, part in parts.items() if part}}
             old, new = (row | dict.fromkeys(row.keys() & self.type.nested, "") for row in (old, new))
         if new:
-            step["now"] = hashlib.sha256(_content(new, self.type.ignored)).hexdigest()[:16]
+            step["now"] = self.type.hash(new)
         return step | ({"was": old} if old and old != new else {})
 
 
-def _content(node: Any, ignored: frozenset[str]) -> bytes:
-    """A row spelt as `pfgitops_content` spells it: without empty fields, or those that pfSense fills in by itself."""
-    if isinstance(node, str):
-        return node.encode()
-    children = sorted(node.items()) if isinstance(node, dict) else [("", item) for item in node]
-    texts = ((name, _content(child, ignored)) for name, child in children if name not in ignored)
-    return b"".join(b"%s:%d:%s" % (name.encode(), len(text), text) for name, text in texts if text)
+class _TabbedList(_List):
+    """A list whose order is declared, given the section that holds it and its separators. See `live/php/tabs.php`."""
+
+    def __init__(self, before: Record, after: Record, path: _Path, held: _Held) -> None:
+        super().__init__(tree.rows(before, path[-1]), tree.rows(after, path[-1]), path, held)
+        self.old, self.new = (TabPlaces(self.type, section, path[-1]) for section in (before, after))
+
+    def undo(self) -> Record:
+        block = self.old.block
+        tabs = {"field": block.tab_field, "flags": dict(block.tab_flags), "now": self.type.hash(self.after)}
+        return super().undo() | {"tabs": tabs | {"were": self.old.separators, "are": self.new.separators}}
+
+    def _identity_fields(self) -> list[str]:
+        """The description alone: a hand-made row's key may depend on any field, and ours must be found if edited."""
+        return ["descr"]
+
+    def _moved(self) -> set[int]:
+        old, new = self.old.sections(), self.new.sections()
+        crossed = {i for i, j in self.pairs.items() if old[id(self.before[i])] != new[id(self.after[j])]}
+        return super()._moved() | crossed
+
+    def _altered(self) -> Iterator[tuple[Record, Record | None, Record | None]]:
+        altered = list(super()._altered())
+        beside = self.old.neighbours({id(old) for old, _, place in altered if place})
+        indexes = {id(row): index for index, row in enumerate(self.before)}
+        for old, new, place in altered:
+            yield old, new, place and {"beside": beside[id(old)], "at": place["at"], "index": indexes[id(old)]}

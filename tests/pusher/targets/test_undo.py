@@ -14,6 +14,7 @@ from tests.lab.programs import require
 
 RUNNER = """
 require $argv[1];
+require dirname($argv[1]) . '/tabs.php';
 foreach (json_decode(stream_get_contents(STDIN), true) as [$config, $undo]) {
     $kept = [];
     echo json_encode([$undo ? pfgitops_undone($config, $undo, $kept) : $config, $kept]), "\n";

@@ -11,7 +11,7 @@ from renderer.services.registry import SERVICES
 from renderer.shapes import Record
 
 _COMMON = ("common.php", "keys.php", "services.php", "verify.php")
-_UNDO = ("save.php", "blocks.php", "undo.php", "rollback.php", "confirm.php")
+_UNDO = ("save.php", "blocks.php", "undo.php", "tabs.php", "rollback.php", "confirm.php")
 _SCRIPTS = {
     "read": ("read.php",),
     "transact": (*_UNDO, "transaction.php"),

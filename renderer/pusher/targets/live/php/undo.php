@@ -4,7 +4,8 @@
 //   a text     the 'blocks' in it that changed (see blocks.php), and whether it 'was_absent'
 //   a section  'fields'; if the transaction made it, also 'was', and what it holds once 'emptied' of all rows
 //   a list     'rows', with a step for each row to put back; the fields that are a row's 'identity', that hold 'nested'
-//              entries, and that are 'ignored'; and a 'label', unless it is one of pfgitops's own, such as the ledger
+//              entries, that are 'flags' and that are 'ignored'; a 'label', unless it is one of pfgitops's own, such as
+//              the ledger; and 'tabs' if its order is declared (see tabs.php)
 // A step has the row's 'id', and the 'count' of rows that had that id before. As need be, it also has a hash of the row
 // as pushed ('now'), the row that it 'was', the undo of the entries 'inside' it, and the 'place' to return it to.
 //
@@ -13,7 +14,8 @@
 
 function pfgitops_undone($node, $undo, &$kept) {
 	if (isset($undo['rows'])) {
-		return pfgitops_undone_list(is_array($node) ? $node : [], $undo, $kept) ?: null;
+		[$staying, $returning] = pfgitops_undone_rows(is_array($node) ? $node : [], $undo, $kept);
+		return pfgitops_with_rows_in_place(array_values($staying), $returning, $undo) ?: null;
 	}
 	if (isset($undo['blocks'])) {
 		return pfgitops_undone_blocks($node, $undo, $kept);
@@ -26,6 +28,10 @@ function pfgitops_undone($node, $undo, &$kept) {
 	}
 	$section = is_array($node) ? $node : [];
 	foreach ($undo['fields'] as $name => $inner) {
+		if (isset($inner['tabs'])) {
+			$section = pfgitops_undone_tabs($section, $name, $inner, $kept);
+			continue;
+		}
 		$section[$name] = pfgitops_undone($section[$name] ?? null, $inner, $kept);
 		if ($section[$name] === null) {
 			unset($section[$name]);
@@ -37,7 +43,8 @@ function pfgitops_undone($node, $undo, &$kept) {
 	return $section ?: ($node === null ? null : '');
 }
 
-function pfgitops_undone_list($rows, $list, &$kept) {
+// The rows that stay where they are, by their positions, and those that must return to a place.
+function pfgitops_undone_rows($rows, $list, &$kept) {
 	$positions = $returning = $done = [];
 	foreach ($rows as $position => $row) {
 		$positions[pfgitops_identity($row, $list)][] = $position;
@@ -73,7 +80,7 @@ function pfgitops_undone_list($rows, $list, &$kept) {
 			$returning[] = [$step['place'], $row];
 		}
 	}
-	return pfgitops_with_rows_in_place(array_values($rows), $returning, $list);
+	return [$rows, $returning];
 }
 
 function pfgitops_is_addition($step) {
@@ -86,7 +93,7 @@ function pfgitops_find_row($namesakes, $step, $list, &$is_edited) {
 	$is_whole = pfgitops_is_addition($step) || !isset($step['now']);
 	$hash = function ($row) use ($list, $is_whole) {
 		$row = $is_whole || !is_array($row) ? $row : array_diff_key($row, array_flip($list['nested']));
-		return substr(hash('sha256', pfgitops_content($row, $list['ignored'])), 0, 16);
+		return pfgitops_row_hash($row, $list);
 	};
 	$hashes = array_map($hash, $namesakes);
 	foreach ([$step['now'] ?? null, isset($step['was']) ? $hash($step['was']) : null] as $wanted) {
@@ -153,16 +160,20 @@ function pfgitops_identity($row, $list) {
 	}, $list['identity']));
 }
 
-// A row as one text, without empty fields or those that pfSense fills in by itself.
-function pfgitops_content($node, $ignored) {
+function pfgitops_row_hash($row, $list) {
+	return substr(hash('sha256', pfgitops_content($row, $list)), 0, 16);
+}
+
+// A row as one text, without empty fields or those that pfSense fills in by itself. A flag counts by being there.
+function pfgitops_content($node, $list) {
 	if (!is_array($node)) {
 		return (string) $node;
 	}
 	ksort($node);
 	$content = '';
 	foreach ($node as $key => $child) {
-		$text = in_array($key, $ignored, true) ? '' : pfgitops_content($child, $ignored);
-		if ($text !== '') {
+		$text = in_array($key, $list['flags'], true) ? 'on' : pfgitops_content($child, $list);
+		if ($text !== '' && !in_array($key, $list['ignored'], true)) {
 			$content .= (is_int($key) ? '' : $key) . ':' . strlen($text) . ":{$text}";
 		}
 	}
