@@ -27,9 +27,9 @@ class FieldChange:
 
 @dataclass(frozen=True, slots=True)
 class Move:
-    """Where an entry of an ordered block stood, and where it will stand, in words."""
+    """Where an entry of a block stood and will stand, in words. One that is new to its tab has no `before`."""
 
-    before: str
+    before: str | None
     after: str
 
 
@@ -53,7 +53,7 @@ class Change:
 
     @property
     def only_moves(self) -> bool:
-        return self.move is not None and self.before == self.after
+        return bool(self.move and self.move.before) and self.before == self.after
 
     @property
     def name(self) -> str:

@@ -41,7 +41,7 @@ def _statement(change: Change, sentence: Sentence) -> Statement:
 def _risks(change: Change) -> Iterator[Sentence]:
     """What deserves a look in one entry: the pusher's remark, a deletion, and its kind's own risks."""
     risks: list[Sentence] = [("remark", "is marked {}", change.remark)] if change.remark else []
-    if change.move:
+    if change.move and change.move.before:
         risks.append(("order", "moves, which can change what matches first"))
     if change.action == "remove":
         risks.append(("deletion", "is deleted"))
@@ -52,7 +52,7 @@ def _risks(change: Change) -> Iterator[Sentence]:
 
 def _describe(change: Change) -> Iterator[Sentence]:
     """What the kind says of a change, then the names of the other fields that differ."""
-    if move := change.move:
+    if (move := change.move) and move.before:
         yield "order", change.kind.noun + " {} stood {}, and will stand {}", change.key, move.before, move.after
     if change.only_moves:
         return

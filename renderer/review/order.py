@@ -13,7 +13,7 @@ from renderer.services.registry import KINDS
 
 
 def moves_between(old: Side, new: Side, notices: list[Statement]) -> dict[str, Move]:
-    """The moves, by the paths of their fragments. A broken order is a fault of the new side, or a notice of the old."""
+    """Moves and new places, by fragment. A broken order is a fault of the new side, or a notice of the old."""
     moves: dict[str, Move] = {}
     for kind in KINDS.values():
         if kind.block and _files(old, kind) != _files(new, kind):
@@ -22,8 +22,10 @@ def moves_between(old: Side, new: Side, notices: list[Statement]) -> dict[str, M
             if faults:
                 words = "the order in {} was broken before this change"
                 notices.append(Statement("order", words, (kind.folder,), kind.folder))
-            for tab in before.keys() & after.keys():
-                moves |= {f"{kind.entry_name(key)}.xml": move for key, move in _moves(before[tab], after[tab])}
+            for tab, block in after.items():
+                if tab in before or not (faults or old.faults):
+                    found = _moves(before.get(tab, Block([])), block)
+                    moves |= {f"{kind.entry_name(key)}.xml": move for key, move in found}
     return moves
 
 
@@ -40,16 +42,20 @@ def _blocks(side: Side, kind: Kind, faults: Problems) -> dict[str, Block]:
 def _moves(before: Block, after: Block) -> Iterator[tuple[str, Move]]:
     was, now = _places(before), _places(after)
     in_order = staying(before.keys, after.keys)
-    for key in was.keys() & now.keys():
-        if before.under != after.under:
+    for key in now:
+        if key not in was:
+            yield key, Move(None, now[key] if key != after.keys[0] else f"{now[key]}, {_home(after)}")
+        elif before.under != after.under:
             yield key, Move(f"{was[key]}, {_home(before)}", f"{now[key]}, {_home(after)}")
         elif key not in in_order:
             yield key, Move(was[key], now[key])
 
 
 def _places(block: Block) -> dict[str, str]:
-    return {block.keys[0]: "first of ours"} | {key: f"below {above}" for above, key in pairwise(block.keys)}
+    return dict.fromkeys(block.keys[:1], "first of ours") | {
+        key: f"below {above}" for above, key in pairwise(block.keys)
+    }
 
 
 def _home(block: Block) -> str:
-    return f"under the separator {quoted(block.under)}" if block.under else "at the end of the list"
+    return f"under the separator {quoted(block.under)}" if block.under else "with no separator"

@@ -79,7 +79,7 @@ class BlockPlanner:
         dragged = tab.dragged(moves)
         for key, move in moves.items():
             self._record(entries[key], tab.ours[key], move, is_drift=key in dragged)
-        self._store(line, {id(tab.ours[key]) for key in [*moves, *tab.arrivals]})
+        self._store(line, {id(tab.ours[key]) for key in moves})
         self.lines[name] = line
         result = replace(tab, line=line)
         if tab.skipped and not result.is_as_declared():
@@ -114,7 +114,9 @@ class BlockPlanner:
             self.changes.append(Change("change", self.kind, entry.key, same, same, entry.sources, notes=(entry.notes,)))
         change = self.changes[index]
         remark = change.remark or ("drift: the order was changed on the firewall" if is_drift else "")
-        self.changes[index] = replace(change, action="change", move=move, remark=remark)
+        self.changes[index] = replace(
+            change, action="add" if change.action == "add" else "change", move=move, remark=remark
+        )
         if is_drift and not self.request.options.overwrite_drift:
             Where(self.refusals, subject=entry.name).error(
                 f"stands {move.before}, since the order was changed on the firewall, perhaps as an emergency fix. "

@@ -41,17 +41,17 @@ class Tab:
         self._current = [self._keys[id(item)] for item in self.line if id(item) in self._keys]
         self._active = [key for key in self._current if key not in self.skipped]
         self._has_new_home = self.under != next((standing.text for standing in self.recorded.values()), "")
-        self.arrivals = self.ours.keys() - self._current
 
     def arranged(self) -> tuple[Line, dict[str, Move]]:
-        """The line with our rows in their places, and the moves that this takes."""
+        """The line with our rows in their places, and the moves that this takes, those of new rows too."""
         in_order = staying(self._current, list(self.ours), self.skipped)
         goes_home = self._has_new_home or self._above_separator(self._active) or self._is_pulled_apart(self._active)
         line = self._filled(set() if goes_home else in_order)
         before, after = self._others_above(self.line), self._others_above(line)
         moved = [key for key in self._active if key not in in_order or before[key] != after[key]]
+        moved += sorted(self.ours.keys() - self._current)
         was, now = (self._places(side) if moved else {} for side in (self.line, line))
-        return line, {key: Move(was[key], now[key]) for key in moved}
+        return line, {key: Move(was.get(key), now[key]) for key in moved}
 
     def dragged(self, moved: Iterable[str]) -> set[str]:
         """Those of these rows whose move takes back what someone did on the firewall."""
