@@ -18,6 +18,7 @@ RISK_TOPICS = {
     "fault": "input error",
     "source": "source change",
     "undo": "undone change",
+    "access": "access change",
     "listener": "new listener",
     "route": "routing change",
     "order": "change of order",

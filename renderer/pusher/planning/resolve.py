@@ -52,7 +52,7 @@ class Resolver:
             elif isinstance(field, Certificate):
                 result[name] = self._refid(field, record, value, where.at(name))
             else:
-                result[name] = str(value)
+                result[name] = dict(value) if isinstance(value, dict) else str(value)
         return result
 
     def _secret(self, field: Secret, record: Record, reference: Reference, where: Where) -> str:

@@ -5,11 +5,11 @@ from importlib.resources import files
 from renderer.pfsense import tree
 from renderer.pfsense.service import FirewallService, projection
 from renderer.services.filter import facts, references
-from renderer.services.filter.kinds import FIREWALL_ALIAS
+from renderer.services.filter.kinds import FIREWALL_ALIAS, FIREWALL_RULE, PORT_FORWARD
 
 FILTER = FirewallService(
     name="filter",
-    kinds=(FIREWALL_ALIAS,),
+    kinds=(FIREWALL_ALIAS, FIREWALL_RULE, PORT_FORWARD),
     script=files(__package__) / "service.php",
     restart_order=40,
     reads=(projection("system", "disablefilter"), projection("hasync", "synchronizealiases"), *references.READS),

@@ -1,0 +1,1 @@
+"""Filter rules and port forwards: their names, fields, checks, sentences and facts."""
