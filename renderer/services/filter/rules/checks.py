@@ -1,4 +1,4 @@
-"""What is wrong with a rule or forward whose fields are each valid. pfSense would write most of these as a wider rule."""
+"""What is wrong with a rule or forward whose fields are each valid. pfSense would mostly write a wider rule."""
 
 from renderer.errors import Where
 from renderer.pfsense import tree

@@ -1,4 +1,4 @@
-"""The fields of rules and forwards. pfSense's generator checks almost none of them, so input is held to a strict form."""
+"""The fields of rules and forwards. pfSense's generator checks almost none of them, so input is read strictly."""
 
 import re
 from collections.abc import Callable

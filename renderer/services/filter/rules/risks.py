@@ -12,7 +12,7 @@ _EFFECTIVE = {*DESCRIBED, "disabled", "natreflection"}
 
 
 def rule_risks(change: Change) -> Iterator[Sentence]:
-    """A rule's risks: what it newly passes or blocks, and what it stops blocking. Its forward speaks for a linked one."""
+    """A rule's risks: what it newly passes or blocks, or stops blocking. A forward speaks for its linked rule."""
     old, new = change.before, change.after
     if not _EFFECTIVE & set(change.differing()) or (LINK in new and (not old or LINK in old)):
         return
