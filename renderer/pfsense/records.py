@@ -24,6 +24,8 @@ class Definition(Struct):
     secret_names: ClassVar[set[str]] = set()
     """The names of every definition's secret fields. Such a name is refused on the wrong kind of entry too."""
     renamed: Mapping[str, str] = field(default_factory=dict)
+    switches: frozenset[str] = frozenset()
+    """The elements, at any depth, that are on by being there, even if empty."""
 
     def __post_init__(self) -> None:
         self.secret_names.update(name for name, shape in self.fields.items() if isinstance(shape, Secret))

@@ -57,6 +57,7 @@ def list_types() -> dict[Path, ListType]:
         nested = frozenset(inner.path[0] for inner in KINDS.values() if inner.parent is kind)
         fields = [field for definition in kind.fields.nested() for field in definition.fields.items()]
         ignored = frozenset(name for name, shape in fields if isinstance(shape, Ignored | PrivateKey)) - nested
-        flags = frozenset(name for part in kind.fields.nested() for name in part.fields if part.normalize({name: ""}))
+        ignored -= {name for name, shape in fields if isinstance(shape, Ignored) and shape.required}  # we write those
+        flags = kind.fields.switches
         types[(kind.parent.path if kind.parent else ()) + kind.path] = ListType(kind.key, nested, ignored, flags, kind)
     return types

@@ -1,6 +1,7 @@
 """The packet filter's kinds of entry."""
 
 from renderer.pfsense.kinds import Kind, by_name
+from renderer.pfsense.tabs import OrderedBlock
 from renderer.services.filter.describe import describe_alias
 from renderer.services.filter.fields import FIREWALL_ALIAS_FIELDS, check_members
 from renderer.services.filter.risks import alias_risks, alias_source_risks, only_addresses_change
@@ -25,6 +26,7 @@ FIREWALL_RULE = Kind(
     path=("filter", "rule"),
     fields=fields.RULE_FIELDS,
     key=names.rule_key,
+    block=OrderedBlock(tab_field="interface", tab_flags={"floating": "floatingrules"}),
     check=checks.check_rule,
     describe=describe.describe_rule,
     described_fields=describe.DESCRIBED,
@@ -36,6 +38,7 @@ PORT_FORWARD = Kind(
     path=("nat", "rule"),
     fields=fields.FORWARD_FIELDS,
     key=names.forward_key,
+    block=OrderedBlock(),
     check=checks.check_forward,
     describe=describe.describe_forward,
     described_fields=describe.DESCRIBED,

@@ -7,6 +7,7 @@ from renderer.pfsense import tree
 from renderer.pfsense.fields import WITHHELD
 from renderer.pfsense.kinds import Kind
 from renderer.pfsense.service import projection
+from renderer.pfsense.tabs import SEPARATORS
 from renderer.pusher.history import HISTORY_PATH
 from renderer.pusher.ledger import LEDGER_PATH
 from renderer.services.registry import KINDS, SERVICES
@@ -40,7 +41,7 @@ def without_keys(config: Record) -> Record:
 
 
 def _entries(kind: Kind) -> Record:
-    wanted = kind.storage.reads(kind.path)
+    wanted = kind.storage.reads(kind.path) | ({SEPARATORS: True} if kind.block else {})
     for key in reversed(kind.path[:-1]):
         wanted = {key: wanted}
     return wanted

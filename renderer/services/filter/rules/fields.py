@@ -156,6 +156,7 @@ class _End(Field):
 @dataclass(frozen=True, kw_only=True)
 class _Row(_Strict):
     key: Callable[[Record], str]
+    switches: frozenset[str] = _SWITCHES
 
     def normalize(self, record: Record) -> Normalized:
         """The description always has the name. A linked rule's has no more, since the GUI rewrites and cuts it."""
