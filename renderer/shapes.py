@@ -19,11 +19,13 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 @dataclass(frozen=True, kw_only=True)
 class Shape(ABC):
-    """What a value must look like. Null and blank text always mean that it is absent."""
+    """What a value must look like. Null and blank text mean that it is absent."""
 
     doc: str = ""
     default: Any = None
     required: bool = False
+    never_blank: bool = False
+    """Whether a key with no value is an error, as it must be where absence means everything."""
 
     @abstractmethod
     def read(self, value: Any, where: Where) -> Any:
@@ -185,6 +187,8 @@ class Struct(Shape):
         for name, item in value.items():
             if (shape := self.shape_of(name, value)) is None:
                 tidy = None if self.unknown == "drop" else self.read_unknown(name, item, where.at(name, value))
+            elif shape.never_blank and _is_blank(item):
+                tidy = where.at(name, value).error("has no value. Give one, or remove the key.")
             else:
                 tidy = None if _is_blank(item) else shape.read(item, where.at(name, value))
             if tidy is not None:
@@ -213,7 +217,7 @@ class Struct(Shape):
     def schema(self) -> Record:
         properties = {
             name: shape.schema()
-            | ({"not": _ABSENT} if shape.required else {})
+            | ({"not": _ABSENT} if shape.required or shape.never_blank else {})
             | ({"description": shape.doc} if shape.doc else {})
             | ({"default": shape.default} if shape.default not in (None, {}, []) else {})
             for name, shape in self.fields.items()

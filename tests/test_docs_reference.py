@@ -13,7 +13,7 @@ OPAQUE = ("policy", "plugins", "dnsBackends", "ha_servers", "definition", "templ
 # The product reads these one by one, and has no list of them to compare with.
 LISTED = {
     ("annotations", "Ingresses and routes"): "enabled frontend backend certificate frontendDefinitionTemplate",
-    ("annotations", "TCP Services"): "enabled listen proxyProtocol",
+    ("annotations", "TCP Services"): "enabled listen proxyProtocol allowFrom allowOn",
     ("annotations", "DNS"): "enabled hostname target",
     ("commands", "Environment variables"): (
         "PFGITOPS_CONFIG PFGITOPS_OUTPUT PFGITOPS_SKIP KUBECONFIG PFGITOPS_KUBE_TIMEOUT PFSENSE_DEBUG"

@@ -7,6 +7,7 @@ from typing import Self
 from renderer.errors import PfgitopsError, Problem, Problems, first_few
 from renderer.pfsense.kinds import Entry
 from renderer.pfsense.records import Normalized
+from renderer.plugins.model.context import EntryClaim
 from renderer.project.rendering import Rendering, RenderInputs
 from renderer.services.haproxy.kinds import FRONTEND
 from renderer.services.haproxy.routing.routes import host_sources, is_active, parent_of
@@ -49,6 +50,10 @@ class Rendered:
     def sources(self, name: str, host: str = "") -> tuple[str, ...]:
         """The objects behind an entry, or behind one host of a compact frontend."""
         return self._hosts[name].get(host) or self.entries[name].sources
+
+    def claims_of(self, name: str) -> list[EntryClaim]:
+        """The claims for an entry, those that lost included."""
+        return [claim for claim in self.context.claims if claim.entry.name == name]
 
     def place(self, subject: str) -> str:
         """An object, with its file and line."""

@@ -12,16 +12,20 @@ from renderer.pfsense import tree
 from renderer.pfsense.addresses import full_name, parse_ip
 from renderer.pfsense.changes import Change
 from renderer.pfsense.kinds import Entry
+from renderer.pfsense.order import AFTER
 from renderer.services.dns.clashes import nearest_zone
 from renderer.services.dns.kinds import HOST_ALIASES, HOSTS
 from renderer.services.dns.wildcards import WILDCARDS
 from renderer.services.dns.zones import ZONES
+from renderer.services.filter.kinds import FIREWALL_RULE, PORT_FORWARD
+from renderer.services.filter.rules.describe import forward_effect, rule_effect
 from renderer.services.haproxy.describe import binds, servers
 from renderer.services.haproxy.kinds import BACKEND, FRONTEND
 from renderer.services.haproxy.routing.requests import parse_url
 from renderer.services.haproxy.routing.routes import ProxyRoute, read_routes
 
 _DNS = (*HOSTS.values(), *HOST_ALIASES.values(), *WILDCARDS.values())
+_EFFECTS = {FIREWALL_RULE: rule_effect, PORT_FORWARD: forward_effect}
 _PLACE = re.compile(r"\w+://.*|[^\s/]*[.:][^\s/]*(/.*)?")
 
 
@@ -43,7 +47,8 @@ def explain_query(query: str, rendered: Rendered) -> list[str]:
 
 def _names_entry(path: str, entry: Entry) -> bool:
     by_key = path == entry.key and entry.kind not in _DNS  # a host name is explained as such
-    return by_key or f"/{path}".endswith((f"/{entry.name}", f"/{entry.kind.folder}/{entry.key}"))
+    is_derived = entry.kind in _EFFECTS and entry.key.startswith(f"{path}.")  # a resource's further rules
+    return by_key or is_derived or f"/{path}".endswith((f"/{entry.name}", f"/{entry.kind.folder}/{entry.key}"))
 
 
 def _names_object(query: str, subject: str) -> bool:
@@ -67,6 +72,8 @@ def _routes(rendered: Rendered) -> Iterator[tuple[ProxyRoute, Entry]]:
 def _entry(entry: Entry, rendered: Rendered) -> Iterator[str]:
     yield entry.name
     yield from (f"  from {rendered.place(source)}" for source in entry.sources)
+    if entry.kind in _EFFECTS:
+        yield from (f"  asked for by {c.where.field}, line {c.where.line}" for c in rendered.claims_of(entry.name))
     if entry.kind is BACKEND:
         yield from list(backend_lines(entry.key, rendered))[1:]
         uses = [(route, user) for route, user in _routes(rendered) if route.backend == entry.key]
@@ -80,7 +87,7 @@ def _entry(entry: Entry, rendered: Rendered) -> Iterator[str]:
 
 def _losers(entry: Entry, rendered: Rendered) -> Iterator[str]:
     """The other objects that ask for an entry, each with why it does not get it."""
-    origins = [claim.origin for claim in rendered.context.claims if claim.entry.name == entry.name]
+    origins = [claim.origin for claim in rendered.claims_of(entry.name)]
     for loser in {origin.subject: origin for origin in origins if origin.subject not in entry.sources}.values():
         winner = min(origins, key=lambda origin: origin.conflict_order)
         yield f"  {rendered.place(loser.subject)} asks for it too, but loses to {winner.as_winner_over(loser)}"
@@ -102,6 +109,10 @@ def _contents(entry: Entry, rendered: Rendered, subject: str = "") -> Iterator[s
     elif entry.kind in _DNS:
         answer = f"is an alias of {normalized['parent']}" if entry.kind.parent else f"resolves to {normalized['ip']}"
         yield f"in {entry.kind.service}, {normalized.get('name', f'*.{entry.key}')} {answer}"
+    elif entry.kind in _EFFECTS:
+        yield _EFFECTS[entry.kind](normalized)
+        if AFTER in entry.notes:
+            yield f"comes after {entry.notes[AFTER]}"
     else:
         fields = Change("add", entry.kind, entry.key, {}, normalized).fields()
         yield from (f"{change.field}: {' '.join(str(change.after).split())}" for change in fields)

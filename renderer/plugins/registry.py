@@ -11,6 +11,7 @@ from renderer.plugins.build.dns import claim_names
 from renderer.plugins.build.http.acl_names import warn_of_joined_acls
 from renderer.plugins.build.http.frontends import claim_frontends
 from renderer.plugins.build.order import chain_blocks
+from renderer.plugins.build.rules import claim_rules
 from renderer.plugins.model.context import EntryClaim, RenderContext
 from renderer.plugins.policy.enforce import enforce_policy, mark_tenants
 from renderer.plugins.sources.declarative import DECLARATIVE
@@ -114,6 +115,9 @@ def _settle(context: RenderContext) -> list[EntryClaim]:
     # An object in error never reaches the firewall, so neither another object nor a template is blamed for it.
     faulty = {problem.subject for problem in context.problems.errors}
     claims = [_written(claim, faulty, context) for claim in winners]
+    rules = claim_rules([claim.entry for claim in claims], context)
+    winners += rules
+    claims += [_written(claim, faulty, context) for claim in rules]
     # A template may put an entry on another tab, so the notes are known only now, and its fragment is written again.
     for index, entry in chain_blocks(winners, claims, context).items():
         noted = replace(winners[index].entry, notes=entry.notes)
@@ -123,7 +127,7 @@ def _settle(context: RenderContext) -> list[EntryClaim]:
     _check_against_parents(frontends, faulty, context)
     _check_listeners(frontends, faulty)
     warn_of_joined_acls(frontends)
-    return claims
+    return sorted(claims, key=lambda claim: claim.entry.name)
 
 
 def _written(claim: EntryClaim, faulty: set[str], context: RenderContext) -> EntryClaim:

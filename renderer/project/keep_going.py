@@ -12,6 +12,7 @@ from renderer.errors import Problem, Problems
 from renderer.plugins.model.context import RenderContext
 from renderer.plugins.policy.permit import is_trusted_namespace
 from renderer.plugins.sources.service import lifts_source_ranges
+from renderer.project.access_guard import AccessGuard
 from renderer.project.salvage import MARK, Salvage, marked
 from renderer.shapes import Record
 
@@ -21,7 +22,8 @@ _LEFT_OUT = "The object is left out."
 class Objects:
     """The objects to render. One in error gives way to the cluster's copy, then to its previous version.
 
-    If those fail too, a declarative ConfigMap is rendered in part, and any other object is left out.
+    If those fail too, or ask for other firewall rules, a declarative ConfigMap is rendered in part, and any
+    other object is left out.
     """
 
     def __init__(self, manifests: Cluster, observed: Cluster, previous: Callable[[], Cluster]) -> None:
@@ -68,7 +70,7 @@ class Objects:
             failed = self._current(subject)
             outcome = drop(subject)
             if subject not in self.manifests.objects and lifts_source_ranges(self._current(subject), failed, own):
-                outcome = "Its other version admits every client, so the object is left out."
+                outcome = "Its other version admits more clients, so the object is left out."
                 if drop == self.drop_manifest:
                     self._withheld.add(subject)
                 else:
@@ -78,19 +80,22 @@ class Objects:
     def _current(self, subject: str) -> KubeObject | None:
         return self.manifests.objects.get(subject) or self.observed.objects.get(subject)
 
-    def give_way(self, errors: Sequence[Problem], policy: Record | None) -> None:
+    def give_way(self, errors: Sequence[Problem], context: RenderContext) -> None:
         """Take the next step for each object in which the plugins found errors."""
+        policy, guard = context.policy, AccessGuard(context)
         for subject, own in _by_subject(errors).items():
             if subject not in self.salvages and self.is_marked(subject):
                 self._start_salvage(subject, policy)
             if subject in self.salvages:
-                self._cut(subject, own)
+                self._cut(subject, own, guard)
                 continue
             versions = self.manifests.objects.get(subject), self.observed.objects.get(subject)
             manifest, observed, known = self._newest.setdefault(subject, (*versions, len(self.warnings[subject])))
             self.set_aside(own, self.drop_manifest if versions[0] else self.drop_observed)
             newest = manifest or observed
-            if not self.holds(subject) and isinstance(newest, ConfigMap) and newest.is_declarative:
+            if not (isinstance(newest, ConfigMap) and newest.is_declarative):
+                continue
+            if not (self.holds(subject) and guard.may_stand_in(self._current(subject), newest)):
                 del self.warnings[subject][known:]  # the next rendering finds those that still matter
                 self._restore(newest, observed, is_manifest=manifest is not None)
                 self._start_salvage(subject, policy)
@@ -128,8 +133,12 @@ class Objects:
         if isinstance(found, ConfigMap):
             self.salvages[subject] = Salvage(found, is_trusted=is_trusted_namespace(policy, found.namespace))
 
-    def _cut(self, subject: str, errors: Sequence[Problem]) -> None:
-        outcomes = self.salvages[subject].cut(errors)
+    def _cut(self, subject: str, errors: Sequence[Problem], guard: AccessGuard) -> None:
+        salvage = self.salvages[subject]
+        before = list(salvage.resources)
+        outcomes = salvage.cut(errors)
+        lost = [old for old, new in zip(before, salvage.resources, strict=True) if old is not new]
+        guard.check_left_out(salvage.config_map, None if outcomes is None else lost, errors)
         if outcomes is None:
             self._leave_out(subject)
         self._note(errors, outcomes or [_LEFT_OUT] * len(errors))

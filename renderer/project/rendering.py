@@ -137,7 +137,7 @@ class RenderInputs:
             may_give_way = objects.holds if self.keep_going else objects.is_marked
             if not (found.errors and all(may_give_way(error.subject) for error in found.errors)):
                 break
-            objects.give_way(found.errors, settings.policy)
+            objects.give_way(found.errors, context)
         problems += dict.fromkeys([*chain.from_iterable(objects.warnings.values()), *unsafe, *found])
         problems.stop_on_errors()
         objects.drop_barren(context)

@@ -17,7 +17,7 @@ from renderer.shapes import Record
 
 # Set in the snapshot, so that rendering from it gives what the refresh gave, even without --keep-going.
 MARK = "pfgitops.pfsense.org/has-errors"
-_PLACE = re.compile(r"resources\[(\d+)\](?:\.ha_servers\[(\d+)\]|\.(serviceName))?")
+_PLACE = re.compile(r"resources\[(\d+)\](?:\.ha_servers\[(\d+)\]|\.(serviceName)|\.(allowFrom|allowOn))?")
 _SERVICE_KEYS = ("serviceName", "serviceNamespace", "serviceLabelSelector")
 _KINDS = {"backend": [BACKEND], "frontend": [FRONTEND], "load-balancer": [BACKEND, FRONTEND]}
 
@@ -33,7 +33,7 @@ class Salvage:
     """What is left of one ConfigMap. `lost` names the frontends and backends that were cut."""
 
     def __init__(self, config_map: ConfigMap, *, is_trusted: bool) -> None:
-        self.subject, self.is_trusted = config_map.subject, is_trusted
+        self.config_map, self.subject, self.is_trusted = config_map, config_map.subject, is_trusted
         self.resources = _as_list(tree.get(embedded(config_map, "data", Problems())[0], "resources"))
         self.lost: set[str] = set()
         self._emptied: set[int] = set()
@@ -49,11 +49,16 @@ class Salvage:
 
     def _is_part(self, place: re.Match[str]) -> bool:
         kind = tree.text(self.resources[int(place[1])], "type")
+        if place[4]:
+            return kind in ("frontend", "load-balancer")
         return bool(place[2] and kind == "backend") or bool(place[3] and kind == "firewall-alias")
 
     def _cut_part(self, place: re.Match[str]) -> str:
-        """Cut one lookup or server. The resource is copied first, since an anchor may share it."""
+        """Cut one lookup or server, or `allowFrom`. The resource is copied first, since an anchor may share it."""
         resource = self.resources[int(place[1])] = copy(self.resources[int(place[1])])
+        if place[4]:
+            resource.update(allowFrom=None, allowOn=None)
+            return "The frontend is kept, and its ports are not opened."
         if place[2]:
             resource["ha_servers"] = _as_list(resource["ha_servers"])
             resource["ha_servers"][int(place[2])] = None

@@ -10,6 +10,7 @@ from renderer.errors import Problems, Where
 from renderer.pfsense.kinds import Entry, Kind
 from renderer.pfsense.order import SeparatorSettings
 from renderer.pfsense.records import Definition
+from renderer.plugins.model.access import AccessRequest
 from renderer.plugins.model.proxied import ProxiedObject
 from renderer.plugins.model.templates import Draft, EntryTemplates
 from renderer.services.haproxy.fields import is_primary
@@ -57,7 +58,7 @@ class DnsClaim:
 class RenderContext:
     """One rendering. `plugins` holds the options of those that are enabled.
 
-    Proxied objects and DNS names become claims only after all plugins have run, since each depends on the others.
+    Proxied objects, DNS names and rules become claims only after all plugins have run, since each depends on others.
     """
 
     cluster: Cluster
@@ -71,6 +72,7 @@ class RenderContext:
     claims: list[EntryClaim] = field(default_factory=list)
     proxied: list[ProxiedObject] = field(default_factory=list)
     names: list[DnsClaim] = field(default_factory=list)
+    access: list[AccessRequest] = field(default_factory=list)
     _primaries: dict[str, EntryClaim] = field(default_factory=dict)
 
     def where(self, origin: KubeObject) -> Where:

@@ -31,6 +31,7 @@ def enforce_policy(context: RenderContext) -> None:
     for dns in context.names:
         for name in dict.fromkeys((dns.name, dns.name.removeprefix("*."))):  # a wildcard answers for its domain too
             Permit.of(context.policy, dns.origin, dns.where).require_listed("domains", name)
+    _check_access(context)
     reserved = _reserved(context)
     for claim in context.claims:
         permit = Permit.of(context.policy, claim.origin, claim.where)
@@ -74,6 +75,17 @@ def _check_proxied(proxied: ProxiedObject, permit: Permit) -> None:
         permit.check_definition(proxied.template, FRONTEND.fields)
     if proxied.certificate:
         permit.require_listed("certificates", proxied.certificate)
+
+
+def _check_access(context: RenderContext) -> None:
+    for request in context.access:
+        permit = Permit.of(context.policy, request.origin, request.where)
+        for source in request.allow_from:
+            permit.require_source(source)
+        for interface in request.allow_on:
+            permit.require_listed("allowOn", interface)
+        if request.listen:
+            permit.check_listener(*request.listen)
 
 
 def _check_certificate(claim: EntryClaim, permit: Permit) -> None:

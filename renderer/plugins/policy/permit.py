@@ -1,6 +1,7 @@
 """The `policy` setting: what the objects of each namespace may do to the firewall."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
@@ -9,6 +10,7 @@ from renderer.errors import Where
 from renderer.pfsense import tree
 from renderer.pfsense.fields import Reference
 from renderer.pfsense.records import Definition
+from renderer.plugins.model.access import Endpoint, endpoint
 from renderer.plugins.select.objects import tidy_name
 from renderer.services.haproxy.fields import backends_used
 from renderer.services.haproxy.reach import CERTIFICATE_FIELDS, Listener, listeners, raw_fields, unbounded_fields
@@ -18,11 +20,14 @@ _LISTS = {
     "domains": ("the host", "Host names that may be routed or published."),
     "frontends": ("the frontend", "Frontends that may be used as parents, or declared."),
     "backends": ("the backend", "Backends that may be used, or declared."),
-    "listen": ("listening on", "Where frontends may listen: an address or key, or that with `:port`."),
+    "listen": ("listening on", "Where frontends and forwards may listen: an address or key, or that with `:port`."),
     "secrets": ("the secret", "Names for {secret: NAME}."),
     "certificates": ("the certificate", "Descriptions or refids of certificates that may be used, or declared."),
     "resources": ("the resource type", "The types that declarative ConfigMaps may hold."),
+    "allowFrom": ("opening a port to", "What `allowFrom` may hold: any, aliases, or addresses within these networks."),
+    "allowOn": ("opening a port on", "The interfaces that `allowOn` may name."),
 }
+_RULE_TYPES = ("firewall-rule", "port-forward")
 _SWITCHES = {
     "rawText": "Raw HAProxy text (`advanced`, custom rules, `%[…]`), unknown fields, statistics and transparency.",
     "noHost": "Rules with no host, which take the requests for every other host.",
@@ -67,6 +72,21 @@ class Permit:
         if not any(_matches(spelling, pattern) for spelling in (name, *other_spellings) for pattern in patterns):
             self.refuse(key, f"{_LISTS[key][0]} {name!r}")
 
+    def require_resource(self, name: str) -> None:
+        """Require a resource type. One that opens the firewall must be named: no pattern stands for it."""
+        if name not in _RULE_TYPES:
+            self.require_listed("resources", name)
+        elif name not in self.allowed.get("resources", ()):
+            self.refuse("resources", f"the resource type {name!r}")
+
+    def require_source(self, source: Endpoint) -> None:
+        """Require that a source is listed, or lies within what is."""
+        for text in self.allowed.get("allowFrom", ()):
+            with suppress(ValueError):  # a pattern
+                if endpoint(text).covers(source):
+                    return
+        self.require_listed("allowFrom", source.text)
+
     def require_switch(self, switch: str, what: str) -> None:
         """Require that one of the rule's switches is on."""
         if not self.allowed.get(switch):
@@ -83,9 +103,12 @@ class Permit:
 
     def check_listeners(self, frontend: Record) -> None:
         for address, ports in listeners(frontend):
-            for port in ports.split(","):
-                # Only a pattern for every port covers a range or an alias.
-                self.require_listed("listen", str(Listener(address, port if port.isdecimal() else "*")), address)
+            self.check_listener(address, ports)
+
+    def check_listener(self, address: str, ports: str) -> None:
+        for port in ports.split(","):
+            # Only a pattern for every port covers a range or an alias.
+            self.require_listed("listen", str(Listener(address, port if port.isdecimal() else "*")), address)
 
     def check_definition(self, record: Record, shape: Definition) -> None:
         """Check what a frontend or backend that the object's author wrote refers to and carries."""
@@ -106,6 +129,12 @@ class Permit:
 def is_trusted_namespace(policy: Record | None, namespace: str) -> bool:
     """Whether the objects of a namespace may do everything."""
     return policy is None or bool(policy.get(_rule_for(policy, namespace), {}).get("trusted"))
+
+
+def may_declare_rules(policy: Record | None, namespace: str) -> bool:
+    """Whether the `firewall-rule` resources of a namespace count."""
+    allowed = (policy or {}).get(_rule_for(policy or {}, namespace), {})
+    return is_trusted_namespace(policy, namespace) or "firewall-rule" in allowed.get("resources", ())
 
 
 def _rule_for(policy: Record, namespace: str) -> str:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from renderer.cluster.kinds.base import KubeObject
+from renderer.plugins.build.allow import ALLOW, Allowance
 from renderer.plugins.model.context import RenderContext, ResourceType
 from renderer.services.haproxy.fields import FRONTEND_FIELDS, is_primary
 from renderer.services.haproxy.kinds import FRONTEND
@@ -19,8 +20,10 @@ def _run(resource: Record, origin: KubeObject, context: RenderContext) -> None:
             frontend["type"] = "http"
     FRONTEND.check(frontend, where)
     context.claim(FRONTEND, frontend, origin, resource["where"])
+    if allowance := Allowance.of(resource, origin):
+        allowance.open_frontend(frontend["name"], context)
 
 
 FRONTEND_RESOURCE = ResourceType(
-    Struct({"definition": replace(FRONTEND_FIELDS, required=True)}, doc="An HAProxy frontend."), _run
+    Struct({"definition": replace(FRONTEND_FIELDS, required=True), **ALLOW}, doc="An HAProxy frontend."), _run
 )

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from renderer.cluster.kinds.base import KubeObject
 from renderer.pfsense.addresses import parse_ip
+from renderer.plugins.build.allow import ALLOW, Allowance
 from renderer.plugins.build.dns import declare_name, dns_backends
 from renderer.plugins.build.servers import server
 from renderer.plugins.build.tcp import IDLE_TIMEOUT, LISTEN, TcpProxy
@@ -20,6 +21,8 @@ def _load_balancer(resource: Record, origin: KubeObject, context: RenderContext)
     listener = bind | {"extaddr_port": str(resource["port"])}
     proxy = TcpProxy("load-balancer", resource["name"], listener, {"servers": servers}, resource.get("idleTimeout"))
     proxy.claim(origin, where, context)
+    if allowance := Allowance.of(resource, origin):
+        allowance.open_frontend(resource["name"], context)
     if "hostname" not in resource:
         return
     address = parse_ip(bind.get("extaddr_custom", bind["extaddr"].removesuffix("_ipv4")))
@@ -38,6 +41,7 @@ LOAD_BALANCER_RESOURCE = ResourceType(
             "port": replace(PORT, required=True),
             "targetPort": replace(PORT, doc="The port on the nodes. By default the same as `port`."),
             **POOL_CHOICE,
+            **ALLOW,
             "idleTimeout": IDLE_TIMEOUT,
             "hostname": Text(doc="A DNS name for the address."),
             "dnsBackends": dns_backends(None),

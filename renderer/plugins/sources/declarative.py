@@ -15,9 +15,11 @@ from renderer.plugins.resources.certificate import CERTIFICATE_RESOURCE
 from renderer.plugins.resources.dns_host import DNS_HOST_RESOURCE
 from renderer.plugins.resources.dns_zone import DNS_ZONE_RESOURCE
 from renderer.plugins.resources.firewall_alias import FIREWALL_ALIAS_RESOURCE
+from renderer.plugins.resources.firewall_rule import FIREWALL_RULE_RESOURCE
 from renderer.plugins.resources.frontend import FRONTEND_RESOURCE
 from renderer.plugins.resources.haproxy_settings import HAPROXY_SETTINGS_RESOURCE
 from renderer.plugins.resources.load_balancer import LOAD_BALANCER_RESOURCE
+from renderer.plugins.resources.port_forward import PORT_FORWARD_RESOURCE
 from renderer.plugins.resources.virtual_ip import VIRTUAL_IP_RESOURCE
 from renderer.plugins.select.pools import pool_kinds_named
 from renderer.shapes import Record, Struct, Tagged
@@ -31,6 +33,8 @@ RESOURCE_TYPES = {
     "dns-host": DNS_HOST_RESOURCE,
     "dns-zone": DNS_ZONE_RESOURCE,
     "firewall-alias": FIREWALL_ALIAS_RESOURCE,
+    "firewall-rule": FIREWALL_RULE_RESOURCE,
+    "port-forward": PORT_FORWARD_RESOURCE,
     "virtual-ip": VIRTUAL_IP_RESOURCE,
     "bgp-peering": BGP_PEERING_RESOURCE,
 }
@@ -72,9 +76,7 @@ def _run(_options: Record, context: RenderContext) -> None:
             where.error("data.data has no `resources`. Put the list under that key; `resources: []` is an empty one.")
         elif document is not None:
             for resource in (DATA.read(document, where) or {}).get("resources", []):
-                Permit.of(context.policy, config_map, resource["where"].at("type")).require_listed(
-                    "resources", resource["type"]
-                )
+                Permit.of(context.policy, config_map, resource["where"].at("type")).require_resource(resource["type"])
                 RESOURCE_TYPES[resource["type"]].run(resource, config_map, context)
 
 

@@ -7,8 +7,10 @@ from functools import partial
 from renderer.cluster.kinds.base import SOURCE_RANGES_ANNOTATION, KubeObject
 from renderer.cluster.kinds.service import Service
 from renderer.errors import Problem, quoted
+from renderer.plugins.build.allow import ALLOW, Allowance, within_ranges
 from renderer.plugins.build.dns import DNS_OPTIONS, SWITCH, TARGET, publish
 from renderer.plugins.build.external_dns import EXTERNAL_DNS, annotated_hosts, annotated_target
+from renderer.plugins.build.forwards import Forward
 from renderer.plugins.build.servers import server, service_servers
 from renderer.plugins.build.source_ranges import source_ranges, source_rules
 from renderer.plugins.build.tcp import IDLE_TIMEOUT, LISTEN, TcpProxy
@@ -36,12 +38,32 @@ def _is_annotated(service: Service) -> bool:
 
 
 def lifts_source_ranges(stand_in: KubeObject | None, failed: KubeObject | None, errors: Iterable[Problem]) -> bool:
-    """Whether a version of a Service would listen for every client, in place of one in error that sets a limit."""
-    if not (isinstance(stand_in, Service) and _is_annotated(stand_in)) or stand_in.limits_clients:
+    """Whether a version of a Service would admit clients that the one in error is meant to keep out."""
+    if not (isinstance(stand_in, Service) and _is_annotated(stand_in)):
+        return False
+    if _opens_more(stand_in, failed):
+        return True
+    if stand_in.limits_clients:
         return False
     keys = ("loadBalancerSourceRanges", SOURCE_RANGES_ANNOTATION)
     is_range_at_fault = any(key in error.field for error in errors for key in keys)
     return is_range_at_fault or (isinstance(failed, Service) and failed.limits_clients)
+
+
+def _opens_more(stand_in: Service, failed: KubeObject | None) -> bool:
+    """Whether the stand-in has firewall rules that the version in error does not ask for."""
+    if not (sources := _words(stand_in, "allowFrom")):
+        return False
+    if not isinstance(failed, Service):
+        return True
+    is_narrower = not (sources <= _words(failed, "allowFrom") or "any" in _words(failed, "allowFrom"))
+    has_moved = any(_words(stand_in, key) != _words(failed, key) for key in ("listen", "allowOn", "enabled"))
+    old, new = ({(port["protocol"], port["port"]) for port in side.ports} for side in (stand_in, failed))
+    return is_narrower or has_moved or bool(old - new) or stand_in.source_ranges != failed.source_ranges
+
+
+def _words(service: Service, key: str) -> set[str]:
+    return set(service.annotations.get(_PREFIX + key, "").replace(",", " ").split())
 
 
 def _proxy(options: Record, context: RenderContext) -> None:
@@ -63,7 +85,11 @@ def _proxy_service(service: Service, selection: Selection) -> None:
     if not bind or networks is None:
         return
     rules = source_rules(networks, bind, context.where(service))
+    allowance = _allowance(service, selection)
     for port in service.ports:
+        if port["protocol"] == "UDP" and allowance:
+            _forward(service, port, bind, allowance, selection)
+            continue
         if port["protocol"] != "TCP":
             selection.skip(service, f"port {port['port']} is {port['protocol']}, and HAProxy proxies only TCP")
             continue
@@ -73,6 +99,22 @@ def _proxy_service(service: Service, selection: Selection) -> None:
         backend = _backend_variables(service, port, selection) | {"proxy_protocol": proxy_protocol or ""}
         proxy = TcpProxy("service", name, listener, backend, options.get("idleTimeout"), rules)
         proxy.claim(service, context.where(service), context)
+        if allowance:
+            # HAProxy refuses the clients outside the ranges too, so an alias can stay as it is.
+            sources = within_ranges(allowance.sources, networks, service, allowance.where, keep_aliases=True)
+            replace(allowance, sources=sources).open_frontend(name, context)
+
+
+def _allowance(service: Service, selection: Selection) -> Allowance | None:
+    sources, interfaces = (selection.annotation(service, _PREFIX + key, shape) for key, shape in ALLOW.items())
+    where = service.annotation_where(_PREFIX + "allowFrom", selection.context.problems)
+    return Allowance(sources, interfaces, service, where) if sources else None
+
+
+def _forward(service: Service, port: Record, bind: Record, allowance: Allowance, selection: Selection) -> None:
+    name, ports = f"{service.namespace}.{service.name}.udp{port['port']}", range(port["port"], port["port"] + 1)
+    if forward := Forward.on(name, bind, "udp", ports, allowance, allowance.where):
+        forward.to_service(service, [port], selection.options, selection.context)
 
 
 def _backend_variables(service: Service, port: Record, selection: Selection) -> Record:
