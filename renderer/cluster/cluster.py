@@ -6,6 +6,12 @@ from typing import Self, TypeVar
 
 from renderer.cluster.kinds.address_pools import CiliumLoadBalancerIPPool, IPAddressPool
 from renderer.cluster.kinds.base import KubeObject
+from renderer.cluster.kinds.cilium_bgp import (
+    CiliumBGPAdvertisement,
+    CiliumBGPClusterConfig,
+    CiliumBGPPeerConfig,
+    CiliumBGPPeeringPolicy,
+)
 from renderer.cluster.kinds.config_map import ConfigMap
 from renderer.cluster.kinds.external_dns import DNSEndpoint
 from renderer.cluster.kinds.gateway_api import LISTENER_SET_TYPES
@@ -29,6 +35,10 @@ ON_DEMAND_TYPES: tuple[type[KubeObject], ...] = (
     IngressRouteTCP,
     IPAddressPool,
     CiliumLoadBalancerIPPool,
+    CiliumBGPClusterConfig,
+    CiliumBGPPeerConfig,
+    CiliumBGPAdvertisement,
+    CiliumBGPPeeringPolicy,
 )
 TYPES = (*STANDARD_TYPES, *ON_DEMAND_TYPES)
 # The kinds that are needed, given the objects that are known so far.

@@ -14,6 +14,7 @@ from renderer.plugins.build.order import chain_blocks
 from renderer.plugins.build.rules import claim_rules
 from renderer.plugins.model.context import EntryClaim, RenderContext
 from renderer.plugins.policy.enforce import enforce_policy, mark_tenants
+from renderer.plugins.sources.cilium_bgp import CILIUM_BGP
 from renderer.plugins.sources.declarative import DECLARATIVE
 from renderer.plugins.sources.dns_endpoints import DNS_ENDPOINTS
 from renderer.plugins.sources.gateway_api import GATEWAY_DNS, GATEWAY_PROXY
@@ -42,6 +43,7 @@ PLUGINS = {
         DNS_ENDPOINTS,
         PROXIED_HOSTS,
         METALLB,
+        CILIUM_BGP,
     )
 }
 

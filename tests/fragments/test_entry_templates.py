@@ -237,7 +237,7 @@ EMPTY_BLOCKS = [
 @pytest.mark.parametrize(("name", "block"), EMPTY_BLOCKS)
 def test_each_empty_block_reaches_the_fragment(repo, name, block):
     """No golden file shows these blocks, since they write nothing of their own."""
-    repo.copy("golden/template-defaults")
+    repo.copy("golden/bgp-peering" if re.search("group|prefix-list", name) else "golden/template-defaults")
     settings = repo.read("pfgitops.yaml") + "templates: templates\n"
     repo.write(
         "pfgitops.yaml",

@@ -33,9 +33,10 @@ class CiliumLoadBalancerIPPool(AddressPool):
     API_VERSIONS = ("cilium.io/v2", "cilium.io/v2alpha1")
     PLURAL = "ciliumloadbalancerippools"
     NAMESPACED = False
-    SHAPE = keep_only(spec=keep_only(blocks=ListOf(keep_only(cidr=Text(), start=Text(), stop=Text()))))
+    _BLOCKS = ListOf(keep_only(cidr=Text(), start=Text(), stop=Text()))
+    SHAPE = keep_only(spec=keep_only(blocks=_BLOCKS, cidrs=_BLOCKS))  # the latter is their former name
 
     @property
     def blocks(self) -> list[str]:
-        rows = self.spec.get("blocks") or []
+        rows = [*self.spec.get("blocks", []), *self.spec.get("cidrs", [])]
         return [row.get("cidr") or "-".join(row[end] for end in ("start", "stop") if end in row) for row in rows]

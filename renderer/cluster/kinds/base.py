@@ -26,6 +26,12 @@ def keep_only(**fields: Shape) -> Struct:
     return Struct(fields, unknown="drop")
 
 
+SELECTOR = keep_only(
+    matchLabels=MapOf(Text()),
+    matchExpressions=ListOf(keep_only(key=Text(required=True), operator=Text(required=True), values=ListOf(Text()))),
+)
+
+
 @dataclass(frozen=True)
 class FilteredList(ListOf):
     """A list of which only the items with a certain field are kept."""

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from renderer.cluster.kinds.base import FilteredList, KubeObject, keep_only
+from renderer.cluster.kinds.base import SELECTOR, FilteredList, KubeObject, keep_only
 from renderer.errors import Where
-from renderer.shapes import Integer, ListOf, MapOf, Record, Text
+from renderer.shapes import Integer, ListOf, Record, Text
 
 GROUP = "gateway.networking.k8s.io"
 EXPERIMENTAL_GROUP = "gateway.networking.x-k8s.io"
@@ -18,17 +18,7 @@ PARENT_REFERENCE = keep_only(
     sectionName=Text(),
     port=_PORT,
 )
-_SELECTOR = keep_only(
-    matchLabels=MapOf(Text()),
-    matchExpressions=ListOf(
-        keep_only(
-            key=Text(required=True),
-            operator=Text(required=True),
-            values=ListOf(Text()),
-        )
-    ),
-)
-_NAMESPACES = keep_only(**{"from": Text()}, selector=_SELECTOR)
+_NAMESPACES = keep_only(**{"from": Text()}, selector=SELECTOR)
 _LISTENER = keep_only(
     name=Text(),
     hostname=Text(),

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import product
 
 from renderer.cluster.kinds.base import KubeObject
 from renderer.cluster.kinds.node import Node
@@ -27,7 +28,8 @@ class Peering:
     peer_asn: int
     router_id: str | None
     nodes: Sequence[Node]
-    family: str | None
+    families: Sequence[str | None]
+    """Each node has a session for each of these. None is IPv4, or IPv6 where it has no other address."""
     accept: Mapping[Network, tuple[str, ...]]
     password: Reference | None = None
     group_fields: Record = field(default_factory=dict)
@@ -84,11 +86,11 @@ def _claim_setting(kind: Kind, setting: Record, origin: KubeObject, context: Ren
 def _addresses(peering: Peering, context: RenderContext, where: Where) -> dict[str, Node]:
     """Nodes that are excluded from load balancers peer too: kube-vip speaks BGP from the control plane."""
     found = {}
-    for node in peering.nodes:
-        if addresses := of_one_family(node.addresses, peering.family):
+    for node, wanted in product(peering.nodes, peering.families):
+        if addresses := of_one_family(node.addresses, wanted):
             found[addresses[0]] = node
         else:
-            choice = {"ipFamily": peering.family} if peering.family else {}
+            choice = {"ipFamily": wanted} if wanted else {}
             context.where(node).warn(f"{missing_address(node, choice)}, so it is no BGP neighbour.")
     if not found:
         fix = "Check the choice of nodes." if context.cluster.all(Node) else f"The input has no Nodes. {NEEDS_SNAPSHOT}"

@@ -23,7 +23,7 @@ def _run(resource: Record, origin: KubeObject, context: RenderContext) -> None:
         peer_asn=resource["peerAsn"],
         router_id=resource.get("routerId"),
         nodes=chosen_nodes(resource, context),
-        family=resource.get("ipFamily"),
+        families=[resource.get("ipFamily")],
         accept=accepted_networks(resource["accept"], context, where.at("accept")),
         password=password,
     )
