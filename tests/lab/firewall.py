@@ -335,7 +335,8 @@ class Firewall:
         headers: dict[str, str] | None = None,
     ) -> traffic.Response:
         """Send a request through HAProxy; over TLS if `sni` is given, where "" sends no name."""
-        return traffic.get(self.endpoint(addr, port), host or sni or addr, path, sni, headers or {})
+        connection = socket.create_connection(self.endpoint(addr, port), timeout=20)
+        return traffic.get(connection, host or sni or addr, path, sni, headers or {})
 
     def presented(self, addr: str, port: int, sni: str = "") -> str | None:
         """Return the common name of the certificate that HAProxy presents. No request is sent."""

@@ -8,6 +8,7 @@ import pytest
 
 from tests.lab.cluster import Cluster
 from tests.lab.firewall import FLAVOURS, Firewall
+from tests.lab.network.topology import Network
 
 MakeFirewall = Callable[..., Firewall]
 
@@ -16,7 +17,7 @@ MakeFirewall = Callable[..., Firewall]
 def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
     """Mark the tests that use the lab, and keep cluster tests on one worker, so that only one control plane starts."""
     for item in items:
-        if {"cluster", "make_firewall"} & set(getattr(item, "fixturenames", ())):
+        if {"cluster", "make_firewall", "network"} & set(getattr(item, "fixturenames", ())):
             item.add_marker(pytest.mark.lab)
         if "cluster" in getattr(item, "fixturenames", ()):
             item.add_marker(pytest.mark.xdist_group("cluster"))
@@ -39,6 +40,13 @@ def make_firewall(tmp_path_factory: pytest.TempPathFactory) -> Iterator[MakeFire
             return firewall
 
         yield make
+
+
+@pytest.fixture
+def network() -> Iterator[Network]:
+    """Give network namespaces, for `make_firewall(network=...)` or for rules alone."""
+    with contextlib.closing(Network()) as made:
+        yield made
 
 
 @pytest.fixture(scope="session")

@@ -1,4 +1,4 @@
-"""Loopback addresses and listeners. Nothing in the lab binds or dials anything else."""
+"""Loopback addresses and listeners. Outside its own network namespaces, the lab binds and dials nothing else."""
 
 import contextlib
 import errno
@@ -108,9 +108,13 @@ class AddressMap:
 class Listener:
     """Serves each connection in a thread, and stops at once, which socketserver cannot."""
 
-    def __init__(self, address: Endpoint | str, serve: Callable[[socket.socket], None]) -> None:
-        family = socket.AF_UNIX if isinstance(address, str) else socket.AF_INET
-        self._socket = socket.create_server(address, family=family)
+    def __init__(self, address: Endpoint | str | socket.socket, serve: Callable[[socket.socket], None]) -> None:
+        if isinstance(address, socket.socket):  # It is bound already, in a namespace.
+            self._socket = address
+            address.listen()
+        else:
+            family = socket.AF_UNIX if isinstance(address, str) else socket.AF_INET
+            self._socket = socket.create_server(address, family=family)
         self._serve = serve
         self.address = self._socket.getsockname()
         self._thread = threading.Thread(target=self._accept, daemon=True)

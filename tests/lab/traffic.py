@@ -24,28 +24,30 @@ class Response:
     text: str
     headers: dict[str, str]
     common_name: str | None = None
+    certificate: bytes | None = None
 
 
-def get(endpoint: Endpoint, host: str, path: str, sni: str | None, headers: dict[str, str]) -> Response:
+def get(connection: socket.socket, host: str, path: str, sni: str | None, headers: dict[str, str]) -> Response:
     """Send one request; over TLS if `sni` is given, and with no name in the handshake if that is empty."""
     lines = [
         f"GET {path} HTTP/1.1",
         *(f"{k}: {v}" for k, v in {"Host": host, "Connection": "close", **headers}.items()),
     ]
     with contextlib.ExitStack() as stack:
-        stream = stack.enter_context(socket.create_connection(endpoint, timeout=20))
-        common_name = None
+        stream = stack.enter_context(connection)
+        common_name = certificate = None
         try:
             if sni is not None:
                 stream = stack.enter_context(_client_context().wrap_socket(stream, server_hostname=sni or None))
-                common_name = _common_name(stream.getpeercert(binary_form=True))
+                certificate = stream.getpeercert(binary_form=True)
+                common_name = _common_name(certificate)
             stream.sendall("\r\n".join([*lines, "", ""]).encode())
             response = stack.enter_context(http.client.HTTPResponse(stream))
             response.begin()
         except (ConnectionError, ssl.SSLEOFError, ssl.SSLZeroReturnError):
             return Response(0, "", {}, common_name)
         received = {name.lower(): value for name, value in response.getheaders()}
-        return Response(response.status, response.read().decode(), received, common_name)
+        return Response(response.status, response.read().decode(), received, common_name, certificate)
 
 
 def presented(endpoint: Endpoint, sni: str) -> str | None:
@@ -73,7 +75,7 @@ def _common_name(der: bytes) -> str | None:
 class Origin:
     """A server that answers every request with its name, which is also its certificate's common name."""
 
-    def __init__(self, endpoint: Endpoint, name: str, *, secure: bool, proxy_protocol: bool) -> None:
+    def __init__(self, endpoint: Endpoint | socket.socket, name: str, *, secure: bool, proxy_protocol: bool) -> None:
         self.name = name
         self.requests: list[tuple[str, dict[str, str]]] = []
         self._context = tls.server_context(name, "origin.test") if secure else None

@@ -1,0 +1,1 @@
+"""Network namespaces with no route out, in which the firewall meets real packets."""
