@@ -16,6 +16,8 @@ from tests.lab.faults import Fault
 from tests.lab.front import NAMES, Front, Reply
 from tests.lab.loopback import Endpoint, wait_until
 from tests.lab.machine import Machine
+from tests.lab.network.topology import Network
+from tests.lab.pf.site import Site
 from tests.lab.programs import require
 from tests.lab.system import VERSIONS, System
 from tests.lab.tree import Tree, present, rows
@@ -30,7 +32,7 @@ def php_value(value: object) -> str:
 
 
 class Firewall:
-    """A pfSense stand-in on loopback. No service runs until `boot` or a script starts it."""
+    """A pfSense stand-in, on loopback or `wired` into namespaces. No service runs until `boot` or a script starts it."""
 
     def __init__(
         self,
@@ -39,6 +41,7 @@ class Firewall:
         flavour: str = "2.7.2",
         tls: bool = True,
         packages: tuple[str, ...] = PACKAGES,
+        wired: bool = False,
     ) -> None:
         self.root, self.flavour, self.packages = Path(root).absolute(), flavour, tuple(packages)
         for program in (
@@ -50,12 +53,13 @@ class Firewall:
         ):  # Later, in a server's thread, a skip would be lost.
             require(program)
         command = interpreter.command(self.packages, self.root / "php.log")
-        self._machine = Machine(self.root)
+        self._cleanup = contextlib.ExitStack()
+        self.network = self._cleanup.enter_context(contextlib.closing(Network())) if wired else None
+        self._machine = Machine(self.root, self.network)
         self._system = System(self._machine, flavour, command)
         self._services = self._system.services
         self._front = Front(self._system, secure=tls)
         self._parsed: tuple[bytes, Tree] | None = None
-        self._cleanup = contextlib.ExitStack()
         self._cleanup.callback(self._system.stop)
         self._cleanup.callback(self._front.listener.close)
         self.config_path = self._machine.conf / "config.xml"
@@ -68,6 +72,9 @@ class Firewall:
         self.env = {"PFSENSE_URL": self.url, "PFSENSE_USERNAME": "admin", "PFSENSE_PASSWORD": self.password}
         self.env |= {"PFSENSE_SSLCAFILE": str(self.ca_file)} if tls else {}
         self.unprivileged_env = {**self.env, "PFSENSE_USERNAME": "viewer"}
+        if self.network:
+            self.network.plug_in(Site(self.config(), flavour))
+            self.network.hold(())
 
     def stop(self) -> None:
         """End everything that this firewall started."""

@@ -44,7 +44,7 @@ def make_firewall(tmp_path_factory: pytest.TempPathFactory) -> Iterator[MakeFire
 
 @pytest.fixture
 def network() -> Iterator[Network]:
-    """Give network namespaces, for `make_firewall(network=...)` or for rules alone."""
+    """Give network namespaces for rules alone, with no PHP and no daemon."""
     with contextlib.closing(Network()) as made:
         yield made
 

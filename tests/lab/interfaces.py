@@ -1,4 +1,6 @@
-"""The interfaces, reduced to a table of their virtual IPs. No interface of this machine is touched."""
+"""The virtual IPs: a table, which a wired firewall's devices follow. No interface of this machine is touched."""
+
+import ipaddress
 
 from tests.lab.machine import Machine
 from tests.lab.service import Service
@@ -21,10 +23,12 @@ class Interfaces(Service):
         for vip in vips:
             device = parents.get(text(vip, "interface"), text(vip, "interface"))
             self.addresses[device, text(vip, "subnet")] = text(vip, "subnet_bits")
+        self._wire()
 
     def stop(self) -> None:
         """Lose every address."""
         self.addresses.clear()
+        self._wire()
 
     def configure(self, device: str, address: str, bits: str | None) -> None:
         """Add an address, or with no prefix length remove it. Like pfSense's functions, it reports no failure."""
@@ -34,6 +38,11 @@ class Interfaces(Service):
             self.addresses.pop((device, address), None)
         else:
             self.addresses[device, address] = bits
+        self._wire()
+
+    def _wire(self) -> None:
+        if network := self.machine.network:
+            network.hold((key, ipaddress.ip_interface(f"{ip}/{bits}")) for (key, ip), bits in self.addresses.items())
 
     def listed(self, device: str) -> Tree:
         """Return what `pfSense_get_ifaddrs` does."""

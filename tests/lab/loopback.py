@@ -29,9 +29,9 @@ def wait_until(condition: Callable[[], object], what: str, timeout: float = 20, 
         time.sleep(interval)
 
 
-def accepts(endpoint: Endpoint) -> bool:
+def accepts(endpoint: Endpoint, make_socket: Callable[[], socket.socket] = socket.socket) -> bool:
     """Tell whether something listens there."""
-    with socket.socket() as probe:
+    with make_socket() as probe:
         return probe.connect_ex(endpoint) == 0
 
 
@@ -103,6 +103,27 @@ class AddressMap:
                     unavailable(f"the lab needs all of 127.0.0.0/8 on loopback, as on Linux: {error}")
             else:
                 return [f"{block}.{last}" for last in range(254, 1, -1)]
+
+
+class Unmapped(AddressMap):
+    """Leaves addresses and ports as they are, for a daemon in a namespace with no route out. Names stay on loopback."""
+
+    def __init__(self, names: AddressMap) -> None:
+        self._names = names
+
+    def host(self, address: str) -> str:
+        return address if ip_version(address) else self._names.host(address)
+
+    def server(self, address: str, port: int) -> Endpoint:
+        return self.host(address), port
+
+    bind = server
+
+    def configured_addresses(self) -> dict[str, str]:
+        return {}
+
+    def configured_port(self, host: str, port: int) -> int:
+        return port
 
 
 class Listener:

@@ -1,6 +1,7 @@
 """What the firewall's services share: folders, addresses, CARP state and background work."""
 
 import shutil
+import socket
 import subprocess
 import tempfile
 import threading
@@ -8,6 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from tests.lab.loopback import AddressMap, wait_until
+from tests.lab.network.topology import Network
 from tests.lab.tree import Tree, rows, text
 
 _LONGEST_SOCKET_FOLDER = 60
@@ -17,7 +19,8 @@ _EACH_MINUTE = "* * * * * root "
 class Machine:
     """The firewall's operating system."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, network: Network | None = None) -> None:
+        self.network = network
         self.addresses = AddressMap()
         self.conf, self.run, self.etc = root / "conf", root / "run", root / "etc"
         for folder in (self.conf / "backup", self.run, self.etc / "cron.d"):
@@ -28,6 +31,15 @@ class Machine:
         self.carp = "MASTER"
         self.errors: list[Exception] = []
         self._threads: list[threading.Thread] = []
+
+    @property
+    def enter(self) -> list[str]:
+        """The start of a command that runs in the firewall's namespace, if it has one."""
+        return self.network.firewall.enter if self.network else []
+
+    def socket(self, kind: int = socket.SOCK_STREAM) -> socket.socket:
+        """Return a socket whose loopback is the one that the daemons listen on."""
+        return self.network.firewall.socket(kind=kind) if self.network else socket.socket(type=kind)
 
     def is_master(self, config: Tree, field: str, value: str) -> bool:
         """Tell whether the CARP address with that value in that field is MASTER."""

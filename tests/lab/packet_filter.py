@@ -58,6 +58,11 @@ class PacketFilter(Service):
         rules.tables = {n: members for n, members in rules.tables.items() if n in rules.persistent or f"<{n}>" in hosts}
         self.text, self._site, self._rules = text, site, rules
         self._last_good.write_text(text)
+        self._wire()
+
+    def _wire(self) -> None:
+        if self.machine.network:
+            self.machine.network.load(self._rules)
 
     def stop(self, error: str = "rules.debug:1: syntax error") -> None:
         """Record that the rules did not load."""
@@ -87,6 +92,7 @@ class PacketFilter(Service):
                 return 0, [f"   {bare(member)}" for member in tables[name]]
             case ["-t", name, "-T", "replace", *given]:
                 tables[name] = Path(given[1]).read_text().split() if "-f" in given else given
+                self._wire()
                 return 0, []
             case ["-t", *_]:
                 return 255, ["pfctl: Table does not exist."]

@@ -38,6 +38,8 @@ remote-control:
 control-enable: yes
 control-interface: "{socket}"
 """
+# A wired Unbound answers everybody, so that only the packet filter keeps a client out.
+_ON_EVERY_ADDRESS = "interface: 0.0.0.0@53\naccess-control: 0.0.0.0/0 allow\n"
 
 
 def host_entries(config: Tree, settings: Tree) -> Iterator[tuple[str, str]]:
@@ -68,12 +70,18 @@ class Resolver(Service):
             raise ConnectionRefusedError(f"{self.process_name} is not running")
         question = dns.message.make_query(dns.reversename.from_address(name) if ip_version(name) else name, rdtype)
         host, port = self.endpoint
-        response, _ = dns.query.udp_with_fallback(question, host, timeout=10, port=port)
+        with self.machine.socket() as stream:
+            stream.connect((host, port))
+            stream.setblocking(False)
+            response = dns.query.tcp(question, host, timeout=10, port=port, sock=stream)
         return sorted(record.to_text() for records in response.answer for record in records)
 
     def await_start(self, process: subprocess.Popen[bytes]) -> None:
         """Wait until a daemon listens or has given up."""
-        wait_until(lambda: process.poll() is not None or accepts(self.endpoint), f"{self.process_name} to start")
+        wait_until(
+            lambda: process.poll() is not None or accepts(self.endpoint, self.machine.socket),
+            f"{self.process_name} to start",
+        )
         if process.returncode is None:
             self.adopt(process)
 
@@ -121,6 +129,7 @@ class Unbound(Resolver):
         hosts.write_text(_local_data("\n".join(lines)))
         host, port = self.endpoint
         options, socket = _local_data(decoded(settings, "custom_options")), self.machine.tmp / "unbound.socket"
+        options = _ON_EVERY_ADDRESS * bool(self.machine.network) + options
         places = {"host": host, "port": port, "folder": folder, "hosts": hosts, "socket": socket}
         path.write_text(_UNBOUND.format(**places, forwards=_forward_zones(config), options=options))
         return path

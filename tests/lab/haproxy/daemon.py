@@ -8,7 +8,7 @@ from pathlib import Path
 from tests.lab.haproxy.admin import AdminRelay, as_configured, as_confined, ask
 from tests.lab.haproxy.confine import Confinement
 from tests.lab.haproxy.generator import generate
-from tests.lab.loopback import Endpoint, canonical, wait_until
+from tests.lab.loopback import Endpoint, Unmapped, canonical, wait_until
 from tests.lab.machine import Machine, run_check
 from tests.lab.programs import require
 from tests.lab.service import Service
@@ -22,6 +22,7 @@ class HAProxy(Service):
 
     def __init__(self, machine: Machine) -> None:
         super().__init__(machine)
+        self._addresses = Unmapped(machine.addresses) if machine.network else machine.addresses
         self.text = ""
         self.commands: list[str] = []
         self._bound: set[tuple[str, int]] = set()
@@ -43,7 +44,7 @@ class HAProxy(Service):
     def restart(self, config: Tree, fail: bool) -> tuple[int, list[str]]:
         """Replace the live files, then the daemon. If the new one does not start, the old one runs on."""
         if self.running:
-            self._state.write_text(as_configured(self._server_state(), self.machine.addresses))
+            self._state.write_text(as_configured(self._server_state(), self._addresses))
         folder = self.machine.etc / "haproxy"
         self.text = generate(config, folder, self.lookup)
         self._written = self._write(self.text, folder, config)
@@ -67,7 +68,7 @@ class HAProxy(Service):
         folder = self.machine.etc / "haproxy"
         old = self.process if self.running else None
         state = self._state.read_text() if self._state.exists() else "1\n"
-        self._confined_state.write_text(as_confined(state, self.machine.addresses))
+        self._confined_state.write_text(as_confined(state, self._addresses))
         replace = ["-sf", str(old.pid)] if old else []
         new = self.spawn(require("haproxy"), "-db", "-f", folder / "loopback.cfg", *replace)
         wait_until(lambda: new.poll() is not None or self._answers(new.pid), "HAProxy to start")
@@ -97,7 +98,7 @@ class HAProxy(Service):
         return present(settings, "enable") and master
 
     def _write(self, content: str, folder: Path, config: Tree) -> set[tuple[str, int]]:
-        confined = Confinement(content, self.machine.addresses, self.machine.tmp)
+        confined = Confinement(content, self._addresses, self.machine.tmp)
         limit = text(config, "installedpackages/haproxy/maxconn") or 200
         own = ["global", "nbthread 1", f"maxconn {limit}", f"stats socket {self._socket} level admin"]
         own.append("httpclient.ssl.verify none")  # That client is never used, and loading its CAs is most of a start.
@@ -126,4 +127,4 @@ class HAProxy(Service):
             with contextlib.suppress(subprocess.TimeoutExpired):
                 old.wait(1)
         path = self.machine.tmp / "haproxy.socket"
-        self._relay = self._relay or AdminRelay(path, self._socket, self.machine.addresses, self.commands)
+        self._relay = self._relay or AdminRelay(path, self._socket, self._addresses, self.commands)
