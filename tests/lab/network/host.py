@@ -1,13 +1,14 @@
 """A machine on one of the firewall's links, as a client and as a server."""
 
 import contextlib
+import select
 import socket
 import threading
 
 import dns.message
 
 from tests.lab import traffic
-from tests.lab.loopback import Endpoint
+from tests.lab.loopback import Endpoint, Listener
 from tests.lab.network.namespace import Namespace
 
 PATIENCE = 20
@@ -76,6 +77,19 @@ class Host(Namespace):
         thread = threading.Thread(target=serve, daemon=True)
         thread.start()
         self._servers.callback(stop)
+
+    def relay(self, address: str, port: int, loopback_port: int) -> None:
+        """Stand in for a server that the test runs outside the network, on a port of 127.0.0.1."""
+
+        def serve(client: socket.socket) -> None:
+            with socket.create_connection(("127.0.0.1", loopback_port)) as server:
+                other = {client: server, server: client}
+                while ready := select.select(list(other), [], [], PATIENCE)[0]:
+                    if not (content := ready[0].recv(65535)):
+                        break
+                    other[ready[0]].sendall(content)
+
+        self._servers.callback(Listener(self._bound((address, port), socket.SOCK_STREAM), serve).close)
 
     def _bound(self, endpoint: Endpoint, kind: int) -> socket.socket:
         server = self.socket(_family(endpoint[0]), kind)
