@@ -32,7 +32,7 @@ def php_value(value: object) -> str:
 
 
 class Firewall:
-    """A pfSense stand-in, on loopback or `wired` into namespaces. No service runs until `boot` or a script starts it."""
+    """A pfSense stand-in, on loopback or `wired` into namespaces. Only `boot` or a script starts a service."""
 
     def __init__(
         self,
