@@ -95,5 +95,10 @@ plan_options = _together(
         "--allow-older", is_flag=True, help="Allow a commit that is older than the one last applied, or undoes it."
     ),
     click.option("--allow-pending", is_flag=True, help="Restart a service that has saved but unapplied GUI edits."),
+    click.option(
+        "--allow-exposure",
+        is_flag=True,
+        help="Allow opening the GUI's or SSH's port to the internet, or forwarding it.",
+    ),
     pass_options("options", PlanOptions),
 )

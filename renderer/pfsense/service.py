@@ -55,6 +55,8 @@ class FirewallService:
     """Reports what a plan would break, given the config before and after, and the changes of all services."""
     guards: Callable[[Change], Iterable[str]] = lambda _change: ()
     """What a change would do that needs --allow-deletes."""
+    exposures: Callable[[Record, Record, list[Change], Mapping[str, Entry]], Iterable[str]] = lambda *_: ()
+    """What a plan would do that needs --allow-exposure, given what `check_plan` is, and the wanted entries by name."""
     restart_details: Callable[[Change], Iterable[str]] = lambda _change: ()
     """What its PHP must be told of a change when it restarts."""
     facts: Callable[[Record], Iterable[Fact]] = lambda _config: ()

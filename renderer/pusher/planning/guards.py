@@ -7,7 +7,9 @@ from collections.abc import Container
 from renderer.errors import Where, counted, quoted
 from renderer.pfsense.changes import MOST_DELETED_PERCENT, MOST_DELETES, Change, is_mass_deletion
 from renderer.pusher.ledger import LedgerKey
+from renderer.pusher.planning.request import PlanRequest
 from renderer.services.registry import SERVICES
+from renderer.shapes import Record
 
 
 def guard_deletes(changes: list[Change], owned: list[tuple[str, str]], refusals: Where) -> None:
@@ -36,6 +38,15 @@ def guard_adopted(changes: list[Change], adopted: Container[LedgerKey], refusals
             f"this would delete {counted(len(names), 'adopted entry')}, first made by hand. If that is meant, use "
             f"--allow-deletes. To manage them by hand again, run `pfgitops release {shlex.join(names)}`."
         )
+
+
+def guard_exposure(request: PlanRequest, before: Record, after: Record, changes: list[Change], refusals: Where) -> None:
+    """Refuse to open the firewall's own administration to the internet, or to take its ports."""
+    if request.options.allow_exposure:
+        return
+    for service in SERVICES.values():
+        for exposure in service.exposures(before, after, changes, request.fragments.entries):
+            refusals.error(f"this would {exposure} If that is meant, use --allow-exposure.")
 
 
 def guard_expected(digest: str, expected: tuple[str, ...], refusals: Where) -> None:

@@ -18,3 +18,4 @@ class PlanOptions:
     overwrite_drift: bool = False
     allow_older: bool = False
     allow_pending: bool = False
+    allow_exposure: bool = False

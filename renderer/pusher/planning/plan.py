@@ -56,6 +56,7 @@ def make_plan(request: PlanRequest, state: FirewallState, firewall: str) -> Plan
     if not options.allow_deletes:
         guards.guard_deletes(changes, reconciler.owned_before, refusals)
         guards.guard_adopted(changes, reconciler.history.adopted, refusals)
+    guards.guard_exposure(request, state.config, after, changes, refusals)
     recorded = (commit.id, commit.time) if commit else ("", 0)
     if commit:
         lineage = Lineage(commit, reconciler.owner, last, changes, refusals, Where(problems))

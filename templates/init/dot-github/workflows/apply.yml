@@ -21,6 +21,9 @@ on:
       allow-pending:
         description: Restart a service that has saved but unapplied GUI edits
         type: boolean
+      allow-exposure:
+        description: Allow opening the GUI's or SSH's port to the internet, or forwarding it
+        type: boolean
       take-over:
         description: Another owner, all of whose entries to take
         type: string
@@ -45,6 +48,7 @@ env:
     ${{ inputs.overwrite-drift && '--overwrite-drift' || '' }}
     ${{ inputs.allow-older && '--allow-older' || '' }}
     ${{ inputs.allow-pending && '--allow-pending' || '' }}
+    ${{ inputs.allow-exposure && '--allow-exposure' || '' }}
   TAKE_OVER: ${{ inputs.take-over }}
   SKIP: ${{ inputs.skip }}
 
