@@ -220,6 +220,22 @@ def test_a_template_under_both_of_its_names_is_refused(repo):
     assert "is the old name of haproxy/backends.xml.j2" in repo.render(EDGE, settings=SETTINGS, code=1).err
 
 
+def test_the_blocks_of_rules_and_forwards_reach_their_fragments(repo):
+    """A template's text follows the name, and what a resource says wins."""
+    repo.copy("golden/rules-and-forwards")
+    repo.write("pfgitops.yaml", repo.read("pfgitops.yaml") + "templates: templates\n")
+    override(repo, "entries/firewall-rule", log="yes", descr="ours")
+    override(repo, "entries/port-forward", natreflection="purenat", descr="ours")
+    for name in ("filter/rules", "filter/forwards"):
+        override(repo, name, extra="<nosync>yes</nosync>")
+    repo.run("render", "-f", "cluster.yaml")
+
+    files = repo.files()
+    assert all(text in files["filter/rules/bgp.xml"] for text in ("<log>", "[git:bgp] ours", "<nosync>", "after="))
+    assert all(text in files["filter/forwards/game.xml"] for text in ("purenat", "[git:game] ours", "<nosync>"))
+    assert "ours" not in files["filter/rules/guests.xml"]
+
+
 def test_each_old_name_leads_to_a_built_in_template():
     """Users' templates extend them."""
     environment = make_environment(Overrides())
@@ -231,6 +247,7 @@ EMPTY_BLOCKS = [
     (path.relative_to(templates_folder()).as_posix().removesuffix(".xml.j2"), block)
     for path in sorted(templates_folder().glob("*/*.xml.j2"))
     for block in re.findall(r"\{% block (\w+)(?: scoped)? %\}\{% endblock %\}", path.read_text())
+    if not re.search("rule|forward", path.name)  # these take no unknown field, and have a test of their own
 ]
 
 
