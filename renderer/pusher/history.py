@@ -4,7 +4,7 @@ It lies beside the ledger, because an older pusher rewrites the ledger from the 
 leaves the history stale, so the ledger alone says who holds an entry.
 """
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 
 from renderer.pfsense import tree
 from renderer.pusher.ledger import Ledger, LedgerKey, OwnerLedger
@@ -47,6 +47,13 @@ class OwnerHistory:
     adopted: set[LedgerKey] = field(default_factory=set)
     places: dict[LedgerKey, Place] = field(default_factory=dict)
     standings: dict[tuple[str, str], dict[str, Standing]] = field(default_factory=dict)
+
+    def note_released(self, folder: str, key: str) -> None:
+        """Part an entry's block where it stands, so that it is no drift once it counts as made by hand."""
+        for (kind, _), block in self.standings.items():
+            if kind == folder and key in block:
+                place = list(block).index(key)
+                block.update({k: replace(block[k], run=f"{block[k].run}.{place}") for k in list(block)[place:]})
 
 
 def read_history(config: Record, ledger: Ledger, owner: str) -> OwnerHistory:

@@ -38,6 +38,8 @@ def plan_release(request: ReleaseRequest, state: FirewallState, firewall: str) -
             stored.row.update(change.kind.unmarked(stored.row))
     if owner in ledger:
         history = read_history(after, ledger, owner)
+        for change in changes:
+            history.note_released(change.kind.folder, change.key)
         if not request.names:
             del ledger[owner]
             history = OwnerHistory()

@@ -16,11 +16,13 @@ from renderer.pfsense.order import chained
 from renderer.pusher.model import FirewallState, ServiceState
 from renderer.pusher.planning.options import PlanOptions
 from renderer.pusher.planning.plan import make_plan
+from renderer.pusher.planning.release import ReleaseRequest, plan_release
 from renderer.pusher.planning.request import PlanRequest
 from renderer.pusher.targets.file import patched
 from renderer.services.filter.kinds import FIREWALL_RULE, PORT_FORWARD
 from renderer.services.filter.rules import names
 from renderer.services.registry import SERVICES
+from tests.objects import declared
 from tests.pusher.applying.test_confirm import at_call, pass_deadline
 from tests.pusher.samples import entry
 from tests.pusher.targets.test_undo import undone
@@ -184,6 +186,15 @@ def test_adopted_rules_stay_among_the_hand_made_ones():
     assert spelt(firewall.config) == "A1aBcbCd"
 
 
+def test_a_released_rule_is_no_drift_inside_the_block():
+    firewall = Firewall(lan="A")
+    state = replace(firewall.apply("abc").transaction.before, config=firewall.config)
+    firewall.config = plan_release(
+        ReleaseRequest(Fragments("demo", {}), ("filter/rules/b",)), state, ""
+    ).transaction.after
+    assert firewall.plan("ac").is_empty
+
+
 def test_a_skipped_rule_stays_where_it_was_dragged():
     firewall = Firewall(lan="A")
     firewall.apply("abc")
@@ -243,6 +254,29 @@ def test_diff_names_what_moves_and_not_its_neighbours(repo):
     assert diff("cadb", under="1")[0] == "abcd"
     (repo.path / "rendered/filter/rules/a.xml").unlink()
     assert "d comes after a, which is not among them" in repo.run("diff", "HEAD", code=1).err
+    repo.commit()
+    commit(repo, "cdb")
+    assert "the order in filter/rules was broken before this change" in repo.run("diff", "HEAD~", code=None).out
+
+
+def test_the_settings_and_the_declared_order_reach_the_fragments(repo):
+    """The ConfigMap that sorts first comes first, whatever its rules are named."""
+
+    def rule(name):
+        return {
+            "type": "firewall-rule",
+            "name": name,
+            "interface": "lan",
+            "action": "pass",
+            "from": ["any"],
+            "to": "any",
+        }
+
+    maps = declared(rule("a"), name="b/edge"), declared(rule("z"), rule("m"), name="a/edge")
+    result = repo.render(*maps, settings={"rules": {"under": {"LAN": "Cluster", "lna": "Cluster"}}})
+    assert "rules.under names 'lna', which has none of our rules" in result.err
+    for name, note in {"z": 'under="Cluster"', "m": 'after="z"', "a": 'after="m"'}.items():
+        assert f" {note}>" in repo.read(f"rendered/filter/rules/{name}.xml")
 
 
 def test_the_timer_puts_back_the_order_and_the_separators(repo, make_firewall, monkeypatch):
