@@ -27,11 +27,7 @@ function pfgitops_check_alias_names() {
 // filter_configure() only queues a reload, and its errors would never come back. False keeps the open connections.
 function pfgitops_reload_filter() {
 	global $g;
-	// An earlier reload in this request leaves its rules cached, and its list of the tables to flush.
-	foreach (['filter', 'rdr', 'binat', 'nat', 'npt'] as $kind) {
-		$GLOBALS["{$kind}_rules_map"] = [];
-	}
-	$GLOBALS['after_filter_configure_run'] = [];
+	pfgitops_reset_generator();
 	if (filter_configure_sync(false) !== 0) {
 		$log = array_filter(@file("{$g['varrun_path']}/filter_reload_status") ?: [], 'trim');
 		throw new RuntimeException(trim((string) end($log)) ?: 'the rules did not load; see Status > Filter Reload');
@@ -42,6 +38,21 @@ function pfgitops_reload_filter() {
 	unlock($lock);
 	if (!$has_loaded) {
 		throw new RuntimeException('pf refused the rules, and pfSense kept no reason. They may exceed its memory or limits');
+	}
+}
+
+// An earlier reload in this request leaves its rules cached, and its lists of the tables to flush and to look up.
+// Newer versions also keep its lines in $PFConfig, where those of an interface with no rule left are never replaced.
+function pfgitops_reset_generator() {
+	global $PFConfig;
+	static $unused;
+	foreach (['filter', 'rdr', 'binat', 'nat', 'npt'] as $kind) {
+		$GLOBALS["{$kind}_rules_map"] = [];
+	}
+	$GLOBALS['after_filter_configure_run'] = $GLOBALS['filterdns'] = [];
+	if (is_object($PFConfig)) {
+		$unused = $unused ?? $PFConfig;
+		$PFConfig = clone $unused;
 	}
 }
 

@@ -1,6 +1,25 @@
 <?php
 /* The packet filter. */
 
+class PFConfig
+{
+	public $tabs = [];
+
+	/* Replaces the rules of each interface that has some. Any other keeps those of the last reload. */
+	public function with_leftovers($rules)
+	{
+		$tabs = [];
+		foreach ($rules as $rule) {
+			$tabs[$rule['interface'] ?? ''][] = $rule;
+		}
+		$leftovers = array_values(array_diff_key($this->tabs, $tabs));
+		$this->tabs = $tabs + $this->tabs;
+		return array_merge($rules, ...$leftovers);
+	}
+}
+
+$GLOBALS['PFConfig'] = LAB_MASTER ? new PFConfig() : null;
+
 function filter_configure()
 {
 	lab_call('queue_filter', (bool) lab_point('before-restart', 'filter'));
@@ -17,6 +36,9 @@ function filter_configure_sync($delete_states_if_needed = true)
 	foreach (LAB_MASTER ? ['filter' => 'filter_rules_map', 'nat' => 'rdr_rules_map'] : [] as $section => $map) {
 		$GLOBALS[$map] = ($GLOBALS[$map] ?? []) ?: config_get_path("$section/rule", []);
 		$config[$section] = ['rule' => $GLOBALS[$map]];
+	}
+	if (LAB_MASTER) {
+		$config['filter']['rule'] = $GLOBALS['PFConfig']->with_leftovers($config['filter']['rule']);
 	}
 	/* Tables are written from the configuration, but a rule can name only an alias that has been indexed. */
 	lab_restart('filter', $config, array_column($GLOBALS['aliastable']['alias'] ?? [], 'name'));
