@@ -133,7 +133,8 @@ def test_no_other_page_has_commands():
     """Every page with commands is followed by some test."""
     run_here = {"getting-started", "pipeline", "migrating", "importing", "upgrading"}
     run_here |= {"review", "explain", "several-firewalls", "secrets"}
-    run_elsewhere = {"README", "performance", "watching"}  # by the tests of packaging, the benchmark and the watch
+    # These by the tests of packaging, the benchmark, the watch and the whole site.
+    run_elsewhere = {"README", "performance", "watching", "site-from-scratch"}
     assert {page for page in PAGES if blocks(page, "sh")} == run_here | run_elsewhere
 
 
