@@ -20,6 +20,11 @@ def test_a_service_has_its_php_and_its_own_folders(service):
     assert {kind.service for kind in service.kinds} == {service.name}
 
 
+def test_no_entry_has_no_fields():
+    """A plan would otherwise show a deletion as a change to the kind's defaults."""
+    assert [kind.folder for kind in KINDS.values() if kind.fields.normalize({})] == []
+
+
 def test_a_nested_kind_comes_after_its_parent():
     """A plan must put a new host override in place before its aliases."""
     kinds = list(KINDS.values())

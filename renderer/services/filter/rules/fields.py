@@ -160,6 +160,8 @@ class _Row(_Strict):
 
     def normalize(self, record: Record) -> Normalized:
         """The description always has the name. A linked rule's has no more, since the GUI rewrites and cuts it."""
+        if not record:
+            return {}
         is_rule = "type" in self.fields
         result = {"ipprotocol": "inet"} | super().normalize(record)
         if is_rule:
