@@ -39,7 +39,8 @@ Examples:
     "--confirm-within",
     type=click.IntRange(0, 86400),
     metavar="SECONDS",
-    help="Have the firewall undo the change unless it is confirmed in this time; 0 never does. "
+    help="Have the firewall undo the change unless it is confirmed in this time; "
+    "0 never does, except for rules and forwards. "
     "[default: 120 beyond the probes' time, with --probe or a change to the filter]",
 )
 @click.option(

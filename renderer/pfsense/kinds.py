@@ -51,6 +51,10 @@ class Kind:
     """Whether a new entry takes its place by key, rather than going last. Once placed, it never moves."""
     block: OrderedBlock | None = None
     """Set where users declare the order. It is then kept, and a change of it is a change."""
+    always_confirmed: bool = False
+    """Whether a change runs under commit-confirm even with `--confirm-within 0`."""
+    sync_flag: str = ""
+    """The flag in `hasync` that has HA sync copy this kind, if it is not copied with the rest of its service."""
     withheld: tuple[str, ...] = ()
     """The secret fields that a read leaves on the firewall, unless the entry has an owner's mark.
 

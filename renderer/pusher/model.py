@@ -73,6 +73,8 @@ class Transaction:
     allow_pending: bool = False
     facts: dict[str, Facts] = field(default_factory=dict)
     previous_facts: dict[str, Facts] = field(default_factory=dict)
+    must_confirm: bool = False
+    """Whether commit-confirm cannot be switched off for it."""
     confirm_within: int = 0
     """The seconds after which the firewall undoes it, unless it is confirmed; 0 for never."""
 

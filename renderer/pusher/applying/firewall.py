@@ -25,7 +25,7 @@ class Checks:
         """How long the firewall waits before it undoes this transaction; 0 if no undo is armed."""
         if transaction.after == transaction.before.config:
             return 0
-        if self.confirm_within is not None:
+        if self.confirm_within or (self.confirm_within == 0 and not transaction.must_confirm):
             return self.confirm_within
         if self.probes:
             return CONFIRM_SECONDS + self.timeout
@@ -46,7 +46,8 @@ def deliver(target: Target, transaction: Transaction, checks: Checks, stop: thre
             raise PfgitopsError(f"{failure}. No entry was changed, so there is none to put back.\n{details}")
         raise applied.follow_up.undo(failure, details)
     applied.follow_up.confirm()
-    return _summary(applied, checks) + ("; confirmed" if transaction.confirm_within else "")
+    insisted = ", as rules and forwards always are" if checks.confirm_within == 0 else ""
+    return _summary(applied, checks) + (f"; confirmed{insisted}" if transaction.confirm_within else "")
 
 
 def _summary(applied: Applied, checks: Checks) -> str:

@@ -83,12 +83,13 @@ def make_plan(request: PlanRequest, state: FirewallState, firewall: str) -> Plan
         options.allow_pending,
         services.facts,
         services.previous_facts,
+        must_confirm=any(change.kind.always_confirmed and change.alters_service for change in changes),
     )
     report = Report(changes, list(restarts), firewall, unserved=services.unserved)
     report = replace(report, digest=_digest(reconciler.owner, state, report))
     if changes or restarts:
         guards.guard_expected(report.digest, options.expect, refusals)
-        warn_of_ha_sync(state.config, {change.kind.service for change in changes}, Where(problems))
+        warn_of_ha_sync(state.config, {change.kind for change in changes}, Where(problems))
     if state.unconfirmed:
         Where(problems).warn(f"{state.unconfirmed}. This plan assumes that it stays.")
     return Plan(report, transaction, problems, reconciler.refusals)

@@ -31,6 +31,9 @@ FIREWALL_RULE = Kind(
     describe=describe.describe_rule,
     described_fields=describe.DESCRIBED,
     risks=risks.rule_risks,
+    is_routine=risks.follows_service,
+    always_confirmed=True,
+    sync_flag="synchronizerules",
 )
 PORT_FORWARD = Kind(
     folder="filter/forwards",
@@ -43,4 +46,7 @@ PORT_FORWARD = Kind(
     describe=describe.describe_forward,
     described_fields=describe.DESCRIBED,
     risks=risks.forward_risks,
+    is_routine=risks.follows_service,
+    always_confirmed=True,
+    sync_flag="synchronizenat",
 )

@@ -10,6 +10,7 @@ from renderer.pfsense.kinds import Entry
 from renderer.pfsense.service import projection
 from renderer.services.filter.fields import name_trouble
 from renderer.services.filter.kinds import FIREWALL_ALIAS
+from renderer.services.filter.rules.states import warn_of_open_connections
 from renderer.services.haproxy.kinds import BACKEND, FRONTEND
 from renderer.shapes import Record
 
@@ -53,10 +54,11 @@ def faults(config: Record, wanted: Mapping[str, Entry]) -> Iterator[Fault]:
             yield Fault(FIREWALL_ALIAS, name, "name", trouble, "Choose another.", "warning" if works_today else "error")
 
 
-def check_users(_before: Record, after: Record, changes: list[Change], problems: Problems, /) -> None:
-    """Report what a plan does to the rules and entries that use our aliases."""
+def check_users(before: Record, after: Record, changes: list[Change], problems: Problems, /) -> None:
+    """Report what a plan does to the rules and entries that use our aliases, and to open connections."""
     _refuse_emptying(after, changes, problems)
     _warn_of_stale_copies(after, changes, problems)
+    warn_of_open_connections(before, changes, problems)
 
 
 def _refuse_emptying(after: Record, changes: list[Change], problems: Problems) -> None:

@@ -9,7 +9,7 @@ function pfgitops_service_filter() {
 		},
 		'check' => 'pfgitops_check_alias_names',
 		'restart' => 'pfgitops_reload_filter',
-		'observe' => 'pfgitops_observe_tables',
+		'observe' => 'pfgitops_observe_filter',
 		'mend' => 'pfgitops_mend_tables',
 	];
 }
@@ -60,6 +60,11 @@ function pfgitops_reset_generator() {
 function pfgitops_loaded_ruleset() {
 	global $g;
 	return @file_get_contents("{$g['cf_conf_path']}/rules.debug.old") ?: null;
+}
+
+function pfgitops_observe_filter($expected) {
+	$tables = pfgitops_observe_tables($expected);
+	return $tables === null ? null : $tables + pfgitops_observe_rules($expected) + pfgitops_observe_redirects($expected);
 }
 
 // pf drops a table that no rule uses. Such a table counts as what the loaded ruleset says of it.

@@ -30,8 +30,6 @@ def _describe(change: Change, effect: Callable[[Normalized], str]) -> Iterator[S
         yield "entry", f"{subject} is added: {{}}", change.key, effect(change.after)
     elif change.action == "remove":
         yield "entry", f"{subject} is deleted: {{}}", change.key, effect(change.before)
-    elif change.action != "change":
-        yield "entry", f"{subject} is {'recorded as ours' if change.after else 'no longer recorded'}", change.key
     elif set(change.differing()) & set(DESCRIBED):
         yield "entry", f"{subject} now reads {{}}, not {{}}", change.key, effect(change.after), effect(change.before)
 
@@ -44,6 +42,17 @@ def rule_effect(rule: Normalized) -> str:
 def forward_effect(forward: Normalized) -> str:
     """A forward in one line, such as `UDP on wan from any to wan address port 53 -> 192.0.2.5 port 53`."""
     return f"{traffic(forward)} -> {tree.text(forward, 'target')} port {local_ports(forward)}"
+
+
+def linked_rule(forward: Normalized) -> Normalized:
+    """The rule that a forward needs. Redirects come first, so it passes traffic to the target."""
+    shared = {
+        name: forward[name] for name in ("interface", "ipprotocol", "protocol", "source", "disabled") if name in forward
+    }
+    return shared | {
+        "type": "pass",
+        "destination": {"address": tree.text(forward, "target"), "port": local_ports(forward)},
+    }
 
 
 def traffic(row: Normalized) -> str:
