@@ -57,8 +57,8 @@ def linked_rule(forward: Normalized) -> Normalized:
 
 def traffic(row: Normalized) -> str:
     """What a rule or forward matches."""
-    protocol = tree.text(row, "protocol")
-    what = _FAMILIES.get(tree.text(row, "ipprotocol"), "") + ("all" if protocol in ("", "any") else protocol.upper())
+    protocol, families = tree.text(row, "protocol"), _FAMILIES.get(tree.text(row, "ipprotocol"), "")
+    what = f"all {families}traffic" if protocol in ("", "any") else families + protocol.upper()
     ends = f"from {_end(row.get('source'))} to {_end(row.get('destination'))}"
     return f"{what} on {tree.text(row, 'interface')} {ends}{' (disabled)' if 'disabled' in row else ''}"
 

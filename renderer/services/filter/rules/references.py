@@ -82,7 +82,11 @@ def _interface_troubles(field: str, name: str, config: Record) -> Iterator[_Trou
     interfaces = tree.get(config, "interfaces") or {}
     if name not in interfaces:
         known = (f"{key} ({tree.text(row, 'descr') or key.upper()})" for key, row in interfaces.items())
-        yield field, f"the firewall has no interface {name!r}.", f"Use one of: {', '.join(known)}."
+        yield (
+            field,
+            f"the firewall has no interface {name!r}.",
+            f"Use one of: {', '.join(known)}." if interfaces else "Use a full backup of config.xml.",
+        )
     elif tree.get(interfaces, name, "enable") is None:
         yield field, f"{name} is disabled, so pfSense would leave this out.", "Enable it under Interfaces."
 
