@@ -32,7 +32,9 @@ Examples:
 def import_(
     *, problems: "Problems", entries: tuple[str, ...], output: Path | None, namespace: str | None, target: TargetOptions
 ) -> None:
-    """Turn hand-made HAProxy entries and host overrides into ConfigMaps.
+    """Turn hand-made entries into ConfigMaps.
+
+    It takes HAProxy entries, host overrides, virtual IPs, rules and forwards.
 
     With ENTRY, bring an edit that was made on the firewall into the manifest that declares that entry.
     """

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from renderer.errors import Problems, Where, counted, escape_for_log
+from renderer.errors import Problems, Where, counted, escape_for_log, quoted
 from renderer.importer.candidates import Candidate, lacks_type
 from renderer.pfsense import tree
 from renderer.pusher.planning.resolve import SECRET_PREFIX
@@ -14,6 +14,8 @@ def warn_about(candidates: list[Candidate], problems: Problems) -> None:
     """Report what is left out, and what must be read before it is committed."""
     for candidate in candidates:
         where = Where(problems, subject=" and ".join(candidate.names))
+        if candidate.kind.block and (description := candidate.resource.get("description")):
+            where.subject += f" ({quoted(description)})"  # the GUI shows no name
         for objection in candidate.objections:
             where.warn(f"left out: {objection}")
         if candidate.objections:
@@ -38,9 +40,11 @@ def _fields_to_read(candidate: Candidate) -> Iterator[str]:
 def summary(candidates: list[Candidate], folder: Path, written: list[Path], examples: list[Path]) -> str:
     """A line for each new file and removed example, a total, the variables to set, and the next step."""
     if not candidates:
-        return "Nothing to import: no backend, frontend or host override is without an owner."
+        return "Nothing to import: each entry of a kind that import takes has an owner."
     kept = [candidate for candidate in candidates if not candidate.objections]
-    imported, total = (sum(len(candidate.rows) for candidate in group) for group in (kept, candidates))
+    imported, total = (
+        sum(len(candidate.rows) + len(candidate.linked) for candidate in group) for group in (kept, candidates)
+    )
     lines = [f"+ {path.as_posix()}" for path in written]
     lines += [f"- {path.as_posix()}  (the example from `init`, never edited or applied)" for path in examples]
     lines.append(

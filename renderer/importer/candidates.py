@@ -4,19 +4,28 @@ import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import compress, islice
 
 from renderer.importer.definitions import DefinitionBuilder, slug
+from renderer.importer.rules import StoredRule, stored_rules
 from renderer.pfsense import tree
 from renderer.pfsense.addresses import full_name
 from renderer.pfsense.kinds import Kind
 from renderer.pusher.ledger import OwnerLedger, read_ledger
 from renderer.pusher.planning.inventory import Inventory
 from renderer.services.dns.kinds import HOSTS
+from renderer.services.filter.kinds import FIREWALL_RULE
 from renderer.services.haproxy.fields import is_primary
 from renderer.services.haproxy.kinds import BACKEND, FRONTEND
+from renderer.services.vip.kinds import VIRTUAL_IP
 from renderer.shapes import Record
 
+# The kinds whose drift can be brought into a manifest.
 IMPORTED_KINDS = (BACKEND, FRONTEND, *HOSTS.values())
+_RULES_PER_FILE = 1000
+_VIP_KEYS = {tag: tag for tag in ("interface", "mode", "vhid", "advskew", "advbase", "password")} | {
+    "descr": "description"
+}
 
 
 @dataclass
@@ -29,6 +38,8 @@ class Candidate:
     resource: Record
     secrets: dict[str, str] = field(default_factory=dict, repr=False)
     objections: list[str] = field(default_factory=list)
+    linked: list[Record] = field(default_factory=list, repr=False)
+    """A forward's filter rule."""
 
     @property
     def keys(self) -> list[str]:
@@ -36,15 +47,16 @@ class Candidate:
 
     @property
     def names(self) -> list[str]:
-        """The names of its entries: two for a dnsmasq name with both address families, otherwise one."""
-        return sorted(set(map(self.kind.entry_name, self.keys)))
+        """The names of its entries: two for a forward or a dnsmasq name with both address families, otherwise one."""
+        linked = (FIREWALL_RULE.entry_name(FIREWALL_RULE.key(row)) for row in self.linked)
+        return sorted({*map(self.kind.entry_name, self.keys), *linked})
 
 
 def find_candidates(config: Record) -> list[Candidate]:
-    """The hand-made backends, frontends and host overrides."""
+    """The hand-made backends, frontends, host overrides, virtual IPs, rules and forwards."""
     held = {key for ledger in read_ledger(config).values() for key in ledger.entries}
     candidates = []
-    for candidate in (*_haproxy(BACKEND, config), *_haproxy(FRONTEND, config), *_hosts(config)):
+    for candidate in (*_haproxy(BACKEND, config), *_haproxy(FRONTEND, config), *_hosts(config), *_virtual_ips(config)):
         owned = [(candidate.kind.folder, key) in held for key in candidate.keys]
         if all(owned):
             continue
@@ -53,7 +65,7 @@ def find_candidates(config: Record) -> list[Candidate]:
         if len(candidate.rows) > len(candidate.names):
             candidate.objections.append(f"the firewall has {len(candidate.rows)} entries of this name. Merge them.")
         candidates.append(candidate)
-    return candidates
+    return [*candidates, *_rules(config, held)]
 
 
 def drifted_entries(config: Record, owner: str) -> list[str]:
@@ -116,6 +128,37 @@ def _hosts(config: Record) -> Iterator[Candidate]:
     slugs = _slugs({name for name, _ in groups})
     for (name, kind), rows in groups.items():
         yield Candidate(kind, rows, f"host-{slugs[name]}", _host_resource(kind, rows))
+
+
+def _virtual_ips(config: Record) -> Iterator[Candidate]:
+    groups = defaultdict(list)
+    for row in VIRTUAL_IP.records(config):
+        groups[VIRTUAL_IP.key(row)].append(row)
+    for key, name in _slugs(groups).items():
+        builder = DefinitionBuilder(config, f"vip-{name}")
+        fields = builder.definition(VIRTUAL_IP.fields, groups[key][0])
+        resource = {"type": "virtual-ip", "address": f"{key}/{fields.get('subnet_bits')}"}
+        resource |= {_VIP_KEYS[tag]: value for tag, value in fields.items() if tag in _VIP_KEYS}
+        yield Candidate(VIRTUAL_IP, groups[key], builder.prefix, resource, builder.secrets)
+
+
+def _rules(config: Record, held: set[tuple[str, str]]) -> Iterator[Candidate]:
+    """These share ConfigMaps whose names sort, since their order counts."""
+    stored = stored_rules(config)
+    owned = [(rule.kind.folder, rule.kind.key(rule.rows[0])) in held for rule in stored]
+    # Their place among an owner's rules would follow from the ConfigMaps' names, so some might move.
+    taken = {tab for rule in compress(stored, owned) for tab in _tabs(rule)}
+    for index, rule in enumerate(rule for rule, is_owned in zip(stored, owned, strict=True) if not is_owned):
+        objections = list(islice(rule.objections(), 1))
+        if not objections and taken & _tabs(rule):
+            objections.append("git already has entries of its list. Declare it by hand, in its place among those.")
+        name = "firewall-rules" + (f"-{index // _RULES_PER_FILE:02}" if index >= _RULES_PER_FILE else "")
+        yield Candidate(rule.kind, rule.rows, name, rule.resource(), objections=objections, linked=rule.linked)
+
+
+def _tabs(rule: StoredRule) -> set[str]:
+    """The ordered lists in which a rule or forward has a place."""
+    return {tree.text(rule.rows[0], "interface"), *([rule.kind.folder] if rule.linked else [])}
 
 
 def _slugs(keys: Iterable[str]) -> dict[str, str]:

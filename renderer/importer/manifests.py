@@ -21,12 +21,13 @@ def manifest_files(candidates: Iterable[Candidate], namespace: str) -> dict[str,
     resources = defaultdict(list)
     for candidate in candidates:
         resources[candidate.config_map_name].append(candidate.resource)
-    return {f"{name}.yaml": manifest(name, namespace, _joined(*resources[name])).encode() for name in sorted(resources)}
+    return {f"{name}.yaml": manifest(name, namespace, _joined(resources[name])).encode() for name in sorted(resources)}
 
 
-def _joined(first: Record, second: Record | None = None) -> list[Record]:
+def _joined(resources: list[Record]) -> list[Record]:
     """The resources of one ConfigMap. A name in both DNS services becomes one resource, if they agree on it."""
-    if second is None:
-        return [first]
+    if [resource["type"] for resource in resources] != ["dns-host"] * 2:
+        return resources
+    first, second = resources
     both = {"dnsBackends": first["dnsBackends"] | second["dnsBackends"]}
     return [first | both] if first | both == second | both else [first, second]

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 
 from renderer import yaml_reader
 from renderer.cluster.cluster import Cluster
@@ -14,7 +15,9 @@ from renderer.fragments.writer import write_fragments
 from renderer.importer.candidates import Candidate, lacks_type
 from renderer.importer.manifests import manifest
 from renderer.pfsense.changes import Change
+from renderer.pfsense.fields import WITHHELD
 from renderer.pfsense.kinds import Entry
+from renderer.pfsense.order import chained
 from renderer.plugins.model.context import RenderContext
 from renderer.plugins.registry import run_plugins
 from renderer.plugins.sources.declarative import DECLARATIVE
@@ -34,16 +37,27 @@ _WRAPPING = re.compile(r"^resources\[0\]\.?|definition\.?")
 def rehearse(candidates: list[Candidate], state: FirewallState) -> None:
     """Add an objection to each candidate whose adoption would fail, or would change more than its owner."""
     problems = Problems()
-    fragments = _read_back(_render(_standing(candidates)), problems)
-    secrets = {SECRET_PREFIX + name: value for candidate in candidates for name, value in candidate.secrets.items()}
+    fragments = _read_back(_rechained(_render(_standing(candidates)), candidates), problems)
+    secrets = {
+        SECRET_PREFIX + name: "unknown" if value == WITHHELD else value
+        for candidate in candidates
+        for name, value in candidate.secrets.items()
+    }
     plan = make_plan(PlanRequest(fragments, None, PlanOptions(adopt=True), secrets), state, "")
     errors = defaultdict(list)
     for problem in (*problems.errors, *plan.problems.errors):
         errors[problem.subject].append(_reason(problem))
     changes = {change.name: _differences(change) for change in plan.report.changes if change.action != "own"}
     for candidate in _standing(candidates):
-        for name in candidate.names:
-            candidate.objections += errors[name] or changes.get(name, [])
+        reasons = (reason for name in candidate.names for reason in errors[name] or changes.get(name, []))
+        candidate.objections += dict.fromkeys(reasons)
+
+
+def _rechained(entries: list[Entry], candidates: list[Candidate]) -> list[Entry]:
+    """The entries, with notes of order that pass over the rules that were left out."""
+    places = {name: place for place, candidate in enumerate(candidates) for name in candidate.names}
+    bare = (replace(entry, notes={}) if entry.kind.block else entry for entry in entries)
+    return chained(sorted(bare, key=lambda entry: places[entry.name]))
 
 
 def _standing(candidates: Iterable[Candidate]) -> list[Candidate]:
@@ -54,7 +68,7 @@ def _render(candidates: list[Candidate]) -> list[Entry]:
     """The entries of the candidates that render. Each has a ConfigMap of its own, by which its problems are known."""
     problems, objects, by_subject = Problems(), [], {}
     for index, candidate in enumerate(candidates):
-        if config_map := _config_map(f"candidate-{index}", candidate):
+        if config_map := _config_map(f"candidate-{index:06}", candidate):
             objects.append(config_map)
             by_subject[config_map.subject] = candidate
     plugins: dict[str, Record] = {DECLARATIVE.name: {}}
@@ -106,7 +120,10 @@ def _reason(problem: Problem) -> str:
 def _differences(change: Change) -> list[str]:
     """Only the fields are named, since a value may be a secret."""
     before, after = change.before, change.after
-    fields = ", ".join(name for name in before | after if before.get(name) != after.get(name))
-    if fields == "type" and lacks_type(change.kind, before):
+    # The firewall itself compares a withheld password, when the entry is adopted.
+    fields = ", ".join(name for name in before | after if before.get(name) not in (after.get(name), WITHHELD))
+    if change.move:
+        return ["adopting it would move it. Declare it by hand."]
+    if not fields or (fields == "type" and lacks_type(change.kind, before)):
         return []
     return [f"rendering it would change {fields}. Correct that in the GUI, or declare the entry by hand."]

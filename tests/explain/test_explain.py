@@ -217,3 +217,14 @@ def test_an_address_a_kubectl_name_and_a_login(repo):
     assert "address ::1\n  stands in no entry" in repo.run("explain", "http://[::1]/").out
     assert "gives haproxy/backends/ingress" in repo.run("explain", "service/traefik").out
     assert "'ftp://a.lan' is not a valid URL" in repo.run("explain", "ftp://me:hunter2@a.lan", code=1).err
+
+
+def test_a_rule_or_forward_is_explained_by_its_name(repo):
+    """The name finds a forward with its linked rule, and the rules that a frontend's allowFrom gives."""
+    repo.copy("golden/rules-and-forwards")
+    game, api = (repo.run("explain", name, "-f", "cluster.yaml").out for name in ("game", "k8s-api"))
+
+    assert "UDP on wan from any to wan address port 2456 -> fwd_game_6ca5cab7 port 32456" in game
+    assert "filter/rules/game\n  from ConfigMap apps/edge at cluster.yaml:2\n" in game
+    assert "asked for by resources[2].allowFrom, line 10\n  pass TCP on lan from 192.0.2.0/24" in api
+    assert "comes after guests" in api

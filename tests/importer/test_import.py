@@ -47,7 +47,8 @@ def xml(tag, rows):
 
 
 def config_xml(backends=(), frontends=(), unbound=(), dnsmasq=(), certificates=()):
-    text = EMPTY_FIREWALL.replace("<ha_pools>", "<ha_pools>" + xml("item", backends))
+    text = re.sub("<virtualip>.*</virtualip>", "", EMPTY_FIREWALL, flags=re.DOTALL)
+    text = text.replace("<ha_pools>", "<ha_pools>" + xml("item", backends))
     text = text.replace("<ha_backends>", "<ha_backends>" + xml("item", frontends))
     rest = f"<dnsmasq><enable></enable>{xml('hosts', dnsmasq)}</dnsmasq>{xml('cert', certificates)}"
     return text.replace("</unbound>", f"{xml('hosts', unbound)}</unbound>{rest}")
