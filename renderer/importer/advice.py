@@ -14,7 +14,7 @@ def warn_about(candidates: list[Candidate], problems: Problems) -> None:
     """Report what is left out, and what must be read before it is committed."""
     for candidate in candidates:
         where = Where(problems, subject=" and ".join(candidate.names))
-        if candidate.kind.block and (description := candidate.resource.get("description")):
+        if candidate.kind.block and (description := tree.text(candidate.rows[0], "descr")):
             where.subject += f" ({quoted(description)})"  # the GUI shows no name
         for objection in candidate.objections:
             where.warn(f"left out: {objection}")

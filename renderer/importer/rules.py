@@ -112,7 +112,7 @@ def _by_key(kind: Kind, config: Record) -> dict[str, list[Record]]:
 
 
 def _rule_keys(rule: Normalized) -> Record:
-    family = _FAMILIES.get(rule["ipprotocol"], rule["ipprotocol"])
+    family = _FAMILIES.get(rule["ipprotocol"]) or str(rule["ipprotocol"])
     return {
         "interface": rule.get("interface"),
         "action": rule["type"],

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Collection, Iterable
 from dataclasses import replace
-from typing import Any
+from pathlib import Path
+from typing import Any, NoReturn
 
 from renderer.cluster.kinds.base import KubeObject
 from renderer.cluster.kinds.config_map import ConfigMap
 from renderer.errors import PfgitopsError, Problem, Problems
+from renderer.files import read_text
 from renderer.pfsense import tree
 from renderer.plugins.model.context import RenderContext
 from renderer.plugins.policy.permit import may_declare_rules
@@ -25,6 +27,7 @@ class AccessGuard:
     def __init__(self, context: RenderContext) -> None:
         self.policy = context.policy
         rules = [claim.entry.record for claim in context.claims if claim.entry.kind is FIREWALL_RULE]
+        self.has_rules = bool(rules)
         self.used = _addresses(rules)
         self.blocked = _addresses(rule for rule in rules if rule.get("type", "pass") != "pass")
 
@@ -38,7 +41,19 @@ class AccessGuard:
         blocks = (_RULE_WORDS.search(config_map.text("data")) and found is None) or any(map(_may_block, found or ()))
         is_blocked_alias = any(_is_alias(resource, self.blocked) for resource in found or ())
         if is_blocked_alias or (blocks and may_declare_rules(self.policy, config_map.namespace)):
-            raise PfgitopsError(*(replace(error, message=f"{error.message} {_STOP}") for error in errors))
+            _stop(errors)
+
+    def check_set_aside(self, failed: KubeObject | None, stand_in: KubeObject | None, errors: list[Problem]) -> None:
+        """Raise the errors of a ConfigMap that could not be rendered even in part, if rules may depend on it."""
+        if isinstance(failed, ConfigMap):
+            if stand_in is None:
+                self.check_left_out(failed, None, errors)
+            differs = not self.may_stand_in(stand_in, failed)
+        else:  # all that is known of it is the text of its file
+            path = Path(errors[0].file)
+            differs = bool(_RULE_WORDS.search(read_text(path)) if path.is_file() else self.has_rules)
+        if differs and may_declare_rules(self.policy, errors[0].subject.partition(" ")[2].partition("/")[0]):
+            _stop(errors)
 
     def _access(self, config_map: ConfigMap) -> object:
         """All of a ConfigMap that bears on rules."""
@@ -50,6 +65,10 @@ class AccessGuard:
             for resource in resources
             if "allowFrom" in resource or "action" in resource or _is_alias(resource, self.used) or _may_block(resource)
         ]
+
+
+def _stop(errors: Iterable[Problem]) -> NoReturn:
+    raise PfgitopsError(*(replace(error, message=f"{error.message} {_STOP}") for error in errors))
 
 
 def _resources(config_map: ConfigMap) -> list[Record] | None:

@@ -32,6 +32,7 @@ class Objects:
         self.previous = previous
         self.salvages: dict[str, Salvage] = {}
         self.warnings: dict[str, list[Problem]] = defaultdict(list)
+        self._unsalvaged: list[tuple[KubeObject | None, Problems]] = []  # ConfigMaps that no plugin saw
         self._withheld: set[str] = set()  # kept for the snapshot, but not rendered
         self._newest: dict[str, tuple[KubeObject | None, KubeObject | None, int]] = {}
 
@@ -65,6 +66,20 @@ class Objects:
         return isinstance(found, ConfigMap) and MARK in found.annotations
 
     def set_aside(self, errors: Sequence[Problem], drop: Callable[[str], str]) -> None:
+        """Drop each object that is in error before the plugins see it."""
+        for subject, own in _by_subject(errors).items():
+            if subject.startswith(f"{ConfigMap.__name__} "):
+                side = self.manifests if drop == self.drop_manifest else self.observed
+                self._unsalvaged.append((side.objects.get(subject), own))
+        self._drop(errors, drop)
+
+    def check_access(self, context: RenderContext) -> None:
+        """Raise the errors of each ConfigMap that was set aside, if that may have opened the firewall."""
+        for failed, errors in self._unsalvaged:
+            if failed is None or failed.subject not in self.manifests.objects:
+                AccessGuard(context).check_set_aside(failed, self._current(errors[0].subject), errors)
+
+    def _drop(self, errors: Sequence[Problem], drop: Callable[[str], str]) -> None:
         """Drop each object in error once, and note the errors as warnings that say what became of it."""
         for subject, own in _by_subject(errors).items():
             failed = self._current(subject)
@@ -91,7 +106,7 @@ class Objects:
                 continue
             versions = self.manifests.objects.get(subject), self.observed.objects.get(subject)
             manifest, observed, known = self._newest.setdefault(subject, (*versions, len(self.warnings[subject])))
-            self.set_aside(own, self.drop_manifest if versions[0] else self.drop_observed)
+            self._drop(own, self.drop_manifest if versions[0] else self.drop_observed)
             newest = manifest or observed
             if not (isinstance(newest, ConfigMap) and newest.is_declarative):
                 continue

@@ -140,6 +140,7 @@ class RenderInputs:
             objects.give_way(found.errors, context)
         problems += dict.fromkeys([*chain.from_iterable(objects.warnings.values()), *unsafe, *found])
         problems.stop_on_errors()
+        objects.check_access(context)
         objects.drop_barren(context)
         return Rendering(settings, entries, objects.observed, context, templates.texts)
 

@@ -35,6 +35,8 @@ def interfaces_for(
 ) -> Sequence[str]:
     """The interfaces in `allowOn`, or else the destination's own. It is an error if that is not known."""
     if allow_on is not None:
+        if not allow_on:
+            where.warn("opens nothing, since allowOn is empty. Name an interface, or remove allowOn.")
         return list(dict.fromkeys(allow_on))
     if key := re.fullmatch(f"({INTERFACE})ip", destination.value):
         return [key[1]]
@@ -58,4 +60,5 @@ def _holders(destination: Endpoint, virtual_ips: list[Entry]) -> list[str]:
     exact = [vip for vip in virtual_ips if vip.key == destination.value]
     hosts = ((vip, with_prefix(vip.key, vip.record["subnet_bits"])) for vip in virtual_ips)
     found = exact or [vip for vip, host in hosts if host and address in host.network]
-    return sorted({parents.get(vip.record["interface"], vip.record["interface"]) for vip in found})
+    interfaces: list[str] = [vip.record["interface"] for vip in found]
+    return sorted({parents.get(interface, interface) for interface in interfaces})

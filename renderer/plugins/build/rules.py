@@ -10,10 +10,11 @@ from renderer.errors import Problems, Where, quoted
 from renderer.pfsense.addresses import port_numbers
 from renderer.pfsense.fields import Field
 from renderer.pfsense.kinds import Entry, Kind
+from renderer.plugins.build.overlaps import check_overlaps
 from renderer.plugins.model.access import Endpoint, endpoint
 from renderer.plugins.model.context import EntryClaim, RenderContext
 from renderer.plugins.model.templates import Draft
-from renderer.services.filter.kinds import FIREWALL_RULE
+from renderer.services.filter.kinds import FIREWALL_RULE, PORT_FORWARD
 from renderer.services.filter.rules.fields import INTERFACE, is_alias, port_text
 from renderer.services.filter.rules.names import described, link_for, tracker_for
 from renderer.shapes import Boolean, ListOf, Parsed, Record, Shape, Text
@@ -119,4 +120,5 @@ def claim_rules(entries: Iterable[Entry], context: RenderContext) -> list[EntryC
         if (winner := winners.setdefault(claim.entry.name, claim)) is not claim:
             what = f"{claim.entry.kind.noun} {claim.entry.key!r}"
             claim.where.error(f"{what} is also declared by {winner.origin.subject}. Rename or remove one.")
+    check_overlaps([claim for claim in winners.values() if claim.entry.kind is PORT_FORWARD])
     return list(winners.values())

@@ -7,7 +7,7 @@ from renderer.errors import PfgitopsError, Problems
 from renderer.project.rendering import RenderInputs
 from renderer.project.settings import load_settings
 from renderer.services.filter.kinds import FIREWALL_RULE, PORT_FORWARD
-from tests.objects import declared, frontend, node, service
+from tests.objects import backend, declared, frontend, node, service
 
 PREFIX = "haproxy-service-proxy.pfsense.org/"
 VIP = {"type": "virtual-ip", "interface": "opt1", "address": "192.0.2.253/24"}
@@ -159,6 +159,10 @@ def test_exactly_what_is_asked_is_opened(ask, items, expected):
         ([rule(description="a\npass all")], "line break"),
         ([rule(), declared(rule(action="block"), name="apps/other")], "firewall rule 'r' is also declared by"),
         ([forward(target="2001:db8::1")], "is IPv6, and `listen` is not"),
+        (
+            [forward(port="50-60"), udp("192.0.2.8", listen="wan_ipv4", allowFrom="admins")],
+            "already takes udp port 50-60",
+        ),
         ([forward(target="any")], "is not one host"),
         ([forward(target="")], "needs either `serviceName` or `target`"),
         ([forward(servicePort=1)], "does not go with `target`"),
@@ -225,6 +229,7 @@ NOT_YAML = declared(name="apps/other") | {"data": {"data": "resources: [{type: f
         ([BLOCK | {"action": "deny"}], [declared(BLOCK)], None),
         ([ALIAS | {"addresses": ["x"]}, declared(BLOCK, name="apps/other")], [], None),
         ([NOT_YAML], [], None),
+        ([NOT_YAML | {"data": {"data": {"resources": [BLOCK]}}}], [], None),
         ([BLOCK, BROKEN], [declared(rule())], ["block wan inet46 any bad > any"]),
         ([BLOCK, BROKEN], [declared(BLOCK)], ["block wan inet46 any bad > any"]),
         ([rule(to="192.0.2.300")], [declared(rule())], []),
@@ -246,3 +251,12 @@ def test_a_tenants_refused_block_stops_nobody(ask):
     assert ask(BLOCK, declared(rule(), name="ops/edge"), policy=policy, observed=[])[0] == [
         "pass wan inet any any > any"
     ]
+
+
+def test_a_live_config_map_with_a_password_does_not_lose_its_block(repo):
+    """No part of it may reach the snapshot, so the refresh stops."""
+    leaky = declared(BLOCK, backend("web", stats_password="marker-7f3a"))
+    repo.write("cluster.yaml", leaky)
+    result = repo.run("snapshot", "-f", "cluster.yaml", "-o", "snapshot.yaml", "--keep-going", code=1)
+    assert "It is not passed over" in result.err
+    assert "marker-7f3a" not in result.err
