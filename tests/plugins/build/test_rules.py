@@ -161,7 +161,7 @@ def test_exactly_what_is_asked_is_opened(ask, items, expected):
         ([forward(target="2001:db8::1")], "is IPv6, and `listen` is not"),
         (
             [forward(port="50-60"), udp("192.0.2.8", listen="wan_ipv4", allowFrom="admins")],
-            "already takes udp port 50-60",
+            "already takes udp port 53",
         ),
         ([forward(target="any")], "is not one host"),
         ([forward(target="")], "needs either `serviceName` or `target`"),
