@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from renderer.pfsense import tree
 from renderer.pfsense.addresses import is_ip
 from renderer.pfsense.kinds import Kind
+from renderer.pfsense.order import staying
 from renderer.pfsense.records import Normalized
 from renderer.services.filter.kinds import FIREWALL_RULE, PORT_FORWARD
 from renderer.services.filter.rules.fields import INTERFACE, is_alias, port_range
@@ -81,7 +82,7 @@ class StoredRule:
         if not _listen(record):
             yield f"its destination is not one address of the firewall. {_BY_HAND}"
         if self.is_out_of_order:
-            yield "its linked rule stands above that of an earlier forward. Put both lists in one order."
+            yield "the forwards and their linked rules stand in different orders. Move its rule to match, in the GUI."
 
 
 def stored_rules(config: Record) -> list[StoredRule]:
@@ -90,12 +91,14 @@ def stored_rules(config: Record) -> list[StoredRule]:
     waiting: dict[str, list[str]] = defaultdict(list)
     for key, rows in rules.items():
         waiting[tree.text(rows[0], "interface")].append(key)
+    stored = {key: StoredRule(PORT_FORWARD, rows, rules.get(key, [])) for key, rows in forwards.items()}
+    sound = [key for key, forward in stored.items() if not any(forward.objections())]
+    in_order = {key for queue in waiting.values() for key in staying(queue, sound)}
     found = []
-    for key, rows in forwards.items():
-        linked = rules.get(key, [])
-        queue = waiting[tree.text(linked, "interface")]
-        forward = StoredRule(PORT_FORWARD, rows, linked, is_out_of_order=bool(linked) and key not in queue)
-        if not any(forward.objections()):
+    for key, forward in stored.items():
+        forward.is_out_of_order = key in sound and key not in in_order
+        if key in in_order:
+            queue = waiting[tree.text(forward.linked, "interface")]
             place = queue.index(key)
             found += [StoredRule(FIREWALL_RULE, rules[above]) for above in queue[:place] if above not in forwards]
             del queue[: place + 1]
