@@ -55,7 +55,7 @@ RULES = [
 ]
 FORWARDS = [
     forward(3, "crossed"),
-    forward(1, "game", natreflection="purenat"),
+    forward(1, "game", natreflection="purenat", tracker="1427494600"),
     forward(2, destination={"address": "203.0.113.9", "port": "5020-5025"}),
     forward(4, "edited"),
     forward(5, "rdr pass", **{"associated-rule-id": "pass"}),

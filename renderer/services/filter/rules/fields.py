@@ -206,6 +206,7 @@ FORWARD_FIELDS = _Row(
         names.LINK: Field(required=True, pattern=_LINK.pattern, expected=_LINK.expected),
         "nosync": _Switch(),
         "natreflection": Select(["disable", "purenat", "enable"]),
+        "tracker": Ignored(),  # older configs have one, though a forward has no label in pf
         **_HISTORY,
     },
     key=names.forward_key,
