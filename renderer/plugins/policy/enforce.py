@@ -8,6 +8,7 @@ from renderer.plugins.model.context import EntryClaim, RenderContext
 from renderer.plugins.model.matching import ALL_HOSTS
 from renderer.plugins.model.proxied import ProxiedObject
 from renderer.plugins.policy.permit import Permit, is_trusted_namespace
+from renderer.services.bgp.kinds import FRR_NEIGHBOR
 from renderer.services.certs.kinds import CERTIFICATE
 from renderer.services.haproxy.fields import is_primary
 from renderer.services.haproxy.kinds import BACKEND, FRONTEND
@@ -43,7 +44,8 @@ def enforce_policy(context: RenderContext) -> None:
             permit.check_listeners(claim.entry.record)
         if isinstance(claim.origin, ConfigMap) and claim.entry.kind in (FRONTEND, BACKEND):
             _check_declared(claim, permit)
-        if check := {VIRTUAL_IP: _check_virtual_ip, CERTIFICATE: _check_certificate}.get(claim.entry.kind):
+        checks = {VIRTUAL_IP: _check_virtual_ip, CERTIFICATE: _check_certificate, FRR_NEIGHBOR: _check_password}
+        if isinstance(claim.origin, ConfigMap) and (check := checks.get(claim.entry.kind)):
             check(claim, permit)
 
 
@@ -109,5 +111,9 @@ def _check_declared(claim: EntryClaim, permit: Permit) -> None:
 
 def _check_virtual_ip(claim: EntryClaim, permit: Permit) -> None:
     permit.require_listed("listen", claim.entry.key)
+    _check_password(claim, permit)
+
+
+def _check_password(claim: EntryClaim, permit: Permit) -> None:
     if password := claim.entry.record.get("password"):
         permit.require_listed("secrets", password.name)

@@ -6,7 +6,6 @@ from renderer.cluster.kinds.base import KubeObject
 from renderer.pfsense.fields import Secret
 from renderer.plugins.build.bgp import Peering, claim_peering
 from renderer.plugins.model.context import RenderContext, ResourceType
-from renderer.plugins.policy.permit import Permit
 from renderer.plugins.select.nodes import POOL_CHOICE, chosen_nodes
 from renderer.plugins.select.pools import accept_option, accepted_networks
 from renderer.services.bgp.fields import AS_NUMBER, GROUP_NAME, ROUTER_ID
@@ -15,8 +14,6 @@ from renderer.shapes import Record, Struct
 
 def _run(resource: Record, origin: KubeObject, context: RenderContext) -> None:
     where = resource["where"]
-    if password := resource.get("password"):
-        Permit.of(context.policy, origin, where.at("password")).require_listed("secrets", password.name)
     peering = Peering(
         name=resource["name"],
         asn=resource["asn"],
@@ -25,7 +22,7 @@ def _run(resource: Record, origin: KubeObject, context: RenderContext) -> None:
         nodes=chosen_nodes(resource, context),
         families=[resource.get("ipFamily")],
         accept=accepted_networks(resource["accept"], context, where.at("accept")),
-        password=password,
+        password=resource.get("password"),
     )
     claim_peering(peering, origin, context, where)
 

@@ -28,9 +28,12 @@ class Pools(NamedTuple):
 def _networks(text: str, *, strict: bool) -> list[Network]:
     """The networks that make up a network, an address or `first-last`."""
     first, is_range, last = (part.strip() for part in text.partition("-"))
+    found: list[Network]
     try:
-        found = list(summarize_address_range(ip_address(first), ip_address(last))) if is_range else []
-        found = found or [ip_network(first, strict=False)]
+        if is_range:
+            found = list(summarize_address_range(ip_address(first), ip_address(last)))
+        else:
+            found = [ip_network(first, strict=False)]
     except (ValueError, TypeError):
         found = []
     if not found or "%" in text:

@@ -195,7 +195,7 @@ class Reconciler:
             return True
         if entry or not kind.is_needed(key, self.config):
             return False
-        self.changes.append(Change("forget", kind, key, {}, {}, remark="stays, since something else uses it"))
+        self.changes.append(Change("forget", kind, key, {}, {}, remark="still in use"))
         del self.owned[kind.folder, key]
         return True
 

@@ -62,7 +62,7 @@ def facts(config: Record) -> Iterator[Fact]:
 def _neighbors(config: Record) -> Iterator[Fact]:
     """Each neighbour, with its own settings and those that it has from its group."""
     rows = tree.rows(config, *FRR_NEIGHBOR.path)
-    groups = {peer: row for row in rows if not parse_ip(peer := tree.text(row, "peer"))}
+    groups = {tree.text(row, "peer"): row for row in FRR_GROUP.records(config)}
     for row in rows:
         if not (address := parse_ip(tree.text(row, "peer"))):
             continue

@@ -10,7 +10,7 @@ from renderer.pfsense.kinds import Entry, Kind
 from renderer.services.bgp.fields import FRR_LISTS
 from renderer.services.bgp.kinds import FRR_GROUP, FRR_NEIGHBOR, OPENBGPD_NEIGHBOR
 from renderer.services.bgp.prefix_lists import PREFIX_LIST
-from renderer.services.bgp.settings import BGP_SETTING, FRR_SETTING, hand_made_neighbors, other_uses
+from renderer.services.bgp.settings import BGP_SETTING, FRR_SETTING, hand_made_neighbors, is_on, other_uses
 from renderer.services.bgp.storage import is_group
 from renderer.shapes import Record
 
@@ -21,10 +21,11 @@ def frr_faults(config: Record, _wanted: Mapping[str, Entry], /) -> Iterator[Faul
     yield from _frr_lists(config)
 
 
-def check_frr_plan(_before: Record, after: Record, changes: list[Change], problems: Problems) -> None:
+def check_frr_plan(before: Record, after: Record, changes: list[Change], problems: Problems) -> None:
     """Report what a plan does to the parts of FRR that were made by hand."""
     names = {tree.text(row, "name") for row in PREFIX_LIST.records(after)}
     route_maps = tree.rows(after, "installedpackages", "frrglobalroutemaps", "config")
+    sessions = hand_made_neighbors(after) if is_on(before, "frr") and is_on(before, "frrbgp") else []
     for change in changes:
         where = Where(problems, subject=change.name)
         if change.kind is PREFIX_LIST and change.action == "remove" and (name := change.before["name"]) not in names:
@@ -37,6 +38,8 @@ def check_frr_plan(_before: Record, after: Record, changes: list[Change], proble
             neighbors = [f"neighbour {peer}" for peer in hand_made_neighbors(after)]
             if woken := other_uses(after) if change.kind is FRR_SETTING else neighbors:
                 where.warn(f"switching it on also starts what was set up by hand: {first_few(woken)}.")
+        elif change.kind is BGP_SETTING and change.alters_service and sessions:
+            where.warn(f"changing it also resets the hand-made sessions with {first_few(sessions)}.")
 
 
 def openbgpd_faults(config: Record, _wanted: Mapping[str, Entry], /) -> Iterator[Fault]:

@@ -79,10 +79,14 @@ function pfgitops_filtered_groups() {
 }
 
 // After a reload, the routes that an old prefix list let in stay in force. A soft clear keeps the sessions up.
-// vtysh fails for a group with no members.
 function pfgitops_refilter_routes() {
-	foreach (pfgitops_has_bgpd() ? array_keys(pfgitops_filtered_groups()) : [] as $name) {
-		iterator_to_array(pfgitops_vtysh("clear bgp peer-group {$name} soft", true));
+	$groups = array_keys(pfgitops_filtered_groups());
+	if (!$groups || !pfgitops_is_bgp_on() || !pfgitops_has_bgpd() || pfgitops_is_standby(pfgitops_service_frr())) {
+		return;
+	}
+	$running = pfgitops_running_neighbors(pfgitops_main_router(pfgitops_vtysh('show running-config')), []);
+	foreach (array_intersect($groups, array_column($running, 'peer-group')) as $name) {
+		iterator_to_array(pfgitops_vtysh("clear bgp peer-group {$name} soft"));
 	}
 }
 

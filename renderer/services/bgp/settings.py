@@ -40,8 +40,8 @@ def other_uses(config: Record) -> list[str]:
 
 
 def _bgp_needs(key: str, config: Record) -> bool:
-    """Every neighbour needs BGP and its AS number. Only a hand-made one keeps a router ID that git no longer names."""
-    return bool(hand_made_neighbors(config) if key == "routerid" else tree.rows(config, *FRR_NEIGHBOR.path))
+    """Every neighbour needs BGP and its AS number. Without a router ID, FRR picks one."""
+    return key != "routerid" and bool(tree.rows(config, *FRR_NEIGHBOR.path))
 
 
 def _check(shapes: Mapping[str, Shape], setting: Record, where: Where) -> None:
@@ -57,14 +57,15 @@ def _describe(what: str, change: Change) -> Iterator[Sentence]:
     elif new:
         yield "entry", f"the firewall's {_WORDS[change.key]} is {{}}", new
     else:
-        yield "entry", f"the firewall's {_WORDS[change.key]} {{}} is unset, unless something else uses it", str(old)
+        unless = ", unless something else uses it" if change.key == "asnum" else ""
+        yield "entry", f"the firewall's {_WORDS[change.key]} {{}} is unset{unless}", str(old)
 
 
 def _risks(change: Change) -> Iterator[Sentence]:
     if change.action == "change":
         yield "route", "resets every BGP session, hand-made ones too"
     elif change.kind is BGP_SETTING and change.key == "enable":
-        yield "listener", "listens on TCP port 179"
+        yield "listener", "makes FRR listen on TCP port 179"
 
 
 def _settings(what: str, section: str, shapes: Mapping[str, Shape]) -> Record:

@@ -7,8 +7,9 @@ from renderer.shapes import Record
 
 
 def is_group(row: Record) -> bool:
-    """Whether a row of that list is a peer group."""
-    return not is_ip(tree.text(row, "peer"))
+    """Whether a row of that list is a peer group. One with no `peer`, as the controller could leave, is a neighbour."""
+    peer = tree.text(row, "peer")
+    return bool(peer) and not is_ip(peer)
 
 
 class Neighbors(Storage):

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from renderer.services.bgp.prefix_lists import LAST, numbered
-from tests.objects import declared
+from tests.objects import declared, node
 from tests.pusher.samples import edit, refused
 from tests.services.bgp.samples import FACTORY, HOST, NODES, cluster, frr_of, peering, with_sections
 from tests.support import ConfigFile
@@ -39,13 +39,13 @@ def peers(firewall):
 
 def test_what_was_set_by_hand_is_used_but_never_changed_or_removed(repo, target):
     """Not even with --adopt. The router ID was not there, so it goes again."""
-    firewall = target(with_sections(frr=f"{ON}<password>kept</password>", frrbgp=ROUTER))
+    firewall = target(with_sections(frr=f"{ON}<password>kept</password>", frrbgp=ROUTER, frrbgpneighbors=ISP))
     before = frr_of(firewall)
     repo.publish(*cluster(peering(asn=64999)))
     assert "frr/bgp/asnum: is 64500 on the firewall, but 64999 in git" in repo.run("apply", "--adopt", code=1).err
 
     repo.publish(*cluster(peering()))
-    repo.apply("--adopt")
+    assert "also resets the hand-made sessions with 203.0.113.1" in repo.apply("--adopt").err
     assert frr_of(firewall)["frrbgp"] == [{"enable": "on", "asnum": "64500", "routerid": "192.0.2.1"}]
 
     repo.publish(*cluster())
@@ -122,6 +122,14 @@ def test_a_list_follows_the_pools_and_never_opens_by_losing_them(repo, target):
     assert "route map 'pods' matches on it" in repo.run("apply", "--allow-deletes", code=1).err
 
 
+def test_a_new_node_is_routine(repo):
+    """A pipeline may then merge it, as it does the metallb plugin's."""
+    repo.publish(*cluster(peering()))
+    repo.publish(*cluster(peering()), node("w3", "192.0.2.13"))
+
+    assert "Class: routine" in repo.run("diff", "HEAD~1", "HEAD").out
+
+
 def test_the_review_says_what_resets_sessions(repo):
     """A change of either AS number does."""
     repo.publish(*cluster(peering()))
@@ -184,8 +192,8 @@ def test_an_edited_fragment_is_checked_too(repo, target, old, new, message):
 
 def test_peerings_must_agree_on_the_firewall_and_tenants_need_the_policy(repo):
     """The error is the tenant's, though its ConfigMap is read first. Nor does a tenant's pool count."""
-    ours = declared(peering(accept=["metallb", "0.0.0.0/0"]), name="network/edge")
-    theirs = declared(HOST, peering(name="more", asn=64999, role="control-plane", password={"secret": "BGP"}))
+    ours = declared(peering(accept=["metallb", "0.0.0.0/0"], role="control-plane"), name="network/edge")
+    theirs = declared(HOST, peering(name="more", asn=64999, password={"secret": "BGP"}))
     policy = {"network": {"trusted": True}, "*": {"resources": ["dns-host"], "domains": ["*"]}}
 
     said = repo.render(*NODES, ours, theirs, pool("mine", "10.0.0.0/8"), settings={"policy": policy}, code=1).err
