@@ -60,6 +60,8 @@ class Definition(Struct):
     def normalize(self, record: Record) -> Normalized:
         """Reduce a record to what it means to pfSense: no empty fields, no GUI additions, base64 decoded."""
         result = {}
+        if self.switches:
+            record = record | dict.fromkeys(self.switches & record.keys(), "yes")
         for name, value in self._with_renamed_fields(record).items():
             shape = self.shape_of(name, record)
             if value and isinstance(shape, Field):

@@ -77,7 +77,7 @@ ZONES = {
         folder=f"{service}/zones",
         noun="domain override",
         path=(service, "domainoverrides"),
-        fields=Definition(_FIELDS),
+        fields=Definition(_FIELDS, switches=frozenset({"forward_tls_upstream"})),
         key=_key,
         check=check,
         describe=_describe,

@@ -4,7 +4,7 @@ import pytest
 
 from renderer.pfsense import tree
 from tests.objects import declared
-from tests.pusher.samples import refused
+from tests.pusher.samples import edit, refused
 from tests.services.dns.test_wildcards import config, name, options_of
 from tests.support import ConfigFile
 
@@ -49,6 +49,8 @@ def test_a_hand_made_server_is_adopted_or_named(repo, tmp_path):
     assert "was made by hand" in refused(repo, code=4)
     assert "also has a domain override to 192.0.2.9" in repo.apply("--adopt").err
     assert len(tree.rows(repo.target.config(), "unbound", "domainoverrides")) == 2
+    edit(repo.target, "<ip>192.0.2.53</ip>", "<ip>192.0.2.53</ip><forward_tls_upstream></forward_tls_upstream>")
+    assert "was edited on the firewall" in refused(repo, code=4)
 
 
 @pytest.mark.parametrize(

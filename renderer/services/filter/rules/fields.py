@@ -109,6 +109,8 @@ class _NamedDescription(Description):
 class _Strict(Definition):
     """A record with switches. An unknown field is refused, since nothing here knows what it would let through."""
 
+    switches: frozenset[str] = _SWITCHES
+
     def read(self, value: Any, where: Where) -> Any:
         if isinstance(value, dict):
             value = value | {name: "yes" for name in _SWITCHES & value.keys() if value[name] in (None, "")}
@@ -120,8 +122,7 @@ class _Strict(Definition):
         return where.error(f"is not supported in a rule or forward.{suggestion(name, self.fields) or ' Remove it.'}")
 
     def normalize(self, record: Record) -> Normalized:
-        chosen = {name: value for name, value in record.items() if value != _GUI_DEFAULTS.get(name)}
-        return super().normalize(chosen | dict.fromkeys(_SWITCHES & record.keys(), "yes"))
+        return super().normalize(dict(item for item in record.items() if item not in _GUI_DEFAULTS.items()))
 
 
 END_FIELDS = _Strict(
@@ -156,7 +157,6 @@ class _End(Field):
 @dataclass(frozen=True, kw_only=True)
 class _Row(_Strict):
     key: Callable[[Record], str]
-    switches: frozenset[str] = _SWITCHES
 
     def normalize(self, record: Record) -> Normalized:
         """The description always has the name. A linked rule's has no more, since the GUI rewrites and cuts it."""
