@@ -44,7 +44,7 @@ def test_two_daemons_peer_and_only_what_is_accepted_passes(repo, make_firewall):
     "config", [FACTORY, with_sections(frr="<password>kept</password>", frrbgp="<enable></enable>")]
 )
 def test_an_undo_switches_frr_off_and_keeps_the_fields_that_were_not_read(repo, make_firewall, config):
-    """With no settings left, the package itself would stop nothing."""
+    """The undo of a removal then switches it on again, with the group above its members."""
     firewall = repo.target = make_firewall(config)
     before = frr_of(firewall)
     repo.publish(*cluster(peering()))
@@ -57,3 +57,10 @@ def test_an_undo_switches_frr_off_and_keeps_the_fields_that_were_not_read(repo, 
     assert not firewall.running("frr")
     repo.apply()
     assert frr_of(firewall)["frr"] == [dict(*before.get("frr", []), enable="on")]
+
+    applied = frr_of(firewall)
+    repo.publish(*cluster())
+    firewall.inject("after-restart", "error", service="frr")
+    repo.run("apply", "--allow-deletes", code=1)
+    assert frr_of(firewall) == applied
+    assert firewall.running("frr")
