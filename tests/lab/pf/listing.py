@@ -31,7 +31,9 @@ def _words(rule: Rule, numeric: bool) -> Iterator[str]:
     yield "flags S/SA" * bool(rule.option("flags") or (is_stateful and rule.protocol in {"", "tcp"}))
     yield from ("keep state" * is_stateful, "allow-opts" * (rule.option("allow-opts") is not None))
     yield from (f'label "{value}"' for name, value in rule.options if name == "label")
-    yield from (f"{name} {rule.option(name)}" for name in ("ridentifier", "tag", "tagged") if rule.option(name))
+    if tracker := rule.option("ridentifier"):
+        yield f"ridentifier {int(tracker)}"
+    yield from (f"{name} {rule.option(name)}" for name in ("tag", "tagged") if rule.option(name))
     if rule.target:
         yield f"-> {bare(rule.target)}"
         yield re.sub(r"^(?=\d)", "port ", rule.target_ports)

@@ -54,6 +54,16 @@ def test_pf_must_hold_what_is_saved(repo, make_firewall, flavour):
     assert repo.apply("--rev", "HEAD~1").cost == (2, 0, {"filter": 1})
 
 
+def test_an_adopted_factory_rule_is_found_in_pf(repo, make_firewall):
+    """Its tracker starts with 0, which pfctl does not print."""
+    firewall = repo.target = make_firewall(site(LAN.replace("1700000001", "0100000101")))
+    firewall.boot()
+    ours = {"name": "rule-0100000101", "interface": "lan", "action": "pass", "description": "Out"}
+    repo.publish(declared({"type": "firewall-rule"} | ours))
+    assert "not served" not in repo.apply("--adopt").out
+    assert firewall.pfctl("-sr")[-1].endswith(" ridentifier 100000101")
+
+
 def test_a_rule_that_locks_the_pusher_out_is_undone(repo, make_firewall):
     text = site().replace("<system>", "<system><webgui><protocol>https</protocol><noantilockout/></webgui>", 1)
     firewall = repo.target = make_firewall(text)

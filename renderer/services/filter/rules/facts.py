@@ -29,7 +29,7 @@ def rules(config: Record) -> Iterator[Fact]:
             }
             known = [word + value for word, value in takewhile(lambda part: part[1], parts.items())]
             text = " ".join(known if len(known) == len(parts) else [*known, "*"])
-            yield Fact(FIREWALL_RULE, FIREWALL_RULE.key(rule), f"rule {tracker}", text)
+            yield Fact(FIREWALL_RULE, FIREWALL_RULE.key(rule), f"rule {int(tracker)}", text)
 
 
 def redirects(config: Record) -> Iterator[Fact]:

@@ -7,7 +7,7 @@ function pfgitops_observe_rules($expected) {
 	$saved = pfgitops_rows($config, 'filter', 'rule');
 	$asked = array_flip(preg_grep('/^rule \d+$/', array_keys($expected)));
 	foreach ($saved as $rule) {
-		$asked['rule ' . ($rule['tracker'] ?? '')] = true;
+		$asked[pfgitops_rule_subject($rule)] = true;
 	}
 	$lines = [];
 	foreach ($asked ? pfgitops_output(['/sbin/pfctl', '-P', '-sr']) : [] as $line) {
@@ -25,11 +25,16 @@ function pfgitops_observe_rules($expected) {
 	return pfgitops_misplaced($saved, array_flip(array_keys($facts))) + $facts;
 }
 
+// pf keeps a tracker as a number, and those of the factory's rules start with 0.
+function pfgitops_rule_subject($rule) {
+	return 'rule ' . ltrim($rule['tracker'] ?? '', '0');
+}
+
 // Our rules that pf has above the one that config.xml puts before them on their interface.
 function pfgitops_misplaced($saved, $positions) {
 	$facts = $previous = [];
 	foreach ($saved as $rule) {
-		$subject = 'rule ' . ($rule['tracker'] ?? '');
+		$subject = pfgitops_rule_subject($rule);
 		if (isset($positions[$subject]) && !isset($rule['floating']) && preg_match('/^(NAT )?\[git:/', $rule['descr'] ?? '')) {
 			$tab = $rule['interface'] ?? '';
 			if (isset($previous[$tab]) && $positions[$previous[$tab]] > $positions[$subject]) {
