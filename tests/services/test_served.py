@@ -164,14 +164,16 @@ def test_members_that_pfsense_expands_are_not_compared(repo, boot):
 def test_a_second_reload_in_one_request_loads_the_rules_as_they_are_then(boot):
     """Master would load those of the first reload again, so that a rollback undid nothing."""
     firewall = boot(flavour="master")
+    rule = {"type": "pass", "interface": "lan", "ipprotocol": "inet", "destination": {"any": ""}}
     reloads = (
-        assign("filter/rule", [{"source": {"address": address}}]) + "pfgitops_reload_filter();"
+        assign("filter/rule", [rule | {"source": {"address": address}}]) + "pfgitops_reload_filter();"
         for address in ("192.0.2.1", "192.0.2.2")
     )
 
     firewall.php(php_call("read", {}) + "".join(reloads))
 
-    assert "pass from 192.0.2.2" in (firewall.tmp_path / "rules.debug").read_text()
+    rules = (firewall.tmp_path / "rules.debug").read_text()
+    assert ("from 192.0.2.1 to" in rules, "from 192.0.2.2 to" in rules) == (False, True)
 
 
 def test_a_line_that_frr_cannot_parse_fails_the_apply(repo, boot):
