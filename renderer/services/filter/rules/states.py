@@ -16,7 +16,7 @@ def warn_of_open_connections(before: Record, changes: list[Change], problems: Pr
     trackers = {FIREWALL_RULE.key(rule): tree.text(rule, "tracker") for rule in rules}
     for change in ending:
         tracker = trackers.get(change.key, "")
-        command = f"run `pfctl -k label -k id:{tracker}` on the firewall (after pfSense 2.7: id={tracker})"
+        command = f"run `pfctl -k label -k id:{tracker}` on the firewall (from pfSense 2.9: id={tracker})"
         event = "its removal" if change.action == "remove" else "this change"
         Where(problems, subject=change.name).warn(
             f"connections that it has let through outlive {event}. "
