@@ -27,7 +27,7 @@ _LISTS = {
     "allowFrom": ("opening a port to", "What `allowFrom` may hold: any, aliases, or addresses within these networks."),
     "allowOn": ("opening a port on", "The interfaces that `allowOn` may name."),
 }
-_RULE_TYPES = ("firewall-rule", "port-forward")
+_NAMED_TYPES = ("firewall-rule", "port-forward", "virtual-ip", "bgp-peering", "haproxy-settings")
 _SWITCHES = {
     "rawText": "Raw HAProxy text (`advanced`, custom rules, `%[…]`), unknown fields, statistics and transparency.",
     "noHost": "Rules with no host, which take the requests for every other host.",
@@ -73,8 +73,8 @@ class Permit:
             self.refuse(key, f"{_LISTS[key][0]} {name!r}")
 
     def require_resource(self, name: str) -> None:
-        """Require a resource type. One that opens the firewall must be named: no pattern stands for it."""
-        if name not in _RULE_TYPES:
+        """Require a resource type. One that acts on the whole firewall must be named: no pattern stands for it."""
+        if name not in _NAMED_TYPES:
             self.require_listed("resources", name)
         elif name not in self.allowed.get("resources", ()):
             self.refuse("resources", f"the resource type {name!r}")

@@ -10,7 +10,7 @@ from renderer.plugins.build.forwards import Forward
 from renderer.plugins.build.rules import NAME, OPTIONS, ports_of
 from renderer.plugins.build.servers import named_service
 from renderer.plugins.build.tcp import LISTEN
-from renderer.plugins.model.access import Endpoint, endpoint
+from renderer.plugins.model.access import ANY, Endpoint, endpoint
 from renderer.plugins.model.context import RenderContext, ResourceType
 from renderer.plugins.policy.permit import Permit
 from renderer.plugins.select.nodes import NODE_CHOICE, PORT
@@ -43,6 +43,8 @@ def _run(resource: Record, origin: KubeObject, context: RenderContext) -> None:
         return
     options = {key: resource[key] for key in OPTIONS if key in resource}
     forward = replace(forward, options=options, reflection=resource.get("reflection", ""))
+    if forward.reflection in ("enable", "system"):  # pfSense's proxy lets every inside client in
+        Permit.of(context.policy, origin, where.at("reflection")).require_source(ANY)
     if "target" in resource:
         forward.to(resource["target"], resource.get("targetPort", resource["port"].start), context)
     elif service := named_service(resource, origin, context):

@@ -195,3 +195,18 @@ def test_an_empty_policy_is_an_error(repo, empty):
 def test_a_blank_name_stops_only_its_own_object(repo, resource):
     """It counts as missing."""
     assert "'name' is missing" in repo.render(tenant(resource), flags=["--keep-going"]).err
+
+
+def test_a_pattern_grants_nothing_that_acts_on_the_whole_firewall(repo):
+    """A policy that says `*` may be older than these types. Reflection by proxy ignores `allowFrom`."""
+    forward = {"name": "a", "listen": "lan_ipv4", "protocol": "tcp", "port": 9000, "target": "192.0.2.9"}
+    resources = [
+        {"type": "haproxy-settings", "definition": {"maxconn": 1}},
+        {"type": "virtual-ip", "interface": "lan", "address": "192.0.2.80/24"},
+        {"type": "bgp-peering", "name": "k8s", "asn": 64500, "peerAsn": 64512, "accept": ["10.0.0.0/8"]},
+        {"type": "port-forward", "allowFrom": ["192.0.2.4"], "reflection": "enable", **forward},
+    ]
+    allowed = {"resources": ["*", "port-forward"], "listen": ["*"], "allowFrom": ["192.0.2.0/25"]}
+    errors = repo.render(declared(*resources), settings={"policy": {"apps": allowed}}, code=1).err
+    assert all(f"does not allow the resource type {each['type']!r}" in errors for each in resources[:3])
+    assert "reflection: policy['apps'].allowFrom does not allow opening a port to 'any'" in errors
