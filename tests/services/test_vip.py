@@ -218,3 +218,11 @@ def test_a_hand_made_password_stays_on_the_firewall(repo, boot, monkeypatch):
     assert apply(repo, carp(), flags=["--adopt"]) == ["filter"]
     assert apply(repo, carp(), env=other) == ["down 192.0.2.7", "up 192.0.2.7", "filter"]
     assert [stored(firewall, "192.0.2.7")[field] for field in ("uniqid", "password")] == ["abc", "rotated"]
+
+
+def test_a_gateways_address_is_refused(repo, tmp_path):
+    """The firewall would send its outbound traffic to itself."""
+    gateway = "<gateway_item><interface>wan</interface><gateway>203.0.113.254</gateway><name>ISP</name></gateway_item>"
+    repo.target = ConfigFile(tmp_path / "config.xml", config_with(top=f"<gateways>{gateway}</gateways>"))
+    repo.publish(declared(vip("203.0.113.254/24", interface="wan")))
+    assert "is the address of the gateway 'ISP'" in refused(repo, code=1)

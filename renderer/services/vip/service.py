@@ -21,6 +21,7 @@ def _is_copied(vip: Record) -> bool:
 
 def _check_plan(before: Record, after: Record, changes: list[Change], problems: Problems, /) -> None:
     users.check_users(before, after, changes, problems)
+    users.check_gateways(after, changes, problems)
     if not tree.text(after, "hasync", "synchronizetoip"):
         return
     for change in changes:

@@ -62,6 +62,17 @@ def check_users(before: Record, after: Record, changes: list[Change], problems: 
             where.error(f"this would take away the last address in the network of {user}. {fix}")
 
 
+def check_gateways(config: Record, changes: list[Change], problems: Problems) -> None:
+    """Refuse to add a gateway's address. Commit-confirm from the LAN would not notice the site going offline."""
+    added = {change.key: change.name for change in changes if change.kind is VIRTUAL_IP and change.action == "add"}
+    for gateway in tree.rows(config, "gateways", "gateway_item"):
+        if name := added.get(str(parse_ip(tree.text(gateway, "gateway")))):
+            Where(problems, subject=name).error(
+                f"is the address of the gateway {tree.text(gateway, 'name')!r}, which the firewall could then "
+                "no longer reach. Choose another."
+            )
+
+
 def _users(vip: Record, config: Record) -> Iterator[str]:
     address = VIRTUAL_IP.key(vip)
     for frontend in tree.rows(config, *FRONTEND.path):
