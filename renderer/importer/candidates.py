@@ -20,7 +20,6 @@ from renderer.services.haproxy.kinds import BACKEND, FRONTEND
 from renderer.services.vip.kinds import VIRTUAL_IP
 from renderer.shapes import Record
 
-# The kinds whose drift can be brought into a manifest.
 IMPORTED_KINDS = (BACKEND, FRONTEND, *HOSTS.values())
 _RULES_PER_FILE = 1000
 _VIP_KEYS = {tag: tag for tag in ("interface", "mode", "vhid", "advskew", "advbase", "password")} | {

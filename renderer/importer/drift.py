@@ -8,7 +8,7 @@ from renderer import yaml_reader
 from renderer.cluster.kinds.config_map import ConfigMap
 from renderer.errors import PfgitopsError, Problem, Problems, Where, suggestion
 from renderer.files import read_bytes, read_text
-from renderer.importer.candidates import IMPORTED_KINDS, resource_of
+from renderer.importer.candidates import resource_of
 from renderer.importer.definitions import DefinitionBuilder, slug
 from renderer.importer.editing import edited_item
 from renderer.pfsense import tree
@@ -110,7 +110,7 @@ class DriftImport:
             raise _refusal(
                 entry.name, f"comes from {origin.subject}, which is in the cluster and not in git. {_BY_HAND}"
             )
-        if entry.kind not in IMPORTED_KINDS:
+        if not entry.kind.imports_drift:
             raise _refusal(entry.name, f"is of a kind that import cannot write; it is in {origin.file}. {_BY_HAND}")
         return origin
 

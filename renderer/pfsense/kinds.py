@@ -47,6 +47,8 @@ class Kind:
 
     One that somebody else has set is used as it is, and never adopted or changed. One of ours stays while it is needed.
     """
+    imports_drift: bool = False
+    """Whether `import ENTRY` can bring an edit on the firewall into a manifest."""
     sorted_by_key: bool = False
     """Whether a new entry takes its place by key, rather than going last. Once placed, it never moves."""
     block: OrderedBlock | None = None

@@ -236,7 +236,7 @@ class Reconciler:
         if intact or not differs:
             return self.origins.get(ledger_key, "" if intact else "already so on the firewall")
         what = f"{'edited' if exists else 'deleted'} on the firewall"
-        keep = f" with `pfgitops import {where.subject}`" if exists else ""
+        keep = f" with `pfgitops import {where.subject}`" if exists and KINDS[ledger_key[0]].imports_drift else ""
         place = "its Secret" if KINDS[ledger_key[0]].supply else f"git{keep}"
         if not self.options.overwrite_drift:
             refuse(

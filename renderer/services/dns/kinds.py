@@ -30,6 +30,7 @@ HOSTS = {
         fields=HOST_FIELDS,
         key=key,
         check=check,
+        imports_drift=True,
         describe=describe_host,
         described_fields=("ip",),
         risks=_host_risks,

@@ -50,7 +50,7 @@ def test_a_hand_made_server_is_adopted_or_named(repo, tmp_path):
     assert "also has a domain override to 192.0.2.9" in repo.apply("--adopt").err
     assert len(tree.rows(repo.target.config(), "unbound", "domainoverrides")) == 2
     edit(repo.target, "<ip>192.0.2.53</ip>", "<ip>192.0.2.53</ip><forward_tls_upstream></forward_tls_upstream>")
-    assert "was edited on the firewall" in refused(repo, code=4)
+    assert "emergency fix. Make the same change in git, or use" in refused(repo, code=4)  # import cannot
 
 
 @pytest.mark.parametrize(
