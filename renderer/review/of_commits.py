@@ -15,7 +15,7 @@ from renderer.review.history import Versions, history_risks, warn_if_shallow
 from renderer.review.model import Review
 from renderer.review.order import moves_between
 from renderer.review.side import Side, normalize, read_side
-from renderer.services.registry import in_restart_order
+from renderer.services.registry import SERVICES, in_restart_order
 
 
 def review_commits(
@@ -37,7 +37,7 @@ def review_commits(
             if (entry := after or before) and (path in moves or normalize(before) != normalize(after)):
                 changes.append(replace(_change(entry, before, after), move=moves.get(path)))
     new.faults.stop_on_errors()
-    restarts = in_restart_order({change.kind.service for change in changes})
+    restarts = in_restart_order({change.kind.service for change in changes if SERVICES[change.kind.service].has_daemon})
     if changes:
         notices += history_risks(versions, old.commit, is_tenant)
     review = build_review(Report(changes, restarts), new, notices)

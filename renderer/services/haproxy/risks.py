@@ -89,8 +89,11 @@ def _common_risks(change: Change) -> Iterator[Sentence]:
         yield "raw", "changes raw HAProxy text in {}", first_few(fields, 6)
     old, new = _certificates(change.before), _certificates(change.after)
     if old != new:
-        labels = (sorted(change.labels.get(value, value) for _, value in side) for side in (new, old))
-        yield "certificate", "changes its certificates to {}, from {}", *(first_few(side) or "none" for side in labels)
+        now, was = (first_few(sorted(change.labels.get(value, value) for _, value in side)) for side in (new, old))
+        if was:
+            yield "certificate", "changes its certificates to {}, from {}", now or "none", was
+        else:
+            yield "certificate", "starts to use the certificates {}", now
 
 
 def _raw_texts(record: Normalized) -> set[tuple[str, str]]:

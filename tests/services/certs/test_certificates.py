@@ -241,3 +241,12 @@ def test_the_review_names_the_secret(repo, backup):
 
     assert "from the Secret apps/next-tls" in repo.run("diff", "HEAD~1", "HEAD").out
     assert "apps/next-tls" in repo.run("explain", "certs/certificates/Shop").out
+
+
+def test_the_review_of_a_new_certificate(repo):
+    """The certificate manager has no daemon to restart."""
+    repo.publish(declared())
+    repo.publish(shop(SHOP))
+    review = repo.run("diff", "HEAD~1", "HEAD").out
+    assert "Restarts: haproxy." in review
+    assert "frontend www starts to use the certificates {certificate: Shop}" in review
