@@ -9,8 +9,10 @@ from typing import Any
 from renderer.cluster.kinds.config_map import ConfigMap
 from renderer.errors import Problem, Problems
 from renderer.pfsense import tree
+from renderer.pfsense.fields import Reference
 from renderer.plugins.model.context import RenderContext
 from renderer.plugins.sources.declarative import embedded
+from renderer.services.certs.kinds import CERTIFICATE
 from renderer.services.haproxy.fields import backends_used, is_primary
 from renderer.services.haproxy.kinds import BACKEND, FRONTEND
 from renderer.shapes import Record
@@ -30,7 +32,7 @@ def marked(config_map: ConfigMap) -> ConfigMap:
 
 
 class Salvage:
-    """What is left of one ConfigMap. `lost` names the frontends and backends that were cut."""
+    """What is left of one ConfigMap. `lost` names the frontends, backends and certificates that were cut."""
 
     def __init__(self, config_map: ConfigMap, *, is_trusted: bool) -> None:
         self.config_map, self.subject, self.is_trusted = config_map, config_map.subject, is_trusted
@@ -84,6 +86,8 @@ class Salvage:
             return "Its content is left out, and it stays as an empty entry."
         self.resources[index] = None
         self.lost.update(entry_kind.entry_name(name) for entry_kind in _KINDS.get(kind, ()))
+        if kind == "certificate" and not self.is_trusted:  # a trusted one stops the plan, which keeps the site up
+            self.lost.add(CERTIFICATE.entry_name(name))
         return "The resource is left out."
 
 
@@ -102,14 +106,23 @@ def refuse_dependents(salvages: Iterable[Salvage], context: RenderContext) -> No
     losses = [(salvage, lost) for salvage in salvages if (lost := salvage.lost - present)]
     if not losses:
         return
-    needs = [(context.where(route.origin), route.parent, [route.backend]) for route in context.proxied]
+    needs = [
+        (context.where(route.origin), route.parent, [BACKEND.entry_name(route.backend)]) for route in context.proxied
+    ]
     for claim in context.claims:
         if claim.entry.kind is FRONTEND and isinstance(claim.origin, ConfigMap):
             record = claim.entry.record
             parent = "" if is_primary(record) else tree.text(record, "primary_frontend")
-            needs.append((claim.where, parent, list(backends_used(record))))
-    for where, parent, backends in needs:
-        needed = {BACKEND.entry_name(name) for name in backends} | ({FRONTEND.entry_name(parent)} if parent else set())
+            needs.append(
+                (claim.where, parent, [*map(BACKEND.entry_name, backends_used(record)), *_certificates(record)])
+            )
+    for where, parent, used in needs:
+        needed = set(used) | ({FRONTEND.entry_name(parent)} if parent else set())
         for salvage, lost in losses:
             if (salvage.is_trusted or where.subject == salvage.subject) and (missing := needed & lost):
                 where.error(f"needs {min(missing)}, which is in error in {salvage.subject}. Correct that.")
+
+
+def _certificates(frontend: Record) -> list[str]:
+    references = (value for _, value in tree.leaves(frontend) if isinstance(value, Reference))
+    return [CERTIFICATE.entry_name(found.name) for found in references if found.kind == "certificate"]

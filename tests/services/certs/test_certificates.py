@@ -250,3 +250,16 @@ def test_the_review_of_a_new_certificate(repo):
     review = repo.run("diff", "HEAD~1", "HEAD").out
     assert "Restarts: haproxy." in review
     assert "frontend www starts to use the certificates {certificate: Shop}" in review
+
+
+def test_a_tenants_broken_certificate_blocks_nobody(repo, backup, secret):
+    """Its frontend goes with it. A trusted one's stays, and the plan then keeps both."""
+    repo.apply(secret(OLD))
+    broken = shop(SHOP | {"secretName": "Not a name"})
+    repo.render(broken, flags=["--keep-going"])
+    assert "would delete a certificate that the HAProxy frontend 'www' uses" in repo.run("plan", code=1).err
+    policy = {"apps": {key: ["*"] for key in ("resources", "frontends", "backends", "listen", "certificates")}}
+    assert (
+        "needs certs/certificates/shop" in repo.render(broken, settings={"policy": policy}, flags=["--keep-going"]).err
+    )
+    assert "certificate Shop is deleted" in repo.run("plan", "--allow-deletes").out
