@@ -67,7 +67,7 @@ REASONS = {
     "gateway": "it sets gateway",
     "negated": "negates an address",
     "source port": "a source port",
-    "no protocol": "drops without TCP or UDP",
+    "no protocol": "pfSense ignores a port",
     "orphan": "a forward that does not exist",
     "pfB_Top": "pfBlockerNG's",
     "twice": "several rows",

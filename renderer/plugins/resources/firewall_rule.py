@@ -9,12 +9,15 @@ from renderer.errors import Where
 from renderer.plugins.build.rules import ENDPOINTS, INTERFACE_NAME, NAME, OPTIONS, Rule, derived_name, rule_port
 from renderer.plugins.model.access import FAMILIES, AccessRequest, Endpoint
 from renderer.plugins.model.context import RenderContext, ResourceType
-from renderer.services.filter.rules.fields import PROTOCOLS
+from renderer.services.filter.rules.fields import PROTOCOLS, WITH_PORTS
 from renderer.shapes import Choice, Parsed, Record, Struct
 
 
 def _run(resource: Record, origin: KubeObject, context: RenderContext) -> None:
     where, rules = resource["where"], list(_rules(resource))
+    if "port" in resource and resource["protocol"] not in WITH_PORTS:
+        where.at("port").error("pfSense ignores a port without TCP or UDP. Set protocol to tcp, udp or tcp/udp.")
+        return
     for key in ("from", "to"):
         if not resource[key]:
             where.at(key).warn("is empty, so there is no rule. Write `any` for every address.")

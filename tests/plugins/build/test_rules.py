@@ -147,7 +147,7 @@ def test_exactly_what_is_asked_is_opened(ask, items, expected):
         ([opened("wan_ipv4", sources=["192.0.2.7/24"])], "a network with no host bits"),
         ([rule(action="deny")], "action: 'deny' is not known"),
         ([rule(interface="DMZ")], "interface: 'DMZ' is not valid"),
-        ([rule(port=22)], "resources[0].to: has a port, which pfSense drops"),
+        ([rule(port=22)], "resources[0].port: pfSense ignores a port"),
         ([rule(protocol="tcp", port=0)], "port: '0' is not valid"),
         ([rule(protocol="tcp", port="80,443")], "port: '80,443' is not valid"),
         ([rule(protocol="tcp", port="")], "port: has no value"),
