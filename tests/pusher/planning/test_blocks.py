@@ -21,6 +21,7 @@ from renderer.pusher.planning.request import PlanRequest
 from renderer.pusher.targets.file import patched
 from renderer.services.filter.kinds import FIREWALL_RULE, PORT_FORWARD
 from renderer.services.filter.rules import names
+from renderer.services.filter.rules.describe import linked_rule
 from renderer.services.registry import SERVICES
 from tests.objects import declared
 from tests.pusher.applying.test_confirm import at_call, pass_deadline
@@ -46,6 +47,11 @@ def ours(letter, tab, kind=FIREWALL_RULE, owner="demo"):
         {names.LINK: names.link_for(letter)} if kind is PORT_FORWARD else {}
     )
     return entry(kind, **kind.marked(row(letter, tab, kind) | named, owner))
+
+
+def its_rule(forward):
+    own = {"tracker": names.tracker_for(forward.key), "descr": f"NAT {forward.record['descr']}"}
+    return entry(FIREWALL_RULE, **linked_rule(forward.record) | own | {names.LINK: forward.record[names.LINK]})
 
 
 def letter_of(stored):
@@ -86,7 +92,9 @@ class Firewall:
     def plan(self, lan="", wan="", under="", owner="demo", entries=None, **options):
         tabs = {"lan": lan, "wan": wan}
         wanted = [ours(letter, tab, self.kind, owner) for tab, text in tabs.items() for letter in text]
-        entries = entries or chained(wanted, {"rules": under, "forwards": under})
+        if self.kind is PORT_FORWARD:
+            wanted += [its_rule(forward) for forward in wanted]
+        entries = entries or chained(wanted, {"rules" if self.kind is FIREWALL_RULE else "forwards": under})
         fragments = Fragments(owner, {entry.name: entry for entry in entries})
         self.config = tree.as_reloaded(self.config)
         state = FirewallState(self.config, "", dict.fromkeys(SERVICES, ServiceState(installed=True)))
