@@ -19,6 +19,8 @@ _BOGONS = numbers.networks(
     "0.0.0.0/8 100.64.0.0/10 127.0.0.0/8 192.0.0.0/24 192.0.2.0/24 198.18.0.0/15 198.51.100.0/24 203.0.113.0/24 "
     "224.0.0.0/3 ::/3 2001:db8::/32 4000::/2 8000::/1"
 ) - numbers.networks("fc00::/7")
+BOGON_LIST = "the downloaded list"
+PUBLIC = numbers.REAL_ADDRESSES - _LINK_LOCAL - _PRIVATE - _BOGONS
 
 
 def gui_ports(config: Record) -> dict[str, Spans]:
@@ -52,7 +54,7 @@ def builtin_rules(config: Record, site: Site, interface: str) -> Iterator[Link[R
         yield Link(EVERYTHING._replace(sources=_LINK_LOCAL), rule)
         yield Link(EVERYTHING._replace(destinations=_LINK_LOCAL), rule)
     if "blockbogons" in row:
-        rule = Rule(f"'Block bogon networks' (Interfaces > {label})", passes=False, condition="the downloaded list")
+        rule = Rule(f"'Block bogon networks' (Interfaces > {label})", passes=False, condition=BOGON_LIST)
         yield Link(EVERYTHING._replace(sources=_BOGONS), rule, final=False)
     if "blockpriv" in row:
         rule = Rule(f"'Block private networks' (Interfaces > {label})", passes=False)

@@ -14,7 +14,8 @@ from renderer.shapes import Record
 
 # The name of the entry of ours that a rule or forward is; empty if it is not ours.
 Namer = Callable[[Rule | Forward], str]
-_UNFILTERED = Link(EVERYTHING, Rule("the forward's own Pass", passes=True))
+UNFILTERED = Rule("the forward's own Pass", passes=True)
+_UNFILTERED = Link(EVERYTHING, UNFILTERED)
 _DENIED = Link(EVERYTHING, DEFAULT_DENY)
 
 

@@ -1,0 +1,158 @@
+"""All that gets through on an interface, rule by rule.
+
+What passes is what a pass rule matches, less the blocks above it. So passes need not be cut out of each other.
+"""
+
+from collections.abc import Callable, Iterator
+from itertools import accumulate, chain, islice
+from typing import Generic, NamedTuple, TypeVar
+
+from renderer.services.filter.traffic.builtin import BOGON_LIST
+from renderer.services.filter.traffic.firewall import UNFILTERED, Firewall
+from renderer.services.filter.traffic.forwards import Forward
+from renderer.services.filter.traffic.holes import Holes, subtract
+from renderer.services.filter.traffic.numbers import ANY_ADDRESS, ANY_PORT, ANY_PROTOCOL, FAMILIES, REAL_ADDRESSES
+from renderer.services.filter.traffic.rules import Rule
+from renderer.services.filter.traffic.sets import Chain, Link, Packets, Spans
+from renderer.services.filter.traffic.site import LOOPBACK
+
+_MOST_HOLES = 24
+_MOST_DOUBTS = 3
+_Item = TypeVar("_Item", Rule, Forward)
+
+
+class Passage(NamedTuple):
+    """Packets that a rule lets through, as they arrive."""
+
+    packets: Packets
+    rule: Rule
+    forward: Forward | None = None
+    doubts: tuple[str, ...] = ()
+    named: bool = True
+    holes: Holes | None = None
+
+    @property
+    def delivered(self) -> Packets:
+        return self.forward.translate(self.packets) if self.forward else self.packets
+
+    def doubting(self, *doubts: str) -> "Passage":
+        return self._replace(doubts=tuple(dict.fromkeys((*self.doubts, *doubts))))
+
+
+class _Obstacles(Generic[_Item]):
+    """The links of a chain that take packets away from those below them."""
+
+    def __init__(self, links: Chain[_Item], counts: Callable[[Link[_Item]], bool], verb: str) -> None:
+        self.chain, self.among, self.verb = links, links.select(counts), verb
+        marks = (link.packets if link.final and counts(link) else None for link in links.links)
+        self.keys = list(accumulate(marks, lambda key, mark: hash((key, mark)) if mark else key, initial=0))
+
+    def clear(self, passage: Passage, position: int, via: Forward | None = None) -> Iterator[Passage]:
+        """What the links above a position leave of a passage. They see it as `via` has translated it."""
+        above = self.among & ((1 << position) - 1)
+
+        def found(packets: Packets, among: int) -> Iterator[tuple[Link[_Item], Packets]]:
+            for place, part in self.chain.overlapping(via.translate(packets) if via else packets, among):
+                if not via or not via.target or part.destinations == via.target:
+                    yield self.chain.links[place], via.origin(packets, part) if via else part
+
+        def holes(packets: Packets) -> Iterator[Packets]:
+            earlier = passage.holes.within(packets) if passage.holes else ()
+            return chain(earlier, (part for _, part in found(packets, above & self.chain.final)))
+
+        firm = list(islice(found(passage.packets, above & self.chain.final), _MOST_HOLES + 1))
+        pieces = subtract(passage.packets, (part for _, part in firm)) if len(firm) <= _MOST_HOLES else None
+        if pieces is None or len(pieces) > _MOST_HOLES:
+            if not self.chain.covers(via.translate(passage.packets) if via else passage.packets, above):
+                doubt = f"{firm[0][0].item.title} and many more {self.verb} parts of it"
+                yield passage.doubting(doubt)._replace(holes=Holes((self.keys[position], passage.holes), holes))
+            return
+        for piece in pieces:
+            soft = list(islice(found(piece, above & ~self.chain.final), _MOST_HOLES + 1))
+            sure = [] if len(soft) > _MOST_HOLES else subtract(piece, (part for _, part in soft))
+            if passage.doubts or len(sure) > _MOST_HOLES:
+                sure = []
+            yield from (passage._replace(packets=part) for part in sure)
+            for part in subtract(piece, sure):
+                doubts = (f"{link.item.title} may {self.verb} it, {_why(link)}" for link, it in soft if it.common(part))
+                yield passage._replace(packets=part).doubting(*islice(doubts, _MOST_DOUBTS))
+
+
+class Passages:
+    """The passages of one interface."""
+
+    def __init__(self, firewall: Firewall, interface: str) -> None:
+        self.itself = firewall.site.itself
+        self.rules, self.forwards = firewall.rules(interface), firewall.forwards(interface)
+        self.passing = self.rules.select(lambda link: link.item.passes)
+        self.redirects = _Obstacles(self.forwards, lambda _: True, "take")
+        self.blocks = _Obstacles(self.rules, _is_obstacle, "block")
+        self.allowed = list(accumulate(self.rules.links, _allowed, initial=ANY_ADDRESS))
+        """For each position, the sources that no rule above blocks outright."""
+        self.bogons = next((link for link in self.rules.links if link.item.condition == BOGON_LIST), None)
+        self.vague = {link.item for link in (*self.rules.links, *self.forwards.links) if not link.named}
+
+    def __iter__(self) -> Iterator[Passage]:
+        """Those through a forward first."""
+        for position, link in enumerate(self.forwards.links):
+            if not self._is_shadow_of_unknown(link):
+                entrance = Passage(link.packets, UNFILTERED, link.item, _doubts(link), link.named)
+                for passage in self.redirects.clear(entrance, position):
+                    yield from [passage] if link.item.skips_filter else self._filtered(passage, link.item)
+        for position, link in enumerate(self.rules.links):
+            if not link.item.passes:
+                continue
+            for side in (self.itself, ANY_ADDRESS - self.itself - LOOPBACK):
+                if destinations := link.packets.destinations & side:
+                    start = Passage(link.packets._replace(destinations=destinations), link.item)
+                    for passage in self._passed(start, position):
+                        yield from self.redirects.clear(passage, len(self.forwards.links))
+
+    def _filtered(self, passage: Passage, forward: Forward) -> Iterator[Passage]:
+        for position, part in self.rules.overlapping(passage.delivered, self.passing):
+            start = passage._replace(packets=forward.origin(passage.packets, part))
+            if forward.target and forward.target != Spans.of(forward.target.edges[0]):
+                blocks = self.rules.overlapping(part, self.blocks.among & ((1 << position) - 1))
+                if any(it.destinations != forward.target for it in chain([part], (it for _, it in blocks))):
+                    start = start.doubting(f"the rules pass only some targets of {forward.title}")
+            yield from self._passed(start, position)
+
+    def _passed(self, passage: Passage, position: int) -> Iterator[Passage]:
+        """What the rule at a position is first to pass, if anything, along with what it passes again."""
+        link, sources = self.rules.links[position], passage.packets.sources & self.allowed[position]
+        passage = passage._replace(packets=passage.packets._replace(sources=sources), rule=link.item)
+        if not sources or self._is_shadow_of_unknown(link) or self.rules.covers(passage.delivered, (1 << position) - 1):
+            return
+        passage = passage.doubting(*_doubts(link))._replace(named=passage.named and link.named)
+        for part in self.blocks.clear(passage, position, passage.forward):
+            if self.bogons and not part.packets.sources - self.bogons.packets.sources:
+                yield part.doubting(f"{self.bogons.item.title} may block it, {_why(self.bogons)}")
+            else:
+                yield part
+
+    def _is_shadow_of_unknown(self, link: Link[Rule] | Link[Forward]) -> bool:
+        """Whether a link is only for the stand-in of unknown sources, for which its rule has an uncertain link too."""
+        return link.item in self.vague and not link.packets.sources & REAL_ADDRESSES
+
+
+def _is_outright(link: Link[Rule]) -> bool:
+    """Whether a link blocks its sources, whatever they send."""
+    ports, destinations, sources, protocols = link.packets
+    is_total = ports == ANY_PORT and protocols == ANY_PROTOCOL and link.final and not link.item.passes
+    return is_total and not any(family & sources and family - destinations for family in FAMILIES.values())
+
+
+def _is_obstacle(link: Link[Rule]) -> bool:
+    return not (link.item.passes or link.item.condition == BOGON_LIST or _is_outright(link))
+
+
+def _allowed(sources: Spans, link: Link[Rule]) -> Spans:
+    return sources - link.packets.sources if _is_outright(link) else sources
+
+
+def _why(link: Link[Rule] | Link[Forward]) -> str:
+    return f"depending on {link.item.condition or 'addresses or ports that config.xml does not hold'}"
+
+
+def _doubts(link: Link[Rule] | Link[Forward]) -> tuple[str, ...]:
+    return () if link.final else (f"{link.item.title} may match, {_why(link)}",)
