@@ -8,6 +8,7 @@ from renderer.cli import (
     apply,
     diff,
     explain,
+    facts,
     import_,
     init,
     migrate,
@@ -43,7 +44,7 @@ class _OrderedGroup(click.Group):
     cls=_OrderedGroup,
     commands=[
         *(init.init, render.render, snapshot.snapshot, diff.diff, explain.explain),
-        secrets.secrets,
+        *(secrets.secrets, facts.facts),
         *(plan.plan, apply.apply, status.status, release.release, import_.import_, migrate.migrate, schema.schema),
     ],
     epilog=_EXAMPLES,

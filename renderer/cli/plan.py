@@ -38,7 +38,13 @@ def plan(
 ) -> int:
     """Show what applying the fragments would change."""
     from renderer.cli.pushing import choose_targets, load_plan_request, show_plans
+    from renderer.project.location import facts_path
 
     targets = choose_targets(target, problems)
-    plans = show_plans(load_plan_request(folder, rev, options, targets[0], problems), targets, problems, form)
+    request = load_plan_request(folder, rev, options, targets[0], problems)
+    plans = show_plans(request, targets, problems, form)
+    if facts_path(rev):
+        from renderer.project.firewall_facts import warn_if_facts_stale
+
+        warn_if_facts_stale(request.fragments, plans, rev, problems)
     return DIFFERENCES if exit_code and not all(plan.is_empty for plan in plans) else 0

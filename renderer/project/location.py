@@ -5,15 +5,16 @@ from pathlib import Path
 from typing import Any
 
 from renderer import yaml_reader
-from renderer.errors import Problems, Where
+from renderer.errors import PfgitopsError, Problems, Where
 from renderer.files import decode, read_bytes
-from renderer.fragments.git import repository_root
+from renderer.fragments.git import find_commit, repository_root
 from renderer.fragments.layout import MARKER
 from renderer.shapes import ListOf, Struct, Text
 
 DEFAULT_OUTPUT = "rendered"
 PATH_RULE = r"[^\x00-\x1f]+", "a path with no control characters"
 OUTPUT = Text(*PATH_RULE, default=DEFAULT_OUTPUT, doc="The folder for the fragments.")
+FACTS = Text(*PATH_RULE, doc="The file that `pfgitops facts` writes, which tells `diff` about the firewall.")
 SETTINGS_NAMES = ("pfgitops.yaml", "pfgitops.yml")
 _INPUTS = Struct(
     {"sources": ListOf(Text(*PATH_RULE), commas=True), "snapshot": Text(*PATH_RULE), "templates": Text(*PATH_RULE)},
@@ -65,6 +66,20 @@ def inputs_in_file(path: Path, content: bytes) -> list[Path]:
     values = _INPUTS.read(settings_document(path, content) or {}, Where(Problems())) or {}
     names = [*values.get("sources", []), values.get("snapshot"), values.get("templates")]
     return [path.parent / name for name in names if name]
+
+
+def facts_path(revision: str | None) -> Path | None:
+    """The file of facts that the settings name in a commit, or with none in the work tree."""
+    if (path := settings_file(None)) is None:
+        return None
+    try:
+        document = settings_document(path, find_commit(path, revision).content() if revision else read_bytes(path))
+    except PfgitopsError:
+        return None  # the commands that need the rest of the settings report that
+    where = Where(Problems(), str(path))
+    values = Struct({"facts": FACTS}, unknown="drop").read(document if isinstance(document, dict) else {}, where)
+    where.problems.stop_on_errors()
+    return path.parent / values["facts"] if "facts" in values else None
 
 
 def settings_document(path: Path, content: bytes) -> Any:

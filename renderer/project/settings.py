@@ -17,7 +17,7 @@ from renderer.pfsense.order import SeparatorSettings, setting_name
 from renderer.plugins.policy.permit import POLICY
 from renderer.plugins.registry import PLUGINS
 from renderer.plugins.sources.declarative import embedded
-from renderer.project.location import DEFAULT_OUTPUT, OUTPUT, PATH_RULE, read_output, settings_file
+from renderer.project.location import DEFAULT_OUTPUT, FACTS, OUTPUT, PATH_RULE, read_output, settings_file
 from renderer.services.haproxy.fields import FRONTEND_TYPES
 from renderer.services.registry import KINDS
 from renderer.shapes import Boolean, Choice, ListOf, MapOf, Record, Shape, Struct, Text, is_mapping
@@ -123,6 +123,7 @@ SETTINGS = Struct(
         "enabled": Boolean(doc="The controller's main switch. Rendering refuses to run when it is off."),
         "sources": ListOf(Text(*PATH_RULE), commas=True, doc="Files and folders of manifests."),
         "snapshot": Text(*PATH_RULE, doc="The file that holds the snapshot of the cluster."),
+        "facts": FACTS,
         "output": OUTPUT,
         "templates": Text(*PATH_RULE, doc="A folder of templates that replace or extend the built-in ones."),
         "vars": _Variables(doc="Any values of your own, which templates get as `vars`."),
@@ -150,6 +151,7 @@ class Settings:
     policy: Record | None = None
     variables: Record = field(default_factory=dict)
     separators: SeparatorSettings = field(default_factory=dict)
+    facts: Path | None = None
 
 
 def load_settings(given: Path | None, problems: Problems) -> Settings | None:
@@ -210,6 +212,7 @@ def read_settings(document: Any, where: Where, folder: Path) -> Settings:
         plugins=values.get("plugins", _DEFAULT_PLUGINS),
         sources=tuple(folder / source for source in values.get("sources", [])),
         snapshot=folder / values["snapshot"] if "snapshot" in values else None,
+        facts=folder / values["facts"] if "facts" in values else None,
         output=read_output(document, where, folder),
         external_frontends=values.get("externalFrontends", {}),
         templates=folder / values["templates"] if "templates" in values else None,

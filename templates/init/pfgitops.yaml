@@ -7,6 +7,9 @@ sources: [manifests]
 snapshot: cluster.yaml
 output: rendered
 
+# What `diff` knows of the firewall, to say what a change makes reachable. Switch it on, and run `pfgitops facts`.
+# facts: facts.json
+
 # What the objects of each namespace may do. The first match decides, and what is not listed is refused.
 policy:
   infrastructure:
