@@ -66,6 +66,11 @@ def _passes(request: HttpRequest, check: Check) -> bool | None:
     if not check.part:
         return None
     text = {"host": request.header, "path": request.path}.get(check.part, request.host)
+    return text_passes(text, check)
+
+
+def text_passes(text: str, check: Check) -> bool | None:
+    """Whether a host name or a path matches one of a row's patterns."""
     if check.method == "regex":
         return _combine((_search(pattern, text, any_case=check.any_case) for pattern in check.patterns), decisive=True)
     fold: Callable[[str], str] = str.lower if check.any_case else str

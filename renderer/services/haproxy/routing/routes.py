@@ -74,7 +74,7 @@ def routes_of(parent: str, terms: list[Term], backend: str) -> Iterator[ProxyRou
     paths: list[str] = []
     exceptions, others = [], []
     for term in terms:
-        its_hosts, its_paths = _hosts(term.checks), _paths(term.checks)
+        its_hosts, its_paths = _hosts(term.checks), path_labels(term.checks)
         if term.negated and (its_hosts or its_paths):
             exceptions += its_hosts or [path or "/" for path in its_paths]
         elif its_hosts and not hosts:
@@ -111,17 +111,18 @@ def _hosts(checks: tuple[Check, ...]) -> list[str]:
     """The host names that the checks match, if that is all that they do."""
     if any(check.part in ("", "path") for check in checks):
         return []
-    names = [_host(check.method, pattern) for check in checks for pattern in check.patterns]
+    names = [host_label(check.method, pattern) for check in checks for pattern in check.patterns]
     return names if all(names) else []
 
 
-def _host(method: str, pattern: str) -> str:
+def host_label(method: str, pattern: str) -> str:
+    """A pattern as a name with stars: `*` is one label, `**` any text. Empty if it cannot be written so."""
     if method == "regex" and (known := _HOST_REGEX.fullmatch(pattern)):
         return _WILDCARDS[known[1]] + known[2].replace("\\", "").lower()
     return _STARS.get(method, "").format(pattern.lower())
 
 
-def _paths(checks: tuple[Check, ...]) -> list[str]:
+def path_labels(checks: tuple[Check, ...]) -> list[str]:
     """The paths that the checks match, if that is all that they do. `/a` stands for itself and all below it."""
     if any(check.part != "path" or check.method not in _STARS for check in checks):
         return []

@@ -18,7 +18,7 @@ from renderer.services.haproxy.routing.conditions import (
 from renderer.services.haproxy.routing.requests import HttpRequest, meets, term_is_true
 
 _ANSWERS = ("_deny", "_tarpit", "_auth", "_redirect", "_reject", "_use-service")
-_BY_CERTIFICATE = ("ssloffloadacl", "ssloffloadacl_an", "ssloffloadacladditional", "ssloffloadacladditional_an")
+BY_CERTIFICATE = ("ssloffloadacl", "ssloffloadacl_an", "ssloffloadacladditional", "ssloffloadacladditional_an")
 
 
 class Step(NamedTuple):
@@ -107,5 +107,5 @@ def _step(request: HttpRequest, step: Step, condition: list[list[Term]], fronten
 
 def _certificate_term(frontend: Normalized) -> list[Term]:
     """The test of the host against the certificate's names, which some flags make pfSense add to every action."""
-    tested = any(flag in frontend for flag in _BY_CERTIFICATE)
+    tested = any(flag in frontend for flag in BY_CERTIFICATE)
     return [Term((Check("the certificate names the host"),))] if tested else []

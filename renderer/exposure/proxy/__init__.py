@@ -1,0 +1,1 @@
+"""What HAProxy passes on: where it listens, and the ways through each frontend."""
