@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple
 
+from renderer.exposure.proxy.model import Way
 from renderer.services.filter.traffic import numbers
 from renderer.services.filter.traffic.builtin import PUBLIC
 from renderer.services.filter.traffic.holes import Holes
@@ -43,6 +44,8 @@ class Reach(NamedTuple):
     """Reserved sources that the interface's list of bogons is expected to block."""
     holes: Holes | None = None
     """The parts that other rules take, if they are too many to cut out of `packets`. That is one of the doubts."""
+    way: Way | None = None
+    """The way through HAProxy, which knows the names and paths that it takes."""
 
     @property
     def certain(self) -> bool:
@@ -81,10 +84,7 @@ class Reach(NamedTuple):
     @property
     def ports(self) -> str:
         """Such as `443`, `80,8000-8010` or `any`."""
-        if self.packets.ports == ANY_PORT:
-            return "any"
-        pairs = self.packets.ports.pairs()
-        return ",".join(str(start) if stop == start + 1 else f"{start}-{stop - 1}" for start, stop in pairs)
+        return port_words(self.packets.ports)
 
 
 class Finding(NamedTuple):
@@ -92,6 +92,13 @@ class Finding(NamedTuple):
 
     entry: str
     problem: str
+
+
+def port_words(ports: Spans) -> str:
+    """Ports as text."""
+    if ports == ANY_PORT:
+        return "any"
+    return ",".join(str(start) if stop == start + 1 else f"{start}-{stop - 1}" for start, stop in ports.pairs())
 
 
 def _families(addresses: Spans) -> Spans:

@@ -13,14 +13,14 @@ from renderer.shapes import Record
 EVERYTHING = Packets(ANY_PORT, ANY_ADDRESS, ANY_ADDRESS, ANY_PROTOCOL)
 DEFAULT_DENY = Rule("the default deny rule", passes=False)
 _LINK_LOCAL = numbers.networks("169.254.0.0/16")
-_PRIVATE = numbers.networks("10.0.0.0/8 127.0.0.0/8 172.16.0.0/12 192.168.0.0/16 fc00::/7")
+PRIVATE = numbers.networks("10.0.0.0/8 127.0.0.0/8 172.16.0.0/12 192.168.0.0/16 fc00::/7")
 # The firewall downloads its list of bogons. These are the reserved networks, which are expected on it.
 _BOGONS = numbers.networks(
     "0.0.0.0/8 100.64.0.0/10 127.0.0.0/8 192.0.0.0/24 192.0.2.0/24 198.18.0.0/15 198.51.100.0/24 203.0.113.0/24 "
     "224.0.0.0/3 ::/3 2001:db8::/32 4000::/2 8000::/1"
 ) - numbers.networks("fc00::/7")
 BOGON_LIST = "the downloaded list"
-PUBLIC = numbers.REAL_ADDRESSES - _LINK_LOCAL - _PRIVATE - _BOGONS
+PUBLIC = numbers.REAL_ADDRESSES - _LINK_LOCAL - PRIVATE - _BOGONS
 
 
 def gui_ports(config: Record) -> dict[str, Spans]:
@@ -58,7 +58,7 @@ def builtin_rules(config: Record, site: Site, interface: str) -> Iterator[Link[R
         yield Link(EVERYTHING._replace(sources=_BOGONS), rule, final=False)
     if "blockpriv" in row:
         rule = Rule(f"'Block private networks' (Interfaces > {label})", passes=False)
-        yield Link(EVERYTHING._replace(sources=_PRIVATE), rule)
+        yield Link(EVERYTHING._replace(sources=PRIVATE), rule)
     protected = "lan" if len(site.interfaces) > 1 else "wan"
     if (
         interface == protected

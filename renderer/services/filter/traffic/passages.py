@@ -91,9 +91,10 @@ class Passages:
         """For each position, the sources that no rule above blocks outright."""
         self.bogons = next((link for link in self.rules.links if link.item.condition == BOGON_LIST), None)
         self.vague = {link.item for link in (*self.rules.links, *self.forwards.links) if not link.named}
+        self.all = list(self._find())
+        """Those through a forward come first."""
 
-    def __iter__(self) -> Iterator[Passage]:
-        """Those through a forward first."""
+    def _find(self) -> Iterator[Passage]:
         for position, link in enumerate(self.forwards.links):
             if not self._is_shadow_of_unknown(link):
                 entrance = Passage(link.packets, UNFILTERED, link.item, _doubts(link), link.named)

@@ -36,17 +36,22 @@ class Rule:
     """What else its match depends on, which config.xml cannot tell."""
 
 
-def user_rules(config: Record, site: Site) -> Iterator[tuple[list[str], Link[Rule]]]:
-    """The links of the rules in `filter/rule`, each with its interfaces, in the order in which they decide."""
+def written_rules(config: Record, site: Site) -> Iterator[tuple[int, str, Rule]]:
+    """The enabled rules that pass or block, each with its position in `filter/rule` and its tab."""
     counts: dict[str, int] = {}
-    ranked: list[tuple[tuple[int, int], list[str], Link[Rule]]] = []
     for position, row in enumerate(tree.rows(config, "filter", "rule")):
         tab = "Floating" if "floating" in row else tree.text(row, "interface")
         counts[tab] = counts.get(tab, 0) + 1
-        if "disabled" in row or row.get("type") == "match":
-            continue
-        passes = row.get("type") not in ("block", "reject")
-        rule = Rule(title(f"{site.label(tab)} rule {counts[tab]}", row), passes, row, condition(row))
+        if "disabled" not in row and row.get("type") != "match":
+            passes = row.get("type") not in ("block", "reject")
+            yield position, tab, Rule(title(f"{site.label(tab)} rule {counts[tab]}", row), passes, row, condition(row))
+
+
+def user_rules(config: Record, site: Site) -> Iterator[tuple[list[str], Link[Rule]]]:
+    """The links of the rules in `filter/rule`, each with its interfaces, in the order in which they decide."""
+    ranked: list[tuple[tuple[int, int], list[str], Link[Rule]]] = []
+    for position, tab, rule in written_rules(config, site):
+        row = rule.row
         links = [link for family in families(row) for link in matches(rule, row, site, family, rule.condition)]
         interfaces = _interfaces(row, site)
         if "floating" not in row:
@@ -54,7 +59,7 @@ def user_rules(config: Record, site: Site) -> Iterator[tuple[list[str], Link[Rul
         else:
             rank = (1, position) if "quick" in row else (4, -position)  # without `quick`, the last match decides
             direction = tree.text(row, "direction")
-            if direction != "in" and not passes:
+            if direction != "in" and not rule.passes:
                 ranked += (((0, position), *found) for found in _outbound(rule, links, interfaces, site))
             if direction == "out":
                 continue

@@ -10,6 +10,8 @@ from renderer.services.filter.traffic.sets import Spans
 from renderer.shapes import Record
 
 LOOPBACK = numbers.networks("127.0.0.0/8 ::1")
+_NEVER = LOOPBACK | numbers.networks("169.254.0.0/16")
+_FEW = 9
 VPN_TABS = ("enc0", "openvpn", "l2tp", "pppoe", "WireGuard", "Tailscale")
 _FIELDS = {"inet": ("ipaddr", "subnet"), "inet6": ("ipaddrv6", "subnetv6")}
 _GIVES_GATEWAY = ("dhcp", "pppoe", "pptp", "l2tp", "ppp", "dhcp6", "slaac", "6rd", "6to4")
@@ -32,6 +34,7 @@ class Site:
         self._expanded: dict[str, Values] = {}
         self._networks: dict[str, Values] = {}
         self._dynamic = Spans()
+        self._vips: dict[str, Spans] = {}
         for key, row in self.interfaces.items():
             self._add_interface(key, row)
         self._add_virtual(tree.rows(config, "virtualip", "vip"))
@@ -60,6 +63,7 @@ class Site:
         for vip in vips:
             key, text = tree.text(vip, "interface"), tree.text(vip, "subnet")
             key = parents.get(key, key)
+            self._vips[f"_vip{tree.text(vip, 'uniqid')}"] = numbers.addresses(text)
             if vip.get("mode") in ("ipalias", "carp"):
                 self.own[key] = self.own.get(key, Spans()) | numbers.addresses(text)
             subnet = Values(numbers.networks(f"{text} {text}/{tree.text(vip, 'subnet_bits')}"))
@@ -74,6 +78,23 @@ class Site:
     def label(self, tab: str) -> str:
         """An interface or group as the GUI names it."""
         return tree.text(self.interfaces.get(tab), "descr") or (tab.upper() if tab in self.interfaces else tab)
+
+    def address(self, key: str) -> Spans:
+        """What a daemon binds for a choice in its list of interfaces: an interface, a virtual IP or an address."""
+        return self._networks.get(f"{key}ip", Values()).known or self._vips.get(key) or numbers.addresses(key)
+
+    def words(self, addresses: Spans) -> str:
+        """Addresses for a reader. Those that config.xml only names go by that name."""
+        for name, family in (("any", FAMILIES["inet"]), ("any IPv6", FAMILIES["inet6"])):
+            is_wide = addresses & family & numbers.stand_in("anyone")
+            if is_wide and len(missing := numbers.cidrs(family - addresses - self.itself - _NEVER)) < _FEW:
+                return f"{name} but {', '.join(missing)}" if missing else name
+        found = numbers.cidrs(addresses)
+        for key in self.interfaces:
+            for name, family in (("address", FAMILIES["inet"]), ("IPv6 address", FAMILIES["inet6"])):
+                if addresses & self._dynamic & self.own[key] & family:
+                    found.append(f"{self.label(key)} {name}")
+        return ", ".join(found) or "addresses that config.xml does not hold"
 
     def addresses(self, side: object, family: str) -> Values | None:
         """The addresses of a rule's `source` or `destination`."""
