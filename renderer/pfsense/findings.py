@@ -14,6 +14,7 @@ Sign = Literal["+", "~", "-"]
 Sentence = tuple[str, ...]
 # The topics that a risk can have, the gravest first, each with its noun for the totals.
 RISK_TOPICS = {
+    "exposure": "new exposure",
     "owner": "ownership change",
     "fault": "input error",
     "source": "source change",

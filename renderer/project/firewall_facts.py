@@ -41,6 +41,14 @@ def _read(path: Path, revision: str | None) -> FirewallFacts:
     return read_facts(data, name)
 
 
+def has_same_facts(base: str, head: str | None) -> bool:
+    """Whether both sides have the same facts, or none."""
+    try:
+        return load_facts(base) == load_facts(head)
+    except PfgitopsError:
+        return False
+
+
 def configs_to_compare(
     base: str, head: str | None, old: Fragments | None, new: Fragments | None, problems: Problems
 ) -> list[Comparison]:

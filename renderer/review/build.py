@@ -7,11 +7,13 @@ from renderer.errors import first_few
 from renderer.pfsense.changes import Change, Report
 from renderer.pfsense.findings import RISK_TOPICS, EntryLookup, Sentence, Statement, describe_entry
 from renderer.pfsense.kinds import Kind
-from renderer.review.model import Review, ReviewClass
+from renderer.review.model import Exposure, Review, ReviewClass
 from renderer.services.registry import SERVICES
 
 
-def build_review(report: Report, lookup: EntryLookup, notices: Sequence[Statement] = ()) -> Review:
+def build_review(
+    report: Report, lookup: EntryLookup, notices: Sequence[Statement] = (), exposure: Exposure | None = None
+) -> Review:
     """Review a report. `notices` are risks that the changes alone do not show. They always need a person."""
     changes = report.changes
     overviews = [
@@ -19,18 +21,20 @@ def build_review(report: Report, lookup: EntryLookup, notices: Sequence[Statemen
         for name, service in SERVICES.items()
     ]
     risks = [
+        *(exposure.risks if exposure else ()),
         *notices,
         *(_statement(change, sentence) for change in changes for sentence in _risks(change)),
         *(risk for overview in overviews for risk in overview.risks),
     ]
     statements = [
+        *(exposure.statements if exposure else ()),
         *(statement for overview in overviews for statement in overview.statements),
         *(_statement(change, sentence) for change in changes for sentence in _describe(change)),
     ]
     risks.sort(key=lambda risk: list(RISK_TOPICS).index(risk.topic))
     # A deletion may be routine, as that of a node's BGP neighbour is. Its kind decides.
     alarms = [risk for risk in risks if risk.topic != "deletion"]
-    return Review(report, _review_class(report, lookup, alarms), risks, statements, overviews)
+    return Review(report, _review_class(report, lookup, alarms), risks, statements, overviews, exposure=exposure)
 
 
 def _statement(change: Change, sentence: Sentence) -> Statement:

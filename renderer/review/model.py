@@ -3,10 +3,14 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from renderer.errors import first_few
 from renderer.pfsense.changes import Action, Report
 from renderer.pfsense.findings import Diagram, Overview, Statement
+
+if TYPE_CHECKING:
+    from renderer.exposure.model import Reach
 
 ReviewClass = Literal["none", "routine", "review"]
 SIGNS: dict[Action, str] = {"add": "+", "change": "~", "remove": "-", "own": "=", "forget": "="}
@@ -17,6 +21,37 @@ _TOTALS: dict[Action, str] = {
     "own": "to record as ours",
     "forget": "to forget",
 }
+
+
+class Reachable(NamedTuple):
+    """What is reachable before a change and after it."""
+
+    before: "list[Reach]"
+    after: "list[Reach]"
+
+
+@dataclass(frozen=True)
+class Exposure:
+    """What becomes reachable and what stops being so, the internet first. The first value of each is its subject.
+
+    If the analysis failed, `fault` says why, and nothing else is known.
+    """
+
+    comparisons: Sequence[Reachable] = ()
+    gained: Sequence[Statement] = ()
+    lost: Sequence[Statement] = ()
+    notes: Sequence[Statement] = ()
+    assumed: bool = False
+    fault: str = ""
+
+    @property
+    def risks(self) -> Sequence[Statement]:
+        words = "what becomes reachable is not known, since the analysis failed: {}"
+        return [Statement("exposure", words, (self.fault,))] if self.fault else self.gained
+
+    @property
+    def statements(self) -> list[Statement]:
+        return [*self.lost, *self.notes]
 
 
 @dataclass(frozen=True)
@@ -30,6 +65,17 @@ class Review:
     overviews: Sequence[Overview]
     refusals: Sequence[str] = ()
     errors: Sequence[str] = ()
+    exposure: Exposure | None = None
+    """None where the changes cannot alter it. Its sentences are also among the `risks` and `statements`."""
+
+    def beside_exposure(self) -> tuple[list[Statement], list[Statement]]:
+        """The risks and statements for a format that gives exposure a section. One risk then sums up the gains."""
+        exposure = self.exposure or Exposure()
+        shown = {*exposure.gained, *exposure.statements}
+        risks, statements = ([one for one in found if one not in shown] for found in (self.risks, self.statements))
+        if subjects := list(dict.fromkeys(gain.values[0] for gain in exposure.gained)):
+            risks.insert(0, Statement("exposure", "exposure widens for {}", (first_few(subjects),)))
+        return risks, statements
 
     def diagrams(self) -> list[Diagram]:
         """Draw the diagrams of the services that have one."""

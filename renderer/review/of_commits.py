@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from renderer.errors import PfgitopsError, Problems, Where
+from renderer.exposure.scope import can_alter_exposure
 from renderer.fragments import layout
 from renderer.pfsense.changes import Action, Change, Report
 from renderer.pfsense.findings import Statement
@@ -19,9 +20,12 @@ from renderer.services.registry import SERVICES, in_restart_order
 
 
 def review_commits(
-    folder: Path | None, base: str, head: str | None, is_tenant: TenantTest, problems: Problems
+    folder: Path | None, base: str, head: str | None, is_tenant: TenantTest, problems: Problems, *, whole: bool = False
 ) -> Review:
-    """Compare the fragments in two commits. With no `head`, the second side is the work tree."""
+    """Compare the fragments in two commits. With no `head`, the second side is the work tree.
+
+    With `whole`, its exposure holds all that is reachable before and after, whatever the changes.
+    """
     old, new = read_side(folder, base), read_side(folder, head)
     if not (old.files or new.files):
         Where(problems, new.name).warn("holds no fragments on either side. If they are elsewhere, give --dir.")
@@ -40,7 +44,12 @@ def review_commits(
     restarts = in_restart_order({change.kind.service for change in changes if SERVICES[change.kind.service].has_daemon})
     if changes:
         notices += history_risks(versions, old.commit, is_tenant)
-    review = build_review(Report(changes, restarts), new, notices)
+    exposure, relevant = None, list(filter(can_alter_exposure, changes))
+    if whole or relevant:
+        from renderer.review.exposure import exposure_of_commits  # noqa: PLC0415
+
+        exposure = exposure_of_commits(old, new, relevant, problems, whole=whole)
+    review = build_review(Report(changes, restarts), new, notices, exposure)
     if review.review_class == "routine" and old.commit:
         warn_if_shallow(old.commit, problems)
     return review

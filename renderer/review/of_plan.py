@@ -3,6 +3,7 @@
 from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass, field, replace
 
+from renderer.exposure.scope import can_alter_exposure
 from renderer.fragments.reader import Fragments
 from renderer.pfsense.findings import Statement
 from renderer.pfsense.kinds import Kind
@@ -43,10 +44,18 @@ class _FirewallLookup:
         return self._rows[kind]
 
 
-def review_plan(plan: Plan, request: PlanRequest, is_tenant: TenantTest) -> Review:
-    """Review a plan. One that cannot be applied as it stands always needs a person."""
+def review_plan(plan: Plan, request: PlanRequest, is_tenant: TenantTest, *, whole: bool = False) -> Review:
+    """Review a plan. One that cannot be applied as it stands always needs a person.
+
+    With `whole`, its exposure holds all that is reachable before and after, whatever the changes.
+    """
+    exposure = None
+    if whole or any(map(can_alter_exposure, plan.report.changes)):
+        from renderer.review.exposure import exposure_of_plan  # noqa: PLC0415
+
+        exposure = exposure_of_plan(plan, request.fragments.entries, whole=whole)
     lookup = _FirewallLookup(plan.transaction.after, request.fragments)
-    review = build_review(plan.report, lookup, list(_since_last_apply(plan, request, is_tenant)))
+    review = build_review(plan.report, lookup, list(_since_last_apply(plan, request, is_tenant)), exposure)
     refusals, errors = (list(map(str, dict.fromkeys(found))) for found in (plan.refusals, plan.problems.errors))
     review_class = "review" if refusals or errors else review.review_class
     return replace(review, review_class=review_class, refusals=refusals, errors=errors)

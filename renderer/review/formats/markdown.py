@@ -11,7 +11,7 @@ from renderer.pfsense.findings import RISK_TOPICS, Statement
 from renderer.review.formats.escaping import clipped, code, fenced, html_code
 from renderer.review.formats.fields import field_lines
 from renderer.review.formats.mermaid import as_mermaid
-from renderer.review.model import SIGNS, Review
+from renderer.review.model import SIGNS, Exposure, Review
 
 T = TypeVar("T")
 LIMIT = 64_000  # in bytes; a comment takes 65,536 characters, and a workflow adds a little
@@ -53,11 +53,15 @@ def _verdict(review: Review) -> str:
 def _body(review: Review, room: int) -> Iterator[str]:
     """The sections. Each may take a part of the room that is left, and the last all of it."""
     stops = [*review.errors, *review.refusals]
+    exposure, (risks, statements) = review.exposure or Exposure(), review.beside_exposure()
     sections: list[tuple[int, Callable[[int], str]]] = [
         (5, lambda most: _section("What stops this plan", stops, lambda text: f"- {code(text, _LONGEST_STOP)}", most)),
+        (4, lambda most: _section("Becomes reachable", exposure.gained, _statement, most)),
+        (8, lambda most: _section("No longer reachable", exposure.lost, _statement, most)),
+        (8, lambda most: _section("Notes on exposure", exposure.notes, _statement, most)),
         (5, lambda most: _section("Saved but not served", review.report.unserved, _unserved, most)),
-        (4, lambda most: _section("Deserves a look", review.risks, _statement, most)),
-        (2, lambda most: _section("What changes", review.statements, _statement, most)),
+        (4, lambda most: _section("Deserves a look", risks, _statement, most)),
+        (2, lambda most: _section("What changes", statements, _statement, most)),
         (1, lambda _most: "\n\n".join(map(as_mermaid, review.diagrams()))),
         (1, lambda most: _section("Field by field", review.report.changes, _details, most)),
     ]

@@ -30,19 +30,23 @@ def _review(review: Review) -> Iterator[str]:
     yield f"Class: {review.review_class}."
     if report.digest:
         yield f"Digest: {report.digest}"
+    if exposure := review.exposure:
+        yield from _section("Exposure:", ("+", exposure.gained), ("-", exposure.lost), ("*", exposure.notes))
     if report.unserved:
         yield from ("", _bold("Saved but not served:"))
         yield from (_line("  ", "!", f"{difference.service}: {difference}") for difference in report.unserved)
-    yield from _section("Deserves a look:", "!", review.risks)
-    yield from _section("What changes:", "*", review.statements)
+    risks, statements = review.beside_exposure()
+    yield from _section("Deserves a look:", ("!", risks))
+    yield from _section("What changes:", ("*", statements))
     for change in report.changes:
         yield from ("", *_change(change))
 
 
-def _section(title: str, sign: str, statements: list[Statement]) -> Iterator[str]:
-    if statements:
+def _section(title: str, *lists: tuple[str, Sequence[Statement]]) -> Iterator[str]:
+    signed = [(sign, statement) for sign, statements in lists for statement in statements]
+    if signed:
         yield from ("", _bold(title))
-    for statement in statements:
+    for sign, statement in signed:
         yield _line("  ", sign, statement.text() + (f"  ({first_few(statement.sources)})" if statement.sources else ""))
 
 

@@ -1,0 +1,96 @@
+"""What a change makes reachable, for `plan` and `diff`. It is imported only if the change can alter that."""
+
+from collections.abc import Callable, Container, Mapping, Sequence
+from dataclasses import replace
+
+from renderer.errors import PfgitopsError, Problems
+from renderer.exposure import analysis, scope
+from renderer.exposure.compare import difference
+from renderer.exposure.model import Objects, Reach
+from renderer.exposure.objects import objects_in
+from renderer.facts.assumed import ASSUMPTION
+from renderer.fragments.reader import Fragments
+from renderer.pfsense.changes import Change
+from renderer.pfsense.findings import Statement
+from renderer.pfsense.kinds import Entry
+from renderer.project.firewall_facts import configs_to_compare, has_same_facts
+from renderer.pusher.planning.plan import Plan
+from renderer.review.model import Exposure, Reachable
+from renderer.review.reach import reach_statements
+from renderer.review.side import Side
+from renderer.shapes import Record
+
+
+def exposure_of_plan(plan: Plan, wanted: Mapping[str, Entry], *, whole: bool) -> Exposure:
+    """What a plan does to the firewall's exposure."""
+    changes, transaction = plan.report.changes, plan.transaction
+    removed = {change.name: Entry(change.kind, change.before) for change in changes if change.action == "remove"}
+    objects = objects_in({**removed, **wanted})
+    configs = [(transaction.before.config, transaction.after)]
+    return _or_unknown(lambda: _between(configs, objects, objects, changes, whole=whole))
+
+
+def exposure_of_commits(old: Side, new: Side, changes: list[Change], problems: Problems, *, whole: bool) -> Exposure:
+    """What the changes do to the exposure of the firewall that the facts describe, or else of an assumed one."""
+    return _or_unknown(lambda: _of_commits(old, new, changes, problems, whole=whole))
+
+
+def _of_commits(old: Side, new: Side, changes: list[Change], problems: Problems, *, whole: bool) -> Exposure:
+    base, head = (side.commit.id if side.commit else None for side in (old, new))
+    assert base  # noqa: S101 - only the head can be the work tree
+    may_narrow = not whole and has_same_facts(base, head)
+    before, after = _entries(old, new, scope.bystanders(changes, old.files, new.files) if may_narrow else ())
+    if new.faults.errors:
+        return Exposure(fault=str(new.faults.errors[0]))
+    owner = new.owner() or old.owner()
+    found = configs_to_compare(base, head, Fragments(owner, before), Fragments(owner, after), problems)
+    configs = [(one.before, one.after) for one in found]
+    assumed = any(one.assumed for one in found)
+    exposure = _between(configs, objects_in(before), objects_in(after), () if assumed else changes, whole=whole)
+    is_told = assumed and (exposure.gained or exposure.lost)
+    return replace(exposure, assumed=assumed, notes=[Statement("exposure", ASSUMPTION, ())] if is_told else exposure.notes)
+
+
+def _entries(old: Side, new: Side, left_out: Container[str]) -> tuple[dict[str, Entry], dict[str, Entry]]:
+    """The entries of both sides that the analysis reads. A file that both have is parsed once."""
+    after = {path: new.entry(path) for path in sorted(new.files) if scope.is_analysed(path) and path not in left_out}
+    before = {
+        path: after[path] if new.files.get(path) == old.files[path] else old.entry(path)
+        for path in sorted(old.files)
+        if scope.is_analysed(path) and path not in left_out
+    }
+    first, second = ({entry.name: entry for entry in side.values() if entry} for side in (before, after))
+    return first, second
+
+
+def _between(
+    configs: Sequence[tuple[Record, Record]], old: Objects, new: Objects, changes: Sequence[Change], *, whole: bool
+) -> Exposure:
+    """What becomes reachable in any pair of configs, what stops being so in the last, and its idle new listeners.
+
+    With `whole`, all that is reachable on each side is kept too.
+    """
+    comparisons: list[Reachable] = []
+    gains: list[Reach] = []
+    for before, after in configs:
+        if whole:
+            comparisons.append(Reachable(analysis.reachable(before, old), analysis.reachable(after, new)))
+        gained, lost = difference(*comparisons[-1]) if whole else analysis.changed(before, after, old, new)
+        gains += gained
+    listening = {change.name: change for change in changes if scope.adds_listener(change)}
+    notes = [
+        Statement("exposure", "{}: {}", (entry, problem), entry, listening[entry].sources)
+        for entry, problem in (analysis.audit(after, new) if listening else ())
+        if entry in listening
+    ]
+    return Exposure(comparisons, reach_statements(gains, gained=True), reach_statements(lost, gained=False), notes)
+
+
+def _or_unknown(analyse: Callable[[], Exposure]) -> Exposure:
+    """A hand-made config can hold anything. If it defeats the analysis, the review says so, and needs a person."""
+    try:
+        return analyse()
+    except (PfgitopsError, OSError):
+        raise
+    except Exception as error:
+        return Exposure(fault=f"{type(error).__name__}: {error}")
