@@ -61,7 +61,12 @@ def bystanders(changes: Sequence[Change], old: Mapping[str, bytes], new: Mapping
     needed = {path for path, text in set(frontends) if not _routes_only_hosts(text) or _concerns(text, words)}
     others = {path for path, _ in frontends} - needed
     used, unused = (
-        {f"{BACKEND.entry_name(name)}.xml" for path, text in frontends if path in paths for name in _BACKEND.findall(text)}
+        {
+            f"{BACKEND.entry_name(name)}.xml"
+            for path, text in frontends
+            if path in paths
+            for name in _BACKEND.findall(text)
+        }
         for paths in (needed, others)
     )
     return others | (unused - used)

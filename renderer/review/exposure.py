@@ -48,7 +48,9 @@ def _of_commits(old: Side, new: Side, changes: list[Change], problems: Problems,
     assumed = any(one.assumed for one in found)
     exposure = _between(configs, objects_in(before), objects_in(after), () if assumed else changes, whole=whole)
     is_told = assumed and (exposure.gained or exposure.lost)
-    return replace(exposure, assumed=assumed, notes=[Statement("exposure", ASSUMPTION, ())] if is_told else exposure.notes)
+    return replace(
+        exposure, assumed=assumed, notes=[Statement("exposure", ASSUMPTION, ())] if is_told else exposure.notes
+    )
 
 
 def _entries(old: Side, new: Side, left_out: Container[str]) -> tuple[dict[str, Entry], dict[str, Entry]]:

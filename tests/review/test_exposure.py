@@ -1,0 +1,125 @@
+"""What becomes reachable, in `diff` and `plan`."""
+
+import pytest
+
+from renderer.exposure import analysis
+from renderer.review.side import Side
+from renderer.services.filter.kinds import FIREWALL_ALIAS, FIREWALL_RULE
+from tests.pusher.samples import entry
+from tests.review.samples import acl, child, compact, compare, document, pool, primary, put, server, stage, texts, use
+from tests.support import EMPTY_FIREWALL, ConfigFile
+
+WEB = pool(server("s1", "192.0.2.11"))
+DENY = {"action": "http-request_deny", "acl": "host !lan"}
+ON_LAN = {"a_extaddr": [{"extaddr": "lan_ipv4", "extaddr_port": "80"}]}
+
+
+def told(shown, key="attention"):
+    return texts(item for item in shown[key] if item["topic"] == "exposure")
+
+
+def admin(condition, *first, network="192.0.2.0/25"):
+    acls = [acl("host", "host_matches", "admin.example.com"), acl("lan", "source_ip", network)]
+    return [WEB, primary(acls, [*first, use("web", condition)])]
+
+
+def site(name, host="", to="web"):
+    return child(name, [acl(name, "host_matches", host or f"{name}.example.com")], [use(to, name)])
+
+
+def rule(source, port):
+    sides = {"source": source, "destination": {"network": "wanip", "port": port}}
+    usual = {"tracker": "1100000001", "type": "pass", "interface": "wan", "ipprotocol": "inet", "protocol": "tcp"}
+    return entry(FIREWALL_RULE, descr="[git:in] In", **usual, **sides)
+
+
+def test_a_listener_that_moves_names_its_hosts(repo):
+    """Each format opens with them, and a default backend stands for any name."""
+    default = {"backend_serverpool": "web"}
+    shown = compare(
+        repo, [WEB, primary(**ON_LAN, **default), compact("a b")], [WEB, primary(**default), compact("a b")]
+    )
+    subjects = ["any host name", "a.example.com", "b.example.com"]
+    assert [text.partition(" becomes reachable from the internet (wan) at ")[0] for text in told(shown)] == subjects
+    assert "every host of an ingress controller" in shown["attention"][0]["text"]
+    assert shown["attention"][1]["sources"] == ["Ingress apps/a"]
+    *lost, note = told(shown, "statements")
+    assert [text.partition(" is no longer reachable from lan at ")[0] for text in lost] == subjects
+    assert "assumes that listeners on wan are public" in note
+    text, markdown = (repo.run("diff", "HEAD", "--format", form).out for form in ("text", "markdown"))
+    assert text.split("\n\n")[1].startswith("Exposure:\n  + any host name becomes")
+    assert f"Deserves a look:\n  ! exposure widens for {', '.join(subjects)}\n" in text
+    assert markdown.split("### ")[1].startswith("Becomes reachable\n\n- `any host name` becomes")
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (admin("host lan"), admin("host")),
+        (admin("host", DENY), admin("host")),
+        (admin("host", DENY), admin("host", DENY, network="0.0.0.0/0")),
+    ],
+    ids=["condition", "deny", "sources"],
+)
+def test_a_lifted_restriction_deserves_a_look(repo, before, after):
+    """Putting it back is only a loss."""
+    (gain,) = told(compare(repo, before, after))
+    assert gain.startswith("admin.example.com becomes reachable from the internet")
+    back = compare(repo, after, before)
+    assert not told(back)
+    assert told(back, "statements")[0].startswith("admin.example.com is no longer reachable from the internet")
+
+
+def test_only_a_node_that_gains_access_needs_a_person(repo):
+    def nodes(*more):
+        members = entry(FIREWALL_ALIAS, name="nodes", type="host", address=" ".join(["198.51.100.1", *more]))
+        return [members, rule({"address": "nodes"}, "179")]
+
+    shown = compare(repo, nodes(), nodes("198.51.100.2"))
+    assert shown["class"] == "review"
+    assert told(shown)[0].endswith("tcp/179, for the sources 198.51.100.2")
+    assert compare(repo, nodes("198.51.100.3", "198.51.100.4"), nodes("198.51.100.3"))["class"] == "routine"
+
+
+def test_another_target_is_no_news(repo):
+    """Nor is the assumption then stated."""
+    pools = [WEB, pool(server("s1", "192.0.2.12"), name="api"), primary()]
+    stage(repo, [*pools, site("a")], [*pools, site("a", to="api")])
+    assert "xposure" not in repo.run("diff", "HEAD").out
+
+
+def test_a_new_host_needs_only_the_fragments_that_concern_it(repo, monkeypatch):
+    """A host that another frontend routes already is no gain."""
+    read, parse = set(), Side.entry
+    monkeypatch.setattr(Side, "entry", lambda side, path: read.add(path) or parse(side, path))
+    staying = [WEB, pool(server("s1", "192.0.2.12"), name="far"), primary(), site("a"), site("far", to="far")]
+    shown = compare(repo, staying, [*staying, site("b"), site("twin", "a.example.com")])
+    assert [text.split()[0] for text in told(shown)] == ["b.example.com"]
+    assert not [path for path in read if "far" in path]
+
+
+def test_a_plan_tells_whether_a_new_listener_is_reached(repo, tmp_path):
+    repo.target = ConfigFile(tmp_path / "config.xml", EMPTY_FIREWALL)
+    entries = [WEB, primary(port="8080"), site("a")]
+    put(repo, entries)
+    shown = document(repo, "plan")
+    assert not [text for text in told(shown) if "internet" in text]
+    assert "www: no rule lets anyone reach its listener" in told(shown, "statements")[0]
+    put(repo, [*entries, rule({"any": "yes"}, "8080")])
+    shown = document(repo, "plan")
+    assert told(shown)[0].startswith("a.example.com becomes reachable from the internet")
+    assert not told(shown, "statements")
+
+
+def test_what_cannot_be_analysed_is_not_taken_for_closed(repo, monkeypatch):
+    """A pool's servers need no analysis, so they stay routine."""
+    monkeypatch.setattr(analysis, "changed", lambda *_: {}["odd"])
+    assert compare(repo, [WEB], [pool(server("s1", "192.0.2.12"))])["class"] == "routine"
+    shown = compare(repo, admin("host"), admin("host lan"))
+    assert told(shown) == ["what becomes reachable is not known, since the analysis failed: KeyError: 'odd'"]
+    repo.write("rendered/filter/aliases/torn.xml", "<pfsense>")
+    repo.commit()
+    repo.write(
+        "rendered/haproxy/frontends/www.xml", repo.read("rendered/haproxy/frontends/www.xml").replace("80", "81")
+    )
+    assert "torn.xml" in told(document(repo))[0]
