@@ -38,8 +38,7 @@ def diff(*, problems: "Problems", base: str, head: str | None, folder: Path | No
     HEAD defaults to the work tree. Neither the cluster nor the firewall is needed.
     """
     from renderer.cli.console import print_result
-    from renderer.project.tenants import tenant_test
     from renderer.review.formats import format_reviews
     from renderer.review.of_commits import review_commits
 
-    print_result(format_reviews([review_commits(folder, base, head, tenant_test(head), problems)], form))
+    print_result(format_reviews([review_commits(folder, base, head, problems)], form))

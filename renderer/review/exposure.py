@@ -94,5 +94,5 @@ def _or_unknown(analyse: Callable[[], Exposure]) -> Exposure:
         return analyse()
     except (PfgitopsError, OSError):
         raise
-    except Exception as error:
+    except Exception as error:  # noqa: BLE001
         return Exposure(fault=f"{type(error).__name__}: {error}")

@@ -10,7 +10,7 @@ from renderer.fragments import layout
 from renderer.pfsense.changes import Action, Change, Report
 from renderer.pfsense.findings import Statement
 from renderer.pfsense.kinds import Entry
-from renderer.pfsense.sources import TenantTest
+from renderer.project.tenants import tenant_test
 from renderer.review.build import build_review
 from renderer.review.history import Versions, history_risks, warn_if_shallow
 from renderer.review.model import Review
@@ -20,7 +20,7 @@ from renderer.services.registry import SERVICES, in_restart_order
 
 
 def review_commits(
-    folder: Path | None, base: str, head: str | None, is_tenant: TenantTest, problems: Problems, *, whole: bool = False
+    folder: Path | None, base: str, head: str | None, problems: Problems, *, whole: bool = False
 ) -> Review:
     """Compare the fragments in two commits. With no `head`, the second side is the work tree.
 
@@ -43,7 +43,7 @@ def review_commits(
     new.faults.stop_on_errors()
     restarts = in_restart_order({change.kind.service for change in changes if SERVICES[change.kind.service].has_daemon})
     if changes:
-        notices += history_risks(versions, old.commit, is_tenant)
+        notices += history_risks(versions, old.commit, tenant_test(head))
     exposure, relevant = None, list(filter(can_alter_exposure, changes))
     if whole or relevant:
         from renderer.review.exposure import exposure_of_commits  # noqa: PLC0415
