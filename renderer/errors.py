@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 Severity = Literal["error", "warning", "skipped"]
 # What a problem is about, for the code that looks for one. No code reads a message, so that any can be reworded.
-Code = Literal["conflict", "acme-solver", "unread"]
+Code = Literal["conflict", "acme-solver", "unread", "secret"]
 _LONGEST_QUOTE = 80
 
 
@@ -88,9 +88,9 @@ class Where:
         field = f"{self.field}[{key}]" if isinstance(key, int) else f"{self.field}.{key}" if self.field else key
         return Where(self.problems, self.file, line, self.subject, field, self.part)
 
-    def error(self, message: str) -> Any:
+    def error(self, message: str, code: Code | None = None) -> Any:
         """Report something that can never work."""
-        self._report("error", message)
+        self._report("error", message, code)
 
     def warn(self, message: str, code: Code | None = None) -> Any:
         """Report something that probably does not do what was meant."""

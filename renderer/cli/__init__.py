@@ -8,6 +8,7 @@ from renderer.cli import (
     apply,
     diff,
     explain,
+    exposure,
     facts,
     import_,
     init,
@@ -43,7 +44,7 @@ class _OrderedGroup(click.Group):
 @click.group(
     cls=_OrderedGroup,
     commands=[
-        *(init.init, render.render, snapshot.snapshot, diff.diff, explain.explain),
+        *(init.init, render.render, snapshot.snapshot, diff.diff, explain.explain, exposure.exposure),
         *(secrets.secrets, facts.facts),
         *(plan.plan, apply.apply, status.status, release.release, import_.import_, migrate.migrate, schema.schema),
     ],

@@ -64,6 +64,9 @@ cluster_options = _together(
     ),
     click.option("--context", metavar="NAME", help="The kubeconfig's context to use."),
 )
+from_option = click.option(
+    "--from", "origin", metavar="INTERFACE", help="Where connections arrive: `internet`, or an interface such as lan."
+)
 keep_going_option = click.option("--keep-going", is_flag=True, help="Set aside objects that are in error; do the rest.")
 target_options = _together(
     click.option(
@@ -72,7 +75,7 @@ target_options = _together(
     click.option("--firewall", "firewalls", metavar="NAME", multiple=True, help="Use the login in PFSENSE_<NAME>_*."),
     pass_options("target", TargetOptions),
 )
-plan_options = _together(
+scope_options = _together(
     click.argument("folder", metavar="[DIR]", type=PATH, required=False),
     target_options,
     click.option("--only", type=click.Choice(SERVICE_NAMES), multiple=True, help="Leave the other services alone."),
@@ -85,8 +88,11 @@ plan_options = _together(
         metavar="DIR",
         help="Fill certificates from the Secrets that `pfgitops secrets` wrote here.",
     ),
-    click.option("--adopt", is_flag=True, help="Take charge of hand-made entries that have a wanted name."),
     click.option("--take-over", metavar="OWNER", multiple=True, help="Take all of this other owner's entries."),
+)
+plan_options = _together(
+    scope_options,
+    click.option("--adopt", is_flag=True, help="Take charge of hand-made entries that have a wanted name."),
     click.option(
         "--allow-deletes", is_flag=True, help="Allow many deletions, or deleting an adopted entry or a last server."
     ),

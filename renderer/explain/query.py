@@ -6,6 +6,7 @@ from itertools import product
 
 from renderer.cluster.kinds.unread import UnreadObject
 from renderer.errors import PfgitopsError, first_few, quoted, suggestion
+from renderer.explain.entrance import Entrance
 from renderer.explain.index import Rendered
 from renderer.explain.trace import backend_lines, trace
 from renderer.pfsense import tree
@@ -29,7 +30,7 @@ _EFFECTS = {FIREWALL_RULE: rule_effect, PORT_FORWARD: forward_effect}
 _PLACE = re.compile(r"\w+://.*|[^\s/]*[.:][^\s/]*(/.*)?")
 
 
-def explain_query(query: str, rendered: Rendered) -> list[str]:
+def explain_query(query: str, rendered: Rendered, entrance: Entrance) -> list[str]:
     """The lines that explain whatever the query names. A short name can be that of several things."""
     path = query.replace("\\", "/").removesuffix(".xml")
     entries = [entry for entry in rendered.entries.values() if _names_entry(path, entry)]
@@ -37,7 +38,9 @@ def explain_query(query: str, rendered: Rendered) -> list[str]:
     subjects = [subject for subject in known if _names_object(query, subject)]
     parts = [*(_entry(entry, rendered) for entry in entries), *(_object(subject, rendered) for subject in subjects)]
     if _PLACE.fullmatch(query) and not any(path.endswith(entry.name) for entry in entries):
-        parts.insert(0, _place(query, rendered))
+        parts.insert(0, _place(query, rendered, entrance))
+    elif parts and entrance.origin is not None:
+        raise PfgitopsError(f"--from follows a request, but {quoted(query)} is not one. Give a host name or a URL.")
     if not parts:
         hint = suggestion(query, [*rendered.entries, *known, *(subject.partition(" ")[2] for subject in known)])
         fix = " Give a host name, a URL, an entry such as haproxy/backends/web, or an object such as apps/shop."
@@ -82,7 +85,16 @@ def _entry(entry: Entry, rendered: Rendered) -> Iterator[str]:
             yield "  no rendered rule leads to it"
     else:
         yield from (f"  {line}" for line in _contents(entry, rendered))
+    if entry.kind is FRONTEND:
+        yield from _hosts_behind(entry, rendered)
     yield from _losers(entry, rendered)
+
+
+def _hosts_behind(parent: Entry, rendered: Rendered) -> Iterator[str]:
+    """The routes of the shared frontends under a parent."""
+    for route, shared in _routes(rendered):
+        if route.parent == parent.key and shared is not parent:
+            yield f"  {_route(route)}{rendered.attribution(shared, route.host)}"
 
 
 def _losers(entry: Entry, rendered: Rendered) -> Iterator[str]:
@@ -147,10 +159,11 @@ def _problems(subject: str, rendered: Rendered) -> Iterator[str]:
         yield "  " + ": ".join(filter(None, (problem.severity, problem.field, problem.message)))
 
 
-def _place(query: str, rendered: Rendered) -> Iterator[str]:
+def _place(query: str, rendered: Rendered, entrance: Entrance) -> Iterator[str]:
     request = parse_url(query)
     yield from _address(request.host, rendered) if parse_ip(request.host) else _host(request.host, rendered)
     yield from trace(request, rendered)
+    yield from entrance.lines(request, rendered)
 
 
 def _address(host: str, rendered: Rendered) -> Iterator[str]:

@@ -27,10 +27,11 @@ class Comparison(NamedTuple):
 def load_facts(revision: str | None) -> FirewallFacts | None:
     """The facts of a commit, or with none those of the work tree. None if its settings name none."""
     path = facts_path(revision)
-    return None if path is None else _read(path, revision)
+    return None if path is None else read_facts_at(path, revision)
 
 
-def _read(path: Path, revision: str | None) -> FirewallFacts:
+def read_facts_at(path: Path, revision: str | None) -> FirewallFacts:
+    """The facts in a file of a commit, or with none of the work tree."""
     if revision is None:
         name, data = str(path), read_bytes(path) if path.exists() else b""
     else:
@@ -74,7 +75,7 @@ def configs_to_compare(
 def warn_if_facts_stale(fragments: Fragments, plans: list[Plan], revision: str | None, problems: Problems) -> None:
     """Warn if the facts fit none of the firewalls that were planned for."""
     if path := facts_path(revision):
-        facts = _read(path, revision)
+        facts = read_facts_at(path, revision)
         if parts := min((stale_parts(facts, fragments, plan.transaction) for plan in plans), key=len):
             Where(problems, str(path)).warn(
                 f"is stale, so `diff` may misjudge what is reachable. The firewall differs in {first_few(parts)}. "

@@ -56,6 +56,11 @@ def fragments_folder(given: Path | None) -> Path:
     return output_in_file(path, read_bytes(path)) if path else Path(DEFAULT_OUTPUT)
 
 
+def has_project(given: Path | None) -> bool:
+    """Whether there are fragments, or anything that says where they should be."""
+    return bool(chosen_output(given) or settings_file(None)) or Path(DEFAULT_OUTPUT, MARKER).exists()
+
+
 def output_in_file(path: Path, content: bytes) -> Path:
     """The folder of fragments that a settings file with this content names."""
     return read_output(settings_document(path, content), Where(Problems(), str(path)), path.parent)

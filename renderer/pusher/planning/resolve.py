@@ -61,7 +61,7 @@ class Resolver:
             variable = variable.upper()
         value = self.environment.get(variable, "").strip()
         if not value and field.needed(record):
-            where.error(f"the secret {reference.name} is not set. Put it in the environment as {variable}.")
+            where.error(f"the secret {reference.name} is not set. Put it in the environment as {variable}.", "secret")
         elif value and not (value.isprintable() and re.fullmatch(field.pattern or ".*", value)):
             where.error(f"the value of {variable} cannot be used here. Choose one with {field.expected}.")
         return value

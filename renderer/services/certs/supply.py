@@ -22,7 +22,7 @@ def supply(wanted: Record, stored: Record, config: Record, folder: Path | None, 
     row = dict(stored) or {"refid": _new_refid(wanted["descr"], config), "descr": wanted["descr"], "type": "server"}
     if folder is None:
         if not stored:
-            where.error(f"is not on the firewall yet, so it needs the Secret {wanted['tlssecret']}. {_FETCH}")
+            where.error(f"is not on the firewall yet, so it needs the Secret {wanted['tlssecret']}. {_FETCH}", "secret")
         return row
     try:
         chain, key = _read_pair(folder / wanted["tlssecret"])
