@@ -8,6 +8,7 @@ from itertools import islice
 from renderer.exposure.model import Reach
 from renderer.exposure.proxy.paths import ROOT, Part, Paths
 from renderer.services.filter.traffic.holes import subtract
+from renderer.services.filter.traffic.numbers import REAL_ADDRESSES, cidrs
 from renderer.services.filter.traffic.sets import Chain, Link, Packets
 from renderer.services.haproxy.routing.conditions import Check
 
@@ -19,8 +20,8 @@ _BARE = ("firewall", "routed")
 def difference(before: list[Reach], after: list[Reach]) -> tuple[list[Reach], list[Reach]]:
     """What becomes reachable, and what stops being so.
 
-    Whatever becomes more certain is gained, as is a name with a new route of its own. Nothing is lost while it may
-    still get through.
+    Whatever becomes more certain is gained, as is a name that leaves a default backend for another. Nothing is lost
+    while it may still get through.
     """
     old, new = _Side(before), _Side(after)
     return list(new.beyond(old, is_gain=True)), list(old.beyond(new, is_gain=False))
@@ -43,7 +44,7 @@ class _Side:
         for row in (row for row, key in zip(self.rows, self.keys, strict=True) if key not in same):
             chain = other.all(row.interface) if row.service in _BARE else other.near(row.interface, row.host)
             peers = [chain.links[position].item for position, _ in chain.overlapping(row.packets)]
-            rivals = peers if is_gain else peers + other.taking(row)
+            rivals = peers + [it for it in other.taking(row) if not is_gain or it.target == row.target]
             left = list(_by_path(row, rivals, is_gain=is_gain))
             yield from left
             if row.way and [it.packets for it in left] != [row.packets]:
@@ -84,7 +85,7 @@ def _by_path(row: Reach, rivals: list[Reach], *, is_gain: bool) -> Iterator[Reac
         rivals = [it for it in rivals if it.service == row.service and _serves(it) >= _serves(row)]
     rivals = [it for it in rivals if not is_gain or _rank(it) >= _rank(row)]
     if not row.way:
-        yield from (row._replace(packets=packets) for packets in _left(row, rivals))
+        yield from (_narrowed(row, packets) for packets in _left(row, rivals))
         return
     parts = (part for it in (row, *rivals) if it.way for part in it.way.paths.parts)
     by_rest = defaultdict(list)
@@ -93,7 +94,18 @@ def _by_path(row: Reach, rivals: list[Reach], *, is_gain: bool) -> Iterator[Reac
             by_rest[*_left(row, [it for it in rivals if it.way and _takes(it.way.paths, pattern)])].append(pattern)
     for rest, patterns in by_rest.items():
         path = row.path if len(by_rest) == 1 else ", ".join(Paths(tuple(map(Part, patterns))).labels)
-        yield from (row._replace(packets=packets, path="" if ROOT in patterns else path) for packets in rest)
+        yield from (_narrowed(row, packets)._replace(path="" if ROOT in patterns else path) for packets in rest)
+
+
+def _narrowed(row: Reach, packets: Packets) -> Reach:
+    """A row for some of its packets."""
+    if packets.destinations == row.packets.destinations:
+        return row._replace(packets=packets)
+    words = cidrs(packets.destinations)
+    if packets.destinations - REAL_ADDRESSES:
+        words += (name for name in row.address.split(", ") if name.endswith(" address"))
+    address = ", ".join(words) or row.address
+    return row._replace(packets=packets, address=address, target=address if row.service == "routed" else row.target)
 
 
 def _takes(paths: Paths, pattern: Check) -> bool:

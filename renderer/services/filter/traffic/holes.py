@@ -33,9 +33,9 @@ def _left(whole: _Sides, holes: list[_Sides]) -> tuple[_Sides, ...]:
     if not holes:
         return (whole,)
     if len(whole) == 1:
-        rest = whole[0] - Spans.union(hole[0] for hole in holes)
-        return ((rest,),) if rest else ()
-    parts = defaultdict(list)
+        last = whole[0] - Spans.union(hole[0] for hole in holes)
+        return ((last,),) if last else ()
+    parts: dict[_Sides, list[Spans]] = defaultdict(list)
     for touching, part in _classes(whole[0], [hole[0] for hole in holes]).items():
         for rest in _left(whole[1:], [hole[1:] for number, hole in enumerate(holes) if touching >> number & 1]):
             parts[rest] += part

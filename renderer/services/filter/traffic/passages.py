@@ -43,7 +43,8 @@ class _Obstacles(Generic[_Item]):
     """The links of a chain that take packets away from those below them."""
 
     def __init__(self, links: Chain[_Item], counts: Callable[[Link[_Item]], bool], verb: str) -> None:
-        self.chain, self.among, self.verb = links, links.select(counts), verb
+        self.chain: Chain[_Item] = links
+        self.among, self.verb = links.select(counts), verb
         marks = (link.packets if link.final and counts(link) else None for link in links.links)
         self.keys = list(accumulate(marks, lambda key, mark: hash((key, mark)) if mark else key, initial=0))
 
@@ -90,16 +91,16 @@ class Passages:
         self.allowed = list(accumulate(self.rules.links, _allowed, initial=ANY_ADDRESS))
         """For each position, the sources that no rule above blocks outright."""
         self.bogons = next((link for link in self.rules.links if link.item.condition == BOGON_LIST), None)
-        self.vague = {link.item for link in (*self.rules.links, *self.forwards.links) if not link.named}
+        self.vague = {link.item for links in (self.rules, self.forwards) for link in links.links if not link.named}
         self.all = list(self._find())
         """Those through a forward come first."""
 
     def _find(self) -> Iterator[Passage]:
-        for position, link in enumerate(self.forwards.links):
-            if not self._is_shadow_of_unknown(link):
-                entrance = Passage(link.packets, UNFILTERED, link.item, _doubts(link), link.named)
+        for position, way in enumerate(self.forwards.links):
+            if not self._is_stand_in(way):
+                entrance = Passage(way.packets, UNFILTERED, way.item, _doubts(way), way.named)
                 for passage in self.redirects.clear(entrance, position):
-                    yield from [passage] if link.item.skips_filter else self._filtered(passage, link.item)
+                    yield from [passage] if way.item.skips_filter else self._filtered(passage, way.item)
         for position, link in enumerate(self.rules.links):
             if not link.item.passes:
                 continue
@@ -122,7 +123,7 @@ class Passages:
         """What the rule at a position is first to pass, if anything, along with what it passes again."""
         link, sources = self.rules.links[position], passage.packets.sources & self.allowed[position]
         passage = passage._replace(packets=passage.packets._replace(sources=sources), rule=link.item)
-        if not sources or self._is_shadow_of_unknown(link) or self.rules.covers(passage.delivered, (1 << position) - 1):
+        if not sources or self._is_stand_in(link) or self.rules.covers(passage.delivered, (1 << position) - 1):
             return
         passage = passage.doubting(*_doubts(link))._replace(named=passage.named and link.named)
         for part in self.blocks.clear(passage, position, passage.forward):
@@ -131,7 +132,7 @@ class Passages:
             else:
                 yield part
 
-    def _is_shadow_of_unknown(self, link: Link[Rule] | Link[Forward]) -> bool:
+    def _is_stand_in(self, link: Link[Rule] | Link[Forward]) -> bool:
         """Whether a link is only for the stand-in of unknown sources, for which its rule has an uncertain link too."""
         return link.item in self.vague and not link.packets.sources & REAL_ADDRESSES
 
