@@ -36,6 +36,8 @@ def assumed_facts() -> FirewallFacts:
 def assume_the_rest(config: Record) -> None:
     """Add what the owner's entries refer to, and below its own rules one that lets each listener be reached."""
     _add_parents_and_backends(config)
+    if "443" in _listening_ports(config):  # the GUI must have been moved out of its way
+        config["system"]["webgui"]["port"] = "10443"
     for frontend in FRONTEND.records(config):
         if frontend.get("status") == "active":
             for listener in listeners(frontend):
@@ -63,13 +65,17 @@ def _add_parents_and_backends(config: Record) -> None:
     for row in frontends:
         if not is_primary(row):
             children.setdefault(tree.text(row, "primary_frontend"), []).append(row)
-    taken = {port for row in frontends for listener in listeners(row) for port in listener.ports.split(",")}
+    taken = _listening_ports(config)
     ports = (str(port) for port in range(443, 2**16) if str(port) not in taken)
     for name, port in zip(sorted(children.keys() - set(map(FRONTEND.key, frontends))), ports, strict=False):
         by_sni = any(tag == "expression" and text.startswith("ssl_sni") for tag, text in tree.leaves(children[name]))
         bind = {"extaddr": "wan_ipv4", "extaddr_port": port, "extaddr_ssl": "" if by_sni else "yes"}
         parent = {"name": name, "status": "active", "type": "https" if by_sni else "http"}
         tree.make_list(config, *FRONTEND.path).insert(0, parent | {"a_extaddr": {"item": [bind]}})
+
+
+def _listening_ports(config: Record) -> set[str]:
+    return {port for row in FRONTEND.records(config) for bind in listeners(row) for port in bind.ports.split(",")}
 
 
 def _passes(address: str, ports: str, config: Record) -> Iterator[Record]:

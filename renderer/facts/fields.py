@@ -103,10 +103,18 @@ ALLOWED: Record = {
         "onetoone": _MATCH | _fields("external", "nobinat"),
         "separator": _SEPARATORS,
     },
-    "unbound": _fields("port active_interface", "enable"),
+    "unbound": _fields(
+        "port active_interface tlsport",
+        "enable enablessl disable_auto_added_access_control",
+        acls=_fields("aclaction", row=_fields("acl_network mask")),
+    ),
+    "ipsec": {"phase1": _fields("interface", "disabled")},
+    "captiveportal": {"*": _fields("interface", "enable")},
     "dnsmasq": _fields("port interface", "enable"),
     "installedpackages": {
-        "haproxy": _fields("", "enable", ha_backends={"item": _FRONTEND}, ha_pools={"item": _BACKEND})
+        "haproxy": _fields("", "enable", ha_backends={"item": _FRONTEND}, ha_pools={"item": _BACKEND}),
+        "miniupnpd": {"config": _fields("enable ext_iface")},
+        "package": _fields("name filter_rule_function"),
     },
 }
 
