@@ -6,7 +6,7 @@ from collections import Counter
 from renderer.facts.fields import allowed_part
 from renderer.facts.model import ANALYSED, ORDERED, OURS, FirewallFacts, is_managed
 from renderer.pfsense import tree
-from renderer.pfsense.kinds import Kind, by_name
+from renderer.pfsense.kinds import Kind
 from renderer.pfsense.storage import SharedStorage
 from renderer.pfsense.tabs import Line, OrderedBlock, Separator, count_separators
 from renderer.pusher.history import OwnerHistory, read_history
@@ -22,8 +22,6 @@ def extract_facts(config: Record, owner: str) -> FirewallFacts:
     ledger = read_ledger(config)
     owned, history = ledger.get(owner, OwnerLedger()), read_history(config, ledger, owner)
     config = json.loads(json.dumps(config))
-    packages = tree.make_list(config, "installedpackages", "package")
-    packages[:] = sorted((row for row in tree.rows(packages) if row.get("filter_rule_function")), key=by_name)
     placeholders: dict[Kind, dict[int, Record]] = {}
     for kind in ANALYSED:
         if isinstance(kind.storage, SharedStorage):

@@ -1,20 +1,17 @@
 """The allow-list: the only fields of config.xml that reach the facts."""
 
-import base64
-import re
 from collections.abc import Callable
 from typing import Any
 
+from renderer.exposure.proxy import reads as haproxy
 from renderer.pfsense import tree
 from renderer.pfsense.dialect import LIST_TAGS
-from renderer.pfsense.fields import WITHHELD
+from renderer.pfsense.kinds import by_name
 from renderer.services.filter.traffic.rules import CONDITIONS
-from renderer.services.haproxy.routing.conditions import is_compact
 from renderer.shapes import Record
 
 # What is kept of a field, given its text and its record; None for nothing.
 Keep = Callable[[str, Record], str | None]
-_READ_ACLS = ("host_", "path_", "ssl_sni_", "source_ip")
 
 
 def _text(text: str, _row: Record) -> str | None:
@@ -25,60 +22,21 @@ def _flag(text: str, _row: Record) -> str:
     return text and "yes"
 
 
-def _withheld(text: str, _row: Record) -> str | None:
-    return WITHHELD if text.strip() else None
-
-
-def _raw_text(text: str, _row: Record) -> str | None:
-    return base64.b64encode(WITHHELD.encode()).decode() if text.strip() else None
-
-
 def _members(text: str, alias: Record) -> str | None:
     return None if tree.text(alias, "type").startswith("url") else text or None
-
-
-def _argument(text: str, row: Record) -> str | None:
-    """An ACL's value or a custom action, if the analysis reads it. Others may test for a token, or set one."""
-    is_read = tree.text(row, "expression").startswith(_READ_ACLS) or is_compact(row)
-    return (_text if is_read else _withheld)(text, row)
-
-
-def _condition(text: str, _row: Record) -> str | None:
-    """The names of an action's ACLs, without the text of any inline test."""
-    return re.sub(r"\{.*(\}|$)", f"{{ {WITHHELD} }}", text) or None
 
 
 def _fields(texts: str, flags: str = "", **others: Any) -> Record:
     return dict.fromkeys(texts.split(), _text) | dict.fromkeys(flags.split(), _flag) | others
 
 
-def _items(texts: str, **others: Any) -> Record:
-    return {"item": _fields(texts, **others)}
+def _texts(fields: Record) -> Record:
+    return {name: _texts(inner) if isinstance(inner, dict) else _text for name, inner in fields.items()}
 
 
 _END = _fields("network address port", "any not")
 _MATCH = _fields("interface ipprotocol descr", "disabled", source=_END, destination=_END)
 _SEPARATORS = {"*": _fields("row text")}
-_ACLS = _items("name expression not casesensitive backendservercountbackend", value=_argument)
-_ACTIONS = _items("action use_backendbackend use_serverserver", acl=_condition, customcustomaction=_argument)
-_FRONTEND = _fields(
-    "name status secondary primary_frontend type backend_serverpool extaddr port ssloffload "
-    "ssloffloadacl ssloffloadacl_an ssloffloadacladditional ssloffloadacladditional_an sslclientcert-none",
-    a_extaddr=_items("extaddr extaddr_custom extaddr_port extaddr_ssl", extaddr_advanced=_withheld),
-    clientcert_ca=_items("", cert_ca=_withheld),
-    ha_acls=_ACLS,
-    a_actionitems=_ACTIONS,
-    advanced=_raw_text,
-    advanced_bind=_withheld,
-    dcertadv=_withheld,
-)
-_BACKEND = _fields(
-    "name stats_enabled",
-    ha_servers=_items("name status address port forwardto"),
-    a_acl=_ACLS,
-    a_actionitems=_ACTIONS,
-    advanced_backend=_raw_text,
-)
 # A tree of keys, in which `*` is every key.
 ALLOWED: Record = {
     "system": _fields(
@@ -112,15 +70,22 @@ ALLOWED: Record = {
     "captiveportal": {"*": _fields("interface", "enable")},
     "dnsmasq": _fields("port interface", "enable"),
     "installedpackages": {
-        "haproxy": _fields("", "enable", ha_backends={"item": _FRONTEND}, ha_pools={"item": _BACKEND}),
+        "haproxy": _texts(haproxy.FIELDS) | _fields("", "enable"),
         "miniupnpd": {"config": _fields("enable ext_iface")},
         "package": _fields("name filter_rule_function"),
     },
 }
 
 
-def allowed_part(node: Record, allowed: Record = ALLOWED) -> Record:
+def allowed_part(config: Record) -> Record:
     """A copy of what the allow-list keeps of a config. Empty fields, which a GUI save adds, are left out."""
+    section = config.get("installedpackages") or {}
+    packages = sorted((row for row in tree.rows(section, "package") if row.get("filter_rule_function")), key=by_name)
+    section = section | {"package": packages, "haproxy": haproxy.for_facts(section.get("haproxy"))}
+    return _picked(config | {"installedpackages": section}, ALLOWED)
+
+
+def _picked(node: Record, allowed: Record) -> Record:
     kept = {}
     for tag, value in node.items():
         if (rule := allowed.get(tag) or allowed.get("*")) is None:
@@ -136,5 +101,5 @@ def allowed_part(node: Record, allowed: Record = ALLOWED) -> Record:
 
 def _kept(value: Any, rule: Record | Keep, record: Record) -> Any:
     if isinstance(rule, dict):
-        return allowed_part(value, rule) if isinstance(value, dict) else None
+        return _picked(value, rule) if isinstance(value, dict) else None
     return rule(value, record) if isinstance(value, str) else None

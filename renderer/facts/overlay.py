@@ -1,12 +1,15 @@
 """The firewall as an apply of some fragments would leave it, planned on the facts."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import replace
 
 from renderer.errors import Problems
 from renderer.facts.assumed import assume_the_rest, assumed_facts
 from renderer.facts.model import ANALYSED, ORDERED, OURS, FirewallFacts, is_managed
 from renderer.fragments.reader import Fragments
+from renderer.pfsense import tree
+from renderer.pfsense.fields import Reference
 from renderer.pfsense.kinds import Entry
 from renderer.pfsense.order import UNDER
 from renderer.pfsense.tabs import Separator
@@ -44,6 +47,7 @@ def laid_over(facts: FirewallFacts | None, fragments: Fragments | None) -> Recor
         return replace(entry, notes={**entry.notes, UNDER: ""})
 
     entries = {name: placeable(entry) for name, entry in fragments.entries.items() if entry.kind in ANALYSED}
+    config["ca"] = _authorities(entries.values())
     ledger = _stand_in_rows(config, fragments.owner)
     reconciler = Reconciler(PlanRequest(replace(fragments, entries=entries), None), config, ledger, Problems())
     reconciler.run()
@@ -53,6 +57,13 @@ def laid_over(facts: FirewallFacts | None, fragments: Fragments | None) -> Recor
     if facts is None:
         assume_the_rest(config)
     return config
+
+
+def _authorities(entries: Iterable[Entry]) -> list[Record]:
+    """The authorities that frontends check clients against. The facts list none, but that one is named counts."""
+    rows = (row for entry in entries for row in tree.rows(entry.record, "clientcert_ca", "item"))
+    names = {value.name for _, value in tree.leaves(list(rows)) if isinstance(value, Reference)}
+    return [{"refid": "assumed", "descr": name} for name in sorted(names)]
 
 
 def _stand_in_rows(config: Record, owner: str) -> Ledger:

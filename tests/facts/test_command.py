@@ -7,9 +7,10 @@ import json
 import pytest
 
 from renderer.errors import PfgitopsError, Problems
-from renderer.exposure.analysis import reachable
+from renderer.exposure.analysis import READS, reachable
 from renderer.facts import file
 from renderer.facts.extract import extract_facts
+from renderer.facts.fields import ALLOWED
 from renderer.facts.overlay import laid_over
 from renderer.fragments.folder import read_folder
 from renderer.fragments.reader import read_fragments
@@ -80,14 +81,23 @@ def test_no_field_outside_the_allow_list_is_written():
         for child in node.values() if isinstance(node, dict) else node if isinstance(node, list) else ():
             plant(child, depth + 1)
         if isinstance(node, dict):
-            node |= {name: CANARY for name in ("password", "prv", "added_by_a_later_release")}
+            node |= dict.fromkeys(("password", "prv", "added_by_a_later_release"), CANARY)
 
     plant(config)
     for folder, definition in (("ha_backends", FRONTEND_FIELDS), ("ha_pools", BACKEND_FIELDS)):
         row = tree.rows(config, "installedpackages", "haproxy", folder, "item")[0]
-        names = definition.fields.keys() - row.keys() - {"secondary", "primary_frontend", "extaddr", "port"}
-        row |= dict.fromkeys(names, CANARY)
+        names = definition.fields.keys() - row.keys() - {"primary_frontend", "backend_serverpool", "stats_uri"}
+        row |= dict.fromkeys(names - {"sslclientcert-none"}, CANARY)
     assert CANARY.encode() not in file.facts_file(extract_facts(config, "demo"))
+
+
+def test_the_allow_list_has_all_that_the_analysis_reads():
+    def missing(wanted, allowed):
+        if not isinstance(wanted, dict) or callable(allowed):
+            return []
+        return [name for tag in wanted for name in (missing(wanted[tag], allowed[tag]) if tag in allowed else [tag])]
+
+    assert [name for part in READS for name in missing(part, ALLOWED)] == []
 
 
 def test_facts_and_fragments_give_the_analysis_of_the_firewall_after_the_apply(site):
