@@ -53,3 +53,4 @@ def explain(
     rendered = Rendered.of(RenderInputs(settings, files, snapshot=snapshot), problems)
     entrance = Entrance(origin, config_xml, settings, problems)
     print_result("\n".join(map(escape_for_log, explain_query(" ".join(words).strip(), rendered, entrance))))
+    problems.stop_on_errors()

@@ -28,8 +28,8 @@ def passage_lines(request: HttpRequest, join: Join, interface: str) -> Iterator[
     ]
     for row in rows:
         yield from _let_in(row)
-    if not any(row.certain for row in rows):
-        yield from (f"{'otherwise, ' if rows else ''}{line}" for line in _stops(request, asked, join, interface))
+    if not rows:
+        yield from _stops(request, asked, join, interface)
 
 
 def _takes(row: Reach, request: HttpRequest) -> bool:
@@ -63,6 +63,7 @@ def _stops(request: HttpRequest, asked: Packets, join: Join, interface: str) -> 
         if (part := asked.common(asked._replace(ports=bind.ports, destinations=bind.addresses)))
         and _speaks(request, tls=bind.tls, by_name=any(way.host for way in join.proxy.ways(bind)))
     }
+    ending = "but the request is denied or has no route" if places else "to the firewall itself"
     if not places:
         yield "no listener of HAProxy takes it"
         addresses = numbers.addresses(request.host) or join.site.own.get(interface, Spans())
@@ -72,7 +73,7 @@ def _stops(request: HttpRequest, asked: Packets, join: Join, interface: str) -> 
         families = Spans.union(family for family in FAMILIES.values() if family & packets.destinations)
         part = packets._replace(sources=packets.sources & families or families)
         flows = [flow for flow in join.firewall.flows(interface, part) if flow.named]
-        yield from (f"at {place}, {outcome}" for outcome in _outcomes(flows, join))
+        yield from (f"at {place}, {outcome}" for outcome in _outcomes(flows, join, ending))
 
 
 def _clients(join: Join, interface: str) -> Spans:
@@ -83,7 +84,9 @@ def _clients(join: Join, interface: str) -> Spans:
     return Spans.union(found.known for found in networks if found) or ANY_ADDRESS
 
 
-def _outcomes(flows: list[Flow], join: Join) -> Iterator[str]:
+def _outcomes(flows: list[Flow], join: Join, ending: str) -> Iterator[str]:
+    """What the forwards and the rules do. `ending` tells what becomes of a connection that passes."""
+
     def name(item: Rule | Forward) -> str:
         return join.name(item) if item.row and join.objects(join.name(item), None) is not None else item.title
 
@@ -92,7 +95,7 @@ def _outcomes(flows: list[Flow], join: Join) -> Iterator[str]:
         if flow.forward and flow.forward.target:
             found["{} sends it elsewhere first"][name(flow.forward)] = None
         elif flow.rule.passes:
-            found["{} lets the connection in, but the request is denied or has no route"][name(flow.rule)] = None
+            found["{} lets the connection in, " + ending][name(flow.rule)] = None
         elif flow.rule is not DEFAULT_DENY:
             found["it is blocked by {}"][name(flow.rule)] = None
     yield from (words.format(first_few(list(names))) for words, names in found.items())

@@ -7,11 +7,15 @@ from typing import Any, NamedTuple
 
 from renderer.errors import counted
 from renderer.exposure.model import ANY_HOST, Reach, port_words
-from renderer.services.filter.traffic.numbers import ANY_PORT
+from renderer.services.filter.traffic.builtin import PUBLIC
+from renderer.services.filter.traffic.numbers import ANY_PORT, FAMILIES
+from renderer.services.filter.traffic.sets import Spans
 
 ANY_NAME = "any other name"
-DEFAULT_BACKEND = "A default backend passes on any host name, so all that the server behind it serves is exposed."
-_MOST_TARGETS, _MANY_NETWORKS = 20, 8
+DEFAULT_BACKEND = (
+    "A default backend passes on any host name, so it exposes all that the ingress controller behind it serves."
+)
+_MOST_TARGETS = 20
 _ENTRY_NAME = re.compile(r"(filter|haproxy)/")
 
 
@@ -44,13 +48,18 @@ def ports_in_words(row: Reach) -> str:
 
 
 def sources_in_words(row: Reach) -> list[str]:
-    """`anyone`, the networks that may connect or, if those are many, the fewer that may not."""
+    """`anyone`, the networks that may connect or, if nearly anyone may, the few that may not."""
     if row.from_anyone:
         return ["anyone"]
-    allowed = row.sources
-    if len(allowed) > _MANY_NETWORKS and len(barred := row.barred) < len(allowed):
+    allowed, sources = row.sources, row.packets.sources
+    family = next(family for family in FAMILIES.values() if family & sources)
+    if _size(PUBLIC & sources) > _size(PUBLIC & family - sources) and len(barred := row.barred) < len(allowed):
         return [f"{'nor' if index else 'anyone but'} {network}" for index, network in enumerate(barred)]
     return allowed
+
+
+def _size(addresses: Spans) -> int:
+    return sum(stop - start for start, stop in addresses.pairs())
 
 
 def _by_target(rows: Iterable[Reach], *, in_full: bool) -> Iterator[Line]:

@@ -1,6 +1,7 @@
 """`exposure`, and `explain --from`, as a user runs them."""
 
 import json
+import re
 
 import pytest
 
@@ -121,6 +122,33 @@ def test_neither_a_guard_nor_a_secret_stops_it_but_an_error_is_reported(repo):
     assert "may open more than is shown" in result.err
 
 
+def test_a_long_list_of_sources_is_not_turned_into_anyone_but(repo):
+    """Listing the rest of the internet would take fewer networks."""
+    members = " ".join(f"10.0.{number}.1" for number in range(200))
+    alias = f"<aliases><alias><name>staff</name><type>host</type><address>{members}</address></alias></aliases>"
+    text = with_rules(rule(22, "ssh", "<address>staff</address>")).replace("<filter>", alias + "<filter>")
+    repo.write("backup.xml", text.encode())
+
+    shown = repo.run("exposure", *BACKUP, "--from", "wan").out
+
+    assert "10.0.0.1" in shown
+    assert "and 197 more" in shown
+
+
+def test_several_firewalls_are_named(repo, make_firewall):
+    logins = {
+        key.replace("PFSENSE_", f"PFSENSE_{name}_"): value
+        for name, port in (("A", 22), ("B", 25))
+        for key, value in make_firewall(with_rules(rule(port, "open"))).env.items()
+    }
+    command = ("exposure", "--firewall", "a", "--firewall", "b", "--from", "wan")
+
+    found = rows(repo.run(*command, "--format", "json", env=logins))
+
+    assert [(row["firewall"], row["ports"]) for row in found] == [("a", "22"), ("b", "25")]
+    assert "on WAN, at b" in repo.run(*command, env=logins).out
+
+
 def test_text_from_a_backup_stays_text(repo):
     repo.write("backup.xml", with_rules(rule(22, f"a|b\n::error::{HOSTILE}")).encode())
 
@@ -129,7 +157,7 @@ def test_text_from_a_backup_stays_text(repo):
     assert len(text.splitlines()) == 3
     row = markdown.splitlines()[-1]
     assert row.replace("\\|", "").count("|") == 6
-    assert "| `` WAN rule 1 ('a\\|b" in row.replace('"', "'").replace("````", "``")
+    assert re.search(r"\| (`{2,}) WAN rule 1 .*<img src=x>.* \1 \|$", row)
 
 
 @pytest.mark.parametrize(

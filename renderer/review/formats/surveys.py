@@ -46,16 +46,24 @@ def _as_json(surveys: Sequence[Survey]) -> str:
     findings: list[Record] = []
     for survey in surveys:
         firewall = {"firewall": survey.firewall} if len(surveys) > 1 else {}
-        rows += (firewall | _record(row) for row in survey.rows)
+        rows += (firewall | record for record in _records(survey.rows))
         findings += (firewall | finding._asdict() for finding in survey.findings)
     # A row on each line suits grep and diff, and is written several times faster than indented JSON.
     lists = ("[" + ",".join(f"\n  {json.dumps(item)}" for item in items) + "\n]" for items in (rows, findings))
     return '{{"version": 1, "reachable": {}, "findings": {}}}'.format(*lists)
 
 
-def _record(row: Reach) -> Record:
-    fields = "internet protocol address ports host path sources target certain doubts entries objects"
-    return {"from": row.interface} | {name: getattr(row, name) for name in fields.split()}
+def _records(rows: list[Reach]) -> Iterator[Record]:
+    """The hosts of a listener share their packets, which are put into words once."""
+    alike = {row.packets: row for row in rows}
+    words = {packets: _fields(row, "protocol ports sources") for packets, row in alike.items()}
+    for row in rows:
+        rest = _fields(row, "host path target certain doubts entries objects")
+        yield {"from": row.interface} | _fields(row, "internet address") | words[row.packets] | rest
+
+
+def _fields(row: Reach, names: str) -> Record:
+    return {name: getattr(row, name) for name in names.split()}
 
 
 def _blocks(survey: Survey, style: _Style, *, named: bool, in_full: bool) -> Iterator[str]:
