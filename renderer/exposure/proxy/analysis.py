@@ -11,6 +11,7 @@ from renderer.exposure.proxy.layout import Frontend, Layout
 from renderer.exposure.proxy.model import Bind, Way
 from renderer.exposure.proxy.names import ANY_NAME, Labels, Names, Region, regions
 from renderer.exposure.proxy.paths import Case, Part, Paths, cases
+from renderer.exposure.proxy.rules import Rule
 from renderer.exposure.proxy.walk import NO_FLOW, Flow
 from renderer.services.filter.traffic.numbers import ANY_ADDRESS
 from renderer.services.filter.traffic.sets import Spans
@@ -70,7 +71,7 @@ class _Survey:
                 results.extend(list(self._fronted(key, region, flow, trail, results)))
             yield from self._folded(region.names, results)
         for rule in self._sections[0].rules:
-            if rule.effect == "raw" and not any(test.needs_host for test in rule.tests):
+            if rule.effect == "raw" and not rule.needs_host:
                 end = End("unknown", "", (rule.entry,))
                 yield _whole(end, ANY_NAME if self._sees_names else None)._replace(doubts=(rule.doubt,))
 
@@ -79,9 +80,8 @@ class _Survey:
         tests = [test for rule in rules for test in rule.tests]
         labels = (*region.fitting, *region.unsure)
         ports = {form.named_port for test in tests for label in labels for form in test.hosts.get(label, ())}
-        is_guarded = any(
-            label in test.hosts for rule in rules if rule.effect != "route" for test in rule.tests for label in labels
-        )
+        guards = (rule for rule in rules if self._may_refuse(rule, key))
+        is_guarded = any(label in test.hosts for rule in guards for test in rule.tests for label in labels)
         for case in cases(frozenset(pattern for test in tests for pattern in test.paths)):
             ends: Ends = {}
             for port in sorted({"", *ports}):
@@ -90,6 +90,12 @@ class _Survey:
             if is_guarded:
                 self._add_dodges(ends, key, Request(region, Spelling(), case), flow, trail)
             yield case, ends
+
+    def _may_refuse(self, rule: Rule, key: Frontend) -> bool:
+        if rule.effect != "route":
+            return True
+        backend = self._layout.backend(rule.backend, key)
+        return bool(backend.section.rules) or not backend.passes_on
 
     def _add_dodges(self, ends: Ends, key: Frontend, request: Request, flow: Flow, trail: Trail) -> None:
         """Add the sources that are refused, but get to a backend by another spelling of the same name."""

@@ -39,8 +39,8 @@ class Binder:
         entry = FRONTEND.entry_name(name)
         for row in tree.rows(frontend, "a_extaddr", "item"):
             offloads = "extaddr_ssl" in row and frontend.get("status") == "active"
-            texts = frontend.get("advanced_bind"), row.get("extaddr_advanced"), offloads and frontend.get("dcertadv")
-            options = " ".join(filter(None, texts))
+            fields = ["advanced_bind", *["dcertadv"] * offloads]
+            options = " ".join([tree.text(row, "extaddr_advanced"), *(tree.text(frontend, field) for field in fields)])
             addresses = self._addresses(row)
             ports = Values.union([self._ports(part.strip()) for part in tree.text(row, "extaddr_port").split(",")])
             asks = offloads and "clientcert_ca" in frontend and "sslclientcert-none" not in frontend

@@ -132,6 +132,8 @@ def _path(check: Check, pattern: str) -> Check:
 def _hosts(check: Check) -> Iterator[tuple[str, Form]]:
     is_bare = check.part == "bare host"
     for pattern in check.patterns:
+        if check.method != "regex" and ("*" in pattern or pattern.startswith("~")):
+            continue  # HAProxy takes the star as it is, so this matches no real name
         label = host_label(check.method, pattern) or f"~{pattern}"
         port = _ANY_PORT if is_bare or pattern.endswith("(:[0-9]+)?$") else ""
         if not is_irregular(label) and (with_port := _WITH_PORT.fullmatch(label)):

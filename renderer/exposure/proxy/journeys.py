@@ -63,6 +63,8 @@ class Journeys:
                 yield from self._backend(rule.backend, request, part, onward)
             elif rule and rule.effect in _OWN_ANSWERS:
                 yield End(_OWN_ANSWERS[rule.effect], "", trail.via(rule.entry).entries), part
+            elif rule and rule.effect == "raw" and (rule.needs_host or trail.frontends[1:]):  # else told once, for all
+                yield End("unknown", "", trail.via(rule.entry).entries), part
 
     def _backend(self, name: str, request: Request, flow: Flow, trail: Trail) -> Iterator[tuple[End, Flow]]:
         backend = self._layout.backend(name, trail.frontends[-1])

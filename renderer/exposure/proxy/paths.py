@@ -30,14 +30,20 @@ class Paths(NamedTuple):
     @property
     def labels(self) -> list[str]:
         """The widest patterns in words, where `/a` is itself and all below it. The empty one is every path."""
-        covered = {pattern for part in self.parts for pattern in part.narrower} if len(self.parts) > 1 else set()
-        return _labels(part.pattern for part in self.parts if part.pattern not in covered)
+        covered = {pattern for part in self.parts for pattern in part.narrower}
+        holes = [pattern for pattern in self._left_out() if pattern.method == "starts_with"]
+        own = (part.pattern for part in self.parts)
+        labels = _labels(one for one in own if one not in covered or _fitting(one.patterns[0], holes))
+        return [label or "/**" for label in labels] if labels[1:] else labels
 
     @property
     def excluded(self) -> tuple[str, ...]:
         """What those leave out."""
+        return tuple(_labels(self._left_out()))
+
+    def _left_out(self) -> list[Check]:
         own = {part.pattern for part in self.parts}
-        return tuple(_labels(pattern for part in self.parts for pattern in part.narrower if pattern not in own))
+        return [pattern for part in self.parts for pattern in part.narrower if pattern not in own]
 
     def takes(self, path: str) -> bool:
         """Whether the path is one of them, or may be."""

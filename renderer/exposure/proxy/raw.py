@@ -8,7 +8,7 @@ REFUSES, BINDS, ANYTHING = "http-request deny", "bind", "unknown"
 SENDS_PROXY, ACCEPTS_PROXY = "send-proxy", "accept-proxy"
 
 _HARMLESS = re.compile(
-    r"#|(?:timeout|(?:no )?option|no log|log|log-format|log-tag|maxconn|fullconn|backlog|compression|capture|acl"
+    r"#.*|(?:timeout|(?:no )?option|no log|log|log-format|log-tag|maxconn|fullconn|backlog|compression|capture"
     r"|description|balance|hash-type|cookie|retries|retry-on|http-reuse|http-check|tcp-check|errorfile|errorloc"
     r"|stick|stick-table|default-server|unique-id-\w+|http-response|http-after-response|tcp-request inspect-delay"
     r"|http-request (?:capture|set-log-level|track-sc\d)"

@@ -40,6 +40,10 @@ class Rule(NamedTuple):
     backend: str = ""
     doubt: str = ""
 
+    @property
+    def needs_host(self) -> bool:
+        return any(test.needs_host for test in self.tests)
+
 
 _STAGES = {"tcp-request_connection": Stage.CONNECTION, "tcp-request_content": Stage.CONTENT}
 _STAGES |= {"http-request": Stage.REQUEST}
@@ -120,8 +124,11 @@ class Section:
     def _action(self, member: Record, action: Record, *, has_terms: bool) -> Rule | None:
         name = tree.text(action, "action")
         if name == "use_backend":
-            rule = self._rule(member, Stage.ROUTE if has_terms else Stage.DEFAULT, "route")
-            return rule._replace(backend=tree.text(action, "use_backendbackend"))
+            backend = tree.text(action, "use_backendbackend")
+            doubt = "takes a backend's name from the request" if "%" in backend else ""
+            return self._rule(member, Stage.ROUTE if has_terms else Stage.DEFAULT, "route", doubt)._replace(
+                backend=backend
+            )
         if name == "custom":
             text = action.get("customcustomaction", SET_HOST)
             return None if text == SET_HOST else self._raw_rule(member, text, "has a custom action")

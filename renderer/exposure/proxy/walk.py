@@ -40,6 +40,7 @@ def walk(rules: list[Rule], request: Request, flow: Flow) -> Iterator[tuple[Rule
             allowed, unsettled = allowed.joined(taken), sure
         elif rule.effect == "raw":  # it may allow what a later rule denies
             skippable |= possible
+            yield rule, taken
         else:
             yield rule, taken._replace(sure=taken.sure - allowed.possible) if allowed.possible else taken
         gone = sure if rule.effect == "route" or not skippable else sure - skippable
