@@ -84,8 +84,15 @@ def stage(repo, before, after):
     put(repo, after)
 
 
-def document(repo, *arguments, code=0):
+def whole_document(repo, *arguments, code=0):
     return json.loads(repo.run(*(arguments or ("diff", "HEAD")), "--format", "json", code=code).out)
+
+
+def document(repo, *arguments, code=0):
+    """The review's JSON, less the sentences on exposure, which have tests of their own."""
+    shown = whole_document(repo, *arguments, code=code)
+    lists = shown.keys() & {"attention", "statements"}
+    return shown | {key: [item for item in shown[key] if item["topic"] != "exposure"] for key in lists}
 
 
 def compare(repo, before, after):

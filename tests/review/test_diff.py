@@ -170,7 +170,7 @@ def test_markdown_drops_detail_but_never_totals(repo):
     assert 55_000 < len(text.encode()) < 65_000
     for part in ("21 to add", "2,000 new hosts", "Not drawn: 1,988 more routes and 14 more backends", "and 65 more"):
         assert part in text
-    assert (text.count("which `--format text` lists"), "# and 11 more lines" in text) == (3, True)
+    assert (text.count("which `--format text` lists"), "# and 11 more lines" in text) == (4, True)
     assert text.count("<details>") == text.count("</details>") > 0
 
 

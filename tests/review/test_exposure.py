@@ -6,12 +6,18 @@ from renderer.exposure import analysis
 from renderer.review.side import Side
 from renderer.services.filter.kinds import FIREWALL_ALIAS, FIREWALL_RULE
 from tests.pusher.samples import entry
-from tests.review.samples import acl, child, compact, compare, document, pool, primary, put, server, stage, texts, use
+from tests.review.samples import acl, child, compact, pool, primary, put, server, stage, texts, use
+from tests.review.samples import whole_document as document
 from tests.support import EMPTY_FIREWALL, ConfigFile
 
 WEB = pool(server("s1", "192.0.2.11"))
 DENY = {"action": "http-request_deny", "acl": "host !lan"}
 ON_LAN = {"a_extaddr": [{"extaddr": "lan_ipv4", "extaddr_port": "80"}]}
+
+
+def compare(repo, before, after):
+    stage(repo, before, after)
+    return document(repo)
 
 
 def told(shown, key="attention"):
@@ -123,3 +129,10 @@ def test_what_cannot_be_analysed_is_not_taken_for_closed(repo, monkeypatch):
         "rendered/haproxy/frontends/www.xml", repo.read("rendered/haproxy/frontends/www.xml").replace("80", "81")
     )
     assert "torn.xml" in told(document(repo))[0]
+
+
+def test_markdown_names_more_hosts_than_it_has_sentences_for(repo):
+    hosts = compact(*(" ".join(f"h{row}-{n}" for n in range(40)) for row in range(10)))
+    stage(repo, [WEB, primary(**ON_LAN), hosts], [WEB, primary(), hosts])
+    gains = repo.run("diff", "HEAD", "--format", "markdown").out.split("### ")[1]
+    assert gains.count("becomes reachable") < gains.count(".example.com`") == 400

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from itertools import islice
+from itertools import accumulate, islice
 from typing import TypeVar
 
 from renderer.errors import counted, first_few
@@ -56,7 +56,7 @@ def _body(review: Review, room: int) -> Iterator[str]:
     exposure, (risks, statements) = review.exposure or Exposure(), review.beside_exposure()
     sections: list[tuple[int, Callable[[int], str]]] = [
         (5, lambda most: _section("What stops this plan", stops, lambda text: f"- {code(text, _LONGEST_STOP)}", most)),
-        (4, lambda most: _section("Becomes reachable", exposure.gained, _statement, most)),
+        (1, lambda most: _gains(exposure.gained, most * 3 // 4)),
         (8, lambda most: _section("No longer reachable", exposure.lost, _statement, most)),
         (8, lambda most: _section("Notes on exposure", exposure.notes, _statement, most)),
         (5, lambda most: _section("Saved but not served", review.report.unserved, _unserved, most)),
@@ -83,6 +83,14 @@ def _section(title: str, items: Sequence[T], write: Callable[[T], str], room: in
             break
         lines.append(line)
     return "\n".join(lines).rstrip() if items else ""
+
+
+def _gains(gained: Sequence[Statement], room: int) -> str:
+    """What becomes reachable. Where the sentences take too much room, the later ones give only their hosts."""
+    section = _section("Becomes reachable", gained, _statement, room // 6)
+    names = list(dict.fromkeys(code(gain.values[0]) for gain in gained[section.count("\n- ") :]))
+    fitting = sum(size < room - _size(section) - _RESERVE for size in accumulate(map(_size, names)))
+    return f"{section} They concern {first_few(names, fitting)}." if fitting else section
 
 
 def _statement(statement: Statement) -> str:
