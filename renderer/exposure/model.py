@@ -1,13 +1,14 @@
 """One way in: who can connect to what, and where the connection ends."""
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from renderer.exposure.proxy.model import Way
 from renderer.services.filter.traffic import numbers
 from renderer.services.filter.traffic.builtin import PUBLIC
 from renderer.services.filter.traffic.holes import Holes
-from renderer.services.filter.traffic.numbers import ANY_PORT, ANY_PROTOCOL, FAMILIES, PROTOCOLS, REAL_ADDRESSES
+from renderer.services.filter.traffic.numbers import ANY_PORT, ANY_PROTOCOL, FAMILIES, PROTOCOLS
 from renderer.services.filter.traffic.sets import Packets, Spans
 
 # The Kubernetes objects behind an entry's name, for one host or for all. None if the entry is not ours.
@@ -59,7 +60,7 @@ class Reach(NamedTuple):
     @property
     def from_anyone(self) -> bool:
         """Whether every public address of its families is a source."""
-        return not PUBLIC & _families(self.packets.sources) - self.packets.sources
+        return not _barred(self.packets.sources)
 
     @property
     def sources(self) -> list[str]:
@@ -71,7 +72,7 @@ class Reach(NamedTuple):
     @property
     def barred(self) -> list[str]:
         """The public networks that are not sources, for "anyone but"."""
-        return numbers.cidrs(PUBLIC & _families(self.packets.sources) - self.packets.sources)
+        return numbers.cidrs(_barred(self.packets.sources))
 
     @property
     def protocol(self) -> str:
@@ -101,8 +102,9 @@ def port_words(ports: Spans) -> str:
     return ",".join(str(start) if stop == start + 1 else f"{start}-{stop - 1}" for start, stop in ports.pairs())
 
 
-def _families(addresses: Spans) -> Spans:
-    return Spans.union(family for family in FAMILIES.values() if family & addresses) & REAL_ADDRESSES
+@lru_cache(maxsize=256)
+def _barred(sources: Spans) -> Spans:
+    return (PUBLIC & Spans.union(family for family in FAMILIES.values() if family & sources)) - sources
 
 
 def _names(protocols: Spans) -> str:

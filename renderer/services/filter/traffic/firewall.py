@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from typing import NamedTuple
 
+from renderer.pfsense import tree
 from renderer.services.filter.traffic.builtin import DEFAULT_DENY, EVERYTHING, builtin_rules
 from renderer.services.filter.traffic.forwards import Forward, forwards
-from renderer.services.filter.traffic.rules import Rule, user_rules
+from renderer.services.filter.traffic.rules import Rule, interfaces_of, user_rules
 from renderer.services.filter.traffic.sets import Chain, Hit, Link, Packets, T
 from renderer.services.filter.traffic.site import VPN_TABS, Site
 from renderer.shapes import Record
@@ -39,11 +40,13 @@ class Firewall:
 
     def __init__(self, config: Record) -> None:
         self.site = site = Site(config)
-        rules, redirects = _by_interface(user_rules(config, site)), _by_interface(forwards(config, site))
+        rules = cache(lambda: _by_interface(user_rules(config, site)))
+        redirects = _by_interface(forwards(config, site))
         self.interfaces = [key for key, row in site.interfaces.items() if "enable" in row]
-        self.interfaces += (tab for tab in VPN_TABS if rules[tab] or redirects[tab])
+        tabs = {tab for row in tree.rows(config, "filter", "rule") for tab in interfaces_of(row, site)}
+        self.interfaces += (tab for tab in VPN_TABS if (tab in tabs and rules()[tab]) or redirects[tab])
         self.rules: Callable[[str], Chain[Rule]] = cache(
-            lambda on: Chain([*builtin_rules(config, site, on), *rules[on]])
+            lambda on: Chain([*builtin_rules(config, site, on), *rules()[on]])
         )
         self.forwards: Callable[[str], Chain[Forward]] = cache(lambda on: Chain(redirects[on]))
 

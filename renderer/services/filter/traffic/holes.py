@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import reduce
+from operator import sub
 
 from renderer.services.filter.traffic.sets import Packets, Spans
 
@@ -33,8 +35,10 @@ def _left(whole: _Sides, holes: list[_Sides]) -> tuple[_Sides, ...]:
     if not holes:
         return (whole,)
     if len(whole) == 1:
-        last = whole[0] - Spans.union(hole[0] for hole in holes)
+        last = reduce(sub, (hole[0] for hole in holes), whole[0])
         return ((last,),) if last else ()
+    if whole in holes:
+        return ()
     parts: dict[_Sides, list[Spans]] = defaultdict(list)
     for touching, part in _classes(whole[0], [hole[0] for hole in holes]).items():
         for rest in _left(whole[1:], [hole[1:] for number, hole in enumerate(holes) if touching >> number & 1]):

@@ -7,6 +7,7 @@ names, such as the WAN's DHCP address. So two rules for `wanip` are known to mat
 import hashlib
 from functools import lru_cache
 from ipaddress import IPv4Address, IPv6Address, ip_network, summarize_address_range
+from itertools import chain, starmap
 from typing import NamedTuple
 
 from renderer.pfsense.addresses import parse_ip, port_numbers
@@ -82,9 +83,11 @@ def ports(text: str) -> Spans:
 
 def cidrs(spans: Spans) -> list[str]:
     """The real addresses of a set, as the fewest networks."""
-    return [
-        str(network.network_address if network.num_addresses == 1 else network)
-        for kind, base, bits in ((IPv4Address, 0, 32), (IPv6Address, _IPV6, 128))
-        for start, stop in (spans & Spans.of(base, base + (1 << bits) - 1)).pairs()
-        for network in summarize_address_range(kind(start - base), kind(stop - 1 - base))
-    ]
+    return list(chain.from_iterable(starmap(_networks, (spans & REAL_ADDRESSES).pairs())))
+
+
+@lru_cache(maxsize=1 << 16)
+def _networks(start: int, stop: int) -> list[str]:
+    kind, base = (IPv4Address, 0) if start < _IPV6 else (IPv6Address, _IPV6)
+    found = summarize_address_range(kind(start - base), kind(stop - 1 - base))
+    return [str(network.network_address if network.num_addresses == 1 else network) for network in found]

@@ -53,7 +53,7 @@ def user_rules(config: Record, site: Site) -> Iterator[tuple[list[str], Link[Rul
     for position, tab, rule in written_rules(config, site):
         row = rule.row
         links = [link for family in families(row) for link in matches(rule, row, site, family, rule.condition)]
-        interfaces = _interfaces(row, site)
+        interfaces = interfaces_of(row, site)
         if "floating" not in row:
             rank = (2 if tab in site.groups or tab in VPN_TABS else 3), position
         else:
@@ -78,7 +78,8 @@ def _outbound(
             yield entrances, Link(link.packets._replace(destinations=routed), leaving, final=False, named=False)
 
 
-def _interfaces(row: Record, site: Site) -> list[str]:
+def interfaces_of(row: Record, site: Site) -> list[str]:
+    """The interfaces to which a rule applies."""
     text = tree.text(row, "interface")
     if "floating" in row and text in ("", "any"):
         return [*site.interfaces, *VPN_TABS]

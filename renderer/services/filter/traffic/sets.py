@@ -48,15 +48,27 @@ class Spans:
         return Spans.union((self, other))
 
     def __and__(self, other: "Spans") -> "Spans":
-        few, many = (self, other.edges) if len(self.edges) < len(other.edges) else (other, self.edges)
+        if self.edges == other.edges:
+            return self
+        small, large = (self, other) if len(self.edges) < len(other.edges) else (other, self)
+        few, many = small.edges, large.edges
+        if len(few) == 2:  # noqa: PLR2004  (one span, which mostly holds the other set or lies within it)
+            if few[0] <= many[0] and many[-1] <= few[1]:
+                return large
+            low = bisect_right(many, few[0])
+            if low == bisect_left(many, few[1]):
+                return small if low % 2 else _NONE
         edges: list[int] = []
-        for start, stop in few.pairs():
+        for start, stop in small.pairs():
             low, high = bisect_right(many, start), bisect_left(many, stop)
             edges += (start,) * (low % 2) + many[low:high] + (stop,) * (high % 2)
         return Spans(tuple(edges))
 
     def __sub__(self, other: "Spans") -> "Spans":
-        return self & Spans((-1, *other.edges, _TOP))
+        return _NONE if self.edges == other.edges else self & Spans((-1, *other.edges, _TOP))
+
+
+_NONE = Spans()
 
 
 class Packets(NamedTuple):
@@ -71,7 +83,7 @@ class Packets(NamedTuple):
         """The packets in both, if there are any."""
         sides = []
         for mine, theirs in zip(self, other, strict=True):
-            if not (side := mine & theirs):
+            if not (side := mine if mine is theirs else mine & theirs).edges:
                 return None
             sides.append(side)
         return Packets(*sides)
@@ -137,7 +149,8 @@ class Chain(Generic[T]):
     def overlapping(self, packets: Packets, among: int = -1) -> Iterator[tuple[int, Packets]]:
         """The position of each link that matches some of these packets, with those that it matches."""
         for index, side in zip(self._indexes, packets, strict=True):
-            among &= index.near(side)
+            if not (among := among and among & index.near(side)):
+                return
         while among:
             position = (among & -among).bit_length() - 1
             among &= among - 1
