@@ -36,7 +36,8 @@ def assumed_facts() -> FirewallFacts:
 def assume_the_rest(config: Record) -> None:
     """Add what the owner's entries refer to, and below its own rules one that lets each listener be reached."""
     _add_parents_and_backends(config)
-    if "443" in _listening_ports(config):  # the GUI must have been moved out of its way
+    binds = (bind for row in FRONTEND.records(config) for bind in listeners(row))
+    if any("443" in bind.ports.split(",") for bind in binds):  # the GUI must have been moved out of its way
         config["system"]["webgui"]["port"] = "10443"
     for frontend in FRONTEND.records(config):
         if frontend.get("status") == "active":
@@ -55,7 +56,7 @@ def assume_the_rest(config: Record) -> None:
 
 
 def _add_parents_and_backends(config: Record) -> None:
-    """A hand-made parent may listen anywhere, so it is put on wan. Each gets a port of its own, from 443 up."""
+    """A hand-made parent may listen anywhere, so it is put on port 443 of wan."""
     frontends = FRONTEND.records(config)
     backends = {name for row in frontends for name in backends_used(row)}
     for name in sorted(backends - set(map(BACKEND.key, BACKEND.records(config)))):
@@ -65,17 +66,11 @@ def _add_parents_and_backends(config: Record) -> None:
     for row in frontends:
         if not is_primary(row):
             children.setdefault(tree.text(row, "primary_frontend"), []).append(row)
-    taken = _listening_ports(config)
-    ports = (str(port) for port in range(443, 2**16) if str(port) not in taken)
-    for name, port in zip(sorted(children.keys() - set(map(FRONTEND.key, frontends))), ports, strict=False):
+    for name in sorted(children.keys() - set(map(FRONTEND.key, frontends))):
         by_sni = any(tag == "expression" and text.startswith("ssl_sni") for tag, text in tree.leaves(children[name]))
-        bind = {"extaddr": "wan_ipv4", "extaddr_port": port, "extaddr_ssl": "" if by_sni else "yes"}
+        bind = {"extaddr": "wan_ipv4", "extaddr_port": "443", "extaddr_ssl": "" if by_sni else "yes"}
         parent = {"name": name, "status": "active", "type": "https" if by_sni else "http"}
         tree.make_list(config, *FRONTEND.path).insert(0, parent | {"a_extaddr": {"item": [bind]}})
-
-
-def _listening_ports(config: Record) -> set[str]:
-    return {port for row in FRONTEND.records(config) for bind in listeners(row) for port in bind.ports.split(",")}
 
 
 def _passes(address: str, ports: str, config: Record) -> Iterator[Record]:

@@ -31,7 +31,7 @@ def read_facts(data: bytes, name: object) -> FirewallFacts:
     except (ValueError, RecursionError) as error:
         raise fatal(f"is not valid JSON. {WRITE_AGAIN}", name, getattr(error, "lineno", 0)) from None
     if not isinstance(content, dict) or type(version := content.get("version")) is not int:
-        raise fatal(f"has no version number, so it is not a file of facts. {WRITE_AGAIN}", name)
+        raise fatal(f"has no whole number as its `version`, so it is not a file of facts. {WRITE_AGAIN}", name)
     if version != VERSION:
         raise fatal(f"has version {version}; this pfgitops reads {VERSION}. Upgrade pfgitops.", name)
     where = Where(Problems(), str(name))

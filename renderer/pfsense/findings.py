@@ -16,6 +16,7 @@ Sentence = tuple[str, ...]
 RISK_TOPICS = {
     "exposure": "new exposure",
     "owner": "ownership change",
+    "facts": "change of facts",
     "fault": "input error",
     "source": "source change",
     "undo": "undone change",

@@ -10,6 +10,7 @@ from renderer.fragments import layout
 from renderer.pfsense.changes import Action, Change, Report
 from renderer.pfsense.findings import Statement
 from renderer.pfsense.kinds import Entry
+from renderer.project.location import facts_path
 from renderer.project.tenants import tenant_test
 from renderer.review.build import build_review
 from renderer.review.history import Versions, history_risks, warn_if_shallow
@@ -44,8 +45,9 @@ def review_commits(
     restarts = in_restart_order({change.kind.service for change in changes if SERVICES[change.kind.service].has_daemon})
     if changes:
         notices += history_risks(versions, old.commit, tenant_test(head))
+    notices += (new_facts := list(_facts_changes(base, head)))
     exposure, relevant = None, list(filter(can_alter_exposure, changes))
-    if whole or relevant:
+    if whole or relevant or new_facts:
         from renderer.review.exposure import exposure_of_commits  # noqa: PLC0415
 
         exposure = exposure_of_commits(old, new, relevant, problems, whole=whole)
@@ -53,6 +55,15 @@ def review_commits(
     if review.review_class == "routine" and old.commit:
         warn_if_shallow(old.commit, problems)
     return review
+
+
+def _facts_changes(base: str, head: str | None) -> Iterator[Statement]:
+    """Later reviews rest on the facts, so a change of them always needs a person."""
+    if facts_path(head) or facts_path(base):
+        from renderer.project.firewall_facts import has_same_facts  # noqa: PLC0415 - slow to import
+
+        if not has_same_facts(base, head):
+            yield Statement("facts", "the firewall's facts change, and later reviews will rest on them", ())
 
 
 def _new_faults(old: Side, new: Side) -> Iterator[Statement]:

@@ -146,6 +146,19 @@ def test_editing_the_facts_hides_no_opening_and_a_refresh_shows_one(site):
     assert "could not be read before this change" in str(*problems)
 
 
+def test_diff_reviews_a_change_of_the_facts_alone(site):
+    assert site.run("diff", "HEAD").out == "No changes.\n"
+    edit(site, "<port>443</port>", "<port>2222</port>")
+    refresh(site)
+    review = site.run("diff", "HEAD").out
+    assert "Class: review." in review
+    assert "+ SSH becomes reachable from the internet" in review
+    site.write("facts.json", {"version": 1})
+    assert "facts.json:1: is not valid JSON" in site.run("diff", "HEAD", code=1).err
+    site.render(declared(WEB))
+    assert "the firewall's facts change" in site.run("diff", "HEAD").out
+
+
 def test_without_facts_listeners_are_reached_from_their_own_side(repo):
     def on(name, port, **bind):
         return frontend(name, "gone", a_extaddr=[{"extaddr_port": port, **bind}])
@@ -159,9 +172,12 @@ def test_without_facts_listeners_are_reached_from_their_own_side(repo):
         on("guests", 85, extaddr="opt2_ipv4"),
         on("local", 86, extaddr_custom="127.0.0.1"),
     ]
-    repo.render(declared(WEB, SHOP, GAME, *listeners))
+    rule = {"name": "shop", "expression": "host_matches", "value": "blog.example.com"}
+    blog = SHOP["definition"] | {"name": "blog", "primary_frontend": "other", "ha_acls": [rule]}
+    repo.render(declared(WEB, SHOP, SHOP | {"definition": blog}, GAME, *listeners))
     found = {f"{row.interface} {row.ports} {row.host}" for row in rows(laid_over(None, fragments(repo)))}
     outside = {"wan 80 *", "wan 82 *", "wan 84 *", "wan 443 shop.example.com", "wan 2456 None"}
+    outside.add("wan 443 blog.example.com")
     assert found == outside | {"lan 81 *", "lan 82 *", "lan 83 *", "opt2 85 *"}
 
 
@@ -169,7 +185,7 @@ def test_without_facts_listeners_are_reached_from_their_own_side(repo):
     ("content", "message"),
     [
         ('{\n"version": 1,,', "facts.json:2: is not valid JSON"),
-        ([], "has no version number"),
+        ([], "has no whole number as its `version`"),
         ({"version": 2}, "has version 2; this pfgitops reads 1. Upgrade"),
         ({"version": 1}, "firewall: must be a mapping"),
         ({"version": 1, "firewall": {}}, "lists no interfaces"),
