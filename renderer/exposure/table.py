@@ -15,7 +15,7 @@ ANY_NAME = "any other name"
 DEFAULT_BACKEND = (
     "A default backend passes on any host name, so it exposes all that the ingress controller behind it serves."
 )
-_MOST_TARGETS = 20
+_MOST_TARGETS, _MOST_OWN_ADDRESSES = 20, 2
 _ENTRY_NAME = re.compile(r"(filter|haproxy)/")
 
 
@@ -31,12 +31,15 @@ class Line(NamedTuple):
     """The Kubernetes objects, and the entries on the way that are made by hand."""
     notes: tuple[str, ...]
     certain: bool
+    is_local: bool
+    """Whether the addresses are the firewall's own, and the connection ends at one of pfSense's services."""
 
 
 def lines(rows: Iterable[Reach], *, in_full: bool) -> list[Line]:
     """The lines for the rows of one interface, those that end at a known service first."""
     ranked = sorted(rows, key=lambda row: row.service in ("routed", "firewall", "unknown"))
-    return _merged(_merged(_by_target(ranked, in_full=in_full), "addresses"), "ports")
+    by_port = _merged(_by_target(ranked, in_full=in_full), "addresses")
+    return _merged(by_port if in_full else map(_with_addresses_counted, by_port), "ports")
 
 
 def ports_in_words(row: Reach) -> str:
@@ -88,11 +91,19 @@ def _line(rows: list[Reach], target: str) -> Line:
         tuple(first.address.split(", ")),
         tuple(sources_in_words(first)),
         tuple(sorted(hosts)),
-        target,
+        "routed onward" if first.service == "routed" else target,
         (*by_hand, *objects) or first.entries,
         tuple(notes),
         first.certain,
+        first.service in ("gui", "ssh", "resolver", "firewall") and not first.delivered,
     )
+
+
+def _with_addresses_counted(line: Line) -> Line:
+    """A wide rule reaches each of pfSense's services on the same many addresses."""
+    if line.is_local and len(line.addresses) > _MOST_OWN_ADDRESSES:
+        return line._replace(addresses=(f"{len(line.addresses)} of its own",))
+    return line
 
 
 def _merged(found: Iterable[Line], field: str) -> list[Line]:

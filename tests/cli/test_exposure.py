@@ -135,6 +135,18 @@ def test_a_long_list_of_sources_is_not_turned_into_anyone_but(repo):
     assert "and 197 more" in shown
 
 
+def test_a_wide_rule_gives_a_line_for_each_service(repo):
+    wide = "<rule><type>pass</type><interface>wan</interface><source><any/></source><destination><any/></destination>"
+    repo.write("backup.xml", with_rules(f"{wide}</rule>").encode())
+
+    short, full = (repo.run("exposure", *BACKUP, "--from", "wan", *flags).out for flags in ((), ("--all",)))
+
+    assert re.search(r"tcp/8443 +3 of its own +anyone +the web GUI", short)
+    assert re.search(r"any +any +anyone +routed onward", short)
+    assert "tcp but 53,8443" in short
+    assert "192.0.2.253" in full
+
+
 def test_several_firewalls_are_named(repo, make_firewall):
     logins = {
         key.replace("PFSENSE_", f"PFSENSE_{name}_"): value

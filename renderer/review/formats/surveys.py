@@ -1,6 +1,7 @@
 """What `exposure` prints, as text, Markdown or JSON."""
 
 import json
+import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from itertools import zip_longest
 from typing import NamedTuple
@@ -16,7 +17,7 @@ from renderer.shapes import Record
 
 _COLUMNS = ("Port", "Address", "Sources", "Host", "Target", "Through")
 _MOST_HOSTS, _MOST_OTHERS = 10, 3
-_WIDEST_PADDING = 44
+_WIDEST_COLUMN = 56
 _LONGEST_CODE = 1000
 
 # A table's cell is a few lines.
@@ -108,9 +109,18 @@ def _without_empty_columns(table: list[_Row]) -> list[_Row]:
 
 
 def _text_table(table: list[_Row]) -> str:
-    rows = [texts for row in table for texts in zip_longest(*row, fillvalue="")]
-    widths = [min(max(map(len, column)), _WIDEST_PADDING) for column in zip(*rows, strict=True)]
+    wrapped = ([*map(_wrapped, row[:-1]), row[-1]] for row in table)
+    rows = [texts for row in wrapped for texts in zip_longest(*row, fillvalue="")]
+    widths = [min(max(map(len, column)), _WIDEST_COLUMN) for column in zip(*rows, strict=True)]
     return "\n".join(escape_for_log("  " + "  ".join(map(str.ljust, row, widths)).rstrip()) for row in rows)
+
+
+def _wrapped(cell: list[str]) -> list[str]:
+    """A cell with its long lines broken at spaces, so that names stay whole."""
+    wrapper = textwrap.TextWrapper(
+        _WIDEST_COLUMN, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
+    )
+    return [part for line in cell for part in (wrapper.wrap(line) if len(line) > _WIDEST_COLUMN else [line])]
 
 
 def _markdown_table(table: list[_Row]) -> str:
