@@ -12,6 +12,7 @@ FORMAT = 1
 MAX_BYTES = 10_000_000
 MARKER = "pfgitops.json"
 CLAIMS = "claims.json"
+ASSERTIONS = "assertions.json"
 OWNER_PATTERN = r"[A-Za-z0-9][A-Za-z0-9._-]{0,52}"
 
 

@@ -7,7 +7,6 @@ from renderer.cluster.snapshot import snapshot_text
 from renderer.errors import Problems, Where, counted
 from renderer.files import has_content
 from renderer.fragments.folder import Update, compare_folder
-from renderer.fragments.writer import write_fragments
 from renderer.project.location import chosen_output
 from renderer.project.rendering import Rendering
 
@@ -16,8 +15,7 @@ def prepare_output(
     rendering: Rendering, output: Path | None, snapshot: Path | None, problems: Problems
 ) -> tuple[Update, dict[Path, bytes]]:
     """What must change in the folder, and the snapshot's content if that must change too."""
-    files = write_fragments(rendering.entries, rendering.settings.owner, rendering.texts, rendering.faults)
-    update = compare_folder(chosen_output(output) or rendering.settings.output, files, problems)
+    update = compare_folder(chosen_output(output) or rendering.settings.output, rendering.files(), problems)
     if update.removed or update.changed:
         for file in blank_files(rendering.paths):
             Where(problems, str(file)).warn(

@@ -13,8 +13,10 @@ from renderer.cluster.kinds.config_map import ConfigMap
 from renderer.cluster.manifests import read_manifests
 from renderer.cluster.snapshot import read_snapshot
 from renderer.errors import PfgitopsError, Problems
+from renderer.fragments.assertions_file import assertions_file
 from renderer.fragments.overrides import Overrides
 from renderer.fragments.templates import Templates
+from renderer.fragments.writer import write_fragments
 from renderer.pfsense.kinds import Entry
 from renderer.plugins.model.context import RenderContext
 from renderer.plugins.registry import run_plugins
@@ -62,6 +64,11 @@ class Rendering:
     texts: dict[str, str]
     paths: Sequence[Path] = ()
     faults: Sequence[str] = ()
+
+    def files(self) -> dict[str, bytes]:
+        """Every file of the output folder, by its path there."""
+        owner, assertions = self.settings.owner, self.settings.assertions
+        return write_fragments(self.entries, owner, self.texts, self.faults) | assertions_file(owner, assertions)
 
 
 @dataclass(frozen=True)

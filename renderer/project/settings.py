@@ -10,6 +10,7 @@ from renderer.cluster.documents import unpack
 from renderer.cluster.kinds.config_map import ConfigMap
 from renderer.cluster.objects import read_object
 from renderer.errors import PfgitopsError, Problems, Where, closest, fatal, suggestion
+from renderer.exposure.assertions import ASSERTIONS, Assertion
 from renderer.files import read_text
 from renderer.fragments.layout import OWNER_PATTERN
 from renderer.pfsense.kinds import Kind
@@ -128,6 +129,7 @@ SETTINGS = Struct(
         "templates": Text(*PATH_RULE, doc="A folder of templates that replace or extend the built-in ones."),
         "vars": _Variables(doc="Any values of your own, which templates get as `vars`."),
         "policy": POLICY,
+        "assert": ASSERTIONS,
         "externalFrontends": MapOf(
             Struct({"type": Choice(FRONTEND_TYPES, default="http")}), doc="The types of hand-made parent frontends."
         ),
@@ -152,6 +154,7 @@ class Settings:
     variables: Record = field(default_factory=dict)
     separators: SeparatorSettings = field(default_factory=dict)
     facts: Path | None = None
+    assertions: tuple[Assertion, ...] = ()
 
 
 def load_settings(given: Path | None, problems: Problems) -> Settings | None:
@@ -186,6 +189,7 @@ def settings_among(cluster: Cluster, problems: Problems) -> Settings:
         external_frontends=found.external_frontends,
         policy=found.policy,
         separators=found.separators,
+        assertions=found.assertions,
     )
 
 
@@ -219,4 +223,5 @@ def read_settings(document: Any, where: Where, folder: Path) -> Settings:
         policy=values.get("policy"),
         variables=values.get("vars", {}),
         separators={name: under for name in _BLOCKS if (under := values.get(name, {}).get("under"))},
+        assertions=tuple(dict.fromkeys(values.get("assert", []))),
     )

@@ -90,8 +90,7 @@ def _render_commit(settings: Path, commit: Commit) -> dict[str, bytes] | None:
 
 def _render(settings_path: Path) -> dict[str, bytes] | None:
     """The fragments that a settings file and its inputs give; None if they are at fault."""
-    from renderer.fragments.writer import write_fragments  # noqa: PLC0415 - most plans never need the renderer
-    from renderer.project.rendering import RenderInputs  # noqa: PLC0415
+    from renderer.project.rendering import RenderInputs  # noqa: PLC0415 - most plans never need the renderer
     from renderer.project.settings import load_settings  # noqa: PLC0415
 
     if not inputs_in_file(settings_path, read_bytes(settings_path)):
@@ -102,4 +101,4 @@ def _render(settings_path: Path) -> dict[str, bytes] | None:
         rendering = RenderInputs(settings, snapshot=snapshot, keep_going=True).render(Problems())
     except PfgitopsError:
         return None
-    return write_fragments(rendering.entries, rendering.settings.owner, rendering.texts, rendering.faults)
+    return rendering.files()
