@@ -19,6 +19,11 @@ policy:
     frontends: [http]
     backends: [ingress]
 
+# What must be reachable, and what must not. A change that breaks one of these is refused.
+# assert:
+#   - {from: internet, never: "*.lan.example.com"}
+#   - {from: internet, only: [tcp/80, tcp/443]}
+
 plugins:
   # Backends, frontends and DNS names from ConfigMaps labelled `pfsense.org/type: declarative`.
   haproxy-declarative:

@@ -26,7 +26,10 @@ remote() {
     GIT_CONFIG_VALUE_0="Authorization: Basic $(printf 'x-access-token:%s' "$GITHUB_TOKEN" | base64 | tr -d '\n')" git "$@"
 }
 
-class() { pfgitops diff "$1" "$2" --format json | jq --raw-output .class; }
+# A change that breaches an assertion (exit 4) is proposed all the same: its review says so, and it is never routine.
+review_of() { pfgitops diff "$@" || [ $? = 4 ]; }
+
+class() { review_of "$1" "$2" --format json | jq --raw-output .class; }
 
 # Opens, updates or closes the one pull request that holds what has been rendered in the work tree.
 propose() {
@@ -56,7 +59,7 @@ propose() {
     fi
   fi
 
-  pfgitops diff "$base" HEAD --format markdown >"$review"
+  review_of "$base" HEAD --format markdown >"$review"
   cat "$review" >>"$GITHUB_STEP_SUMMARY"
   # Pushing the same change again would discard its approvals and checks.
   if [ -z "$proposed" ] || [ "$(git log -1 --format=%P "$proposed")" != "$base" ] ||

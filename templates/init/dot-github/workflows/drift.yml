@@ -1,4 +1,4 @@
-# Fails, with the plan as its summary, when the firewall differs from main.
+# Fails, with the plan as its summary, when the firewall differs from main or breaches an assertion.
 name: Drift
 
 on:
@@ -33,7 +33,7 @@ jobs:
           fetch-depth: 0 # for the guard against older commits
       - name: Install pfgitops
         run: bash .github/pfgitops/install.sh
-      - name: Plan
+      - name: Plan, and list what is reachable
         env:
           PFSENSE_URL: ${{ vars.PFSENSE_URL }}
           PFSENSE_USERNAME: ${{ vars.PFSENSE_USERNAME }}
@@ -42,4 +42,10 @@ jobs:
           PFGITOPS_SKIP: ${{ vars.PFGITOPS_SKIP }}
           # One line for each {secret: NAME}.
           PFGITOPS_SECRET_STATS: ${{ secrets.PFGITOPS_SECRET_STATS }}
-        run: pfgitops plan --exit-code --format markdown >>"$GITHUB_STEP_SUMMARY"
+        run: |
+          status=0
+          pfgitops plan --exit-code --format markdown >>"$GITHUB_STEP_SUMMARY" || status=$?
+          if [ "$status" = 1 ]; then exit 1; fi # it may be a refused login, which must not be tried again
+          echo >>"$GITHUB_STEP_SUMMARY"
+          pfgitops exposure --format markdown >>"$GITHUB_STEP_SUMMARY"
+          exit "$status"

@@ -32,10 +32,21 @@ jobs:
       - name: Check
         run: pfgitops render --check --keep-going
       - name: Review
-        run: pfgitops diff HEAD^1 HEAD --format markdown | tee "$RUNNER_TEMP/review.md" >>"$GITHUB_STEP_SUMMARY"
+        id: review
+        run: |
+          status=0
+          pfgitops diff HEAD^1 HEAD --format markdown >"$RUNNER_TEMP/review.md" || status=$?
+          cat "$RUNNER_TEMP/review.md" >>"$GITHUB_STEP_SUMMARY"
+          if [ "$status" != 4 ]; then exit "$status"; fi
+          echo "breach=true" >>"$GITHUB_OUTPUT"
       - name: Comment # forks and Dependabot have a read-only token, and get the summary alone
         if: github.event.pull_request.head.repo.full_name == github.repository && github.event.pull_request.user.login != 'dependabot[bot]'
         env:
           GITHUB_TOKEN: ${{ github.token }}
           NUMBER: ${{ github.event.pull_request.number }}
         run: bash .github/pfgitops/forge.sh comment "$RUNNER_TEMP/review.md"
+      - name: Assertions # last, so that the review is posted first
+        if: steps.review.outputs.breach == 'true'
+        run: |
+          echo "::error::This change breaches an assertion. The review gives an example connection."
+          exit 4
