@@ -1,0 +1,112 @@
+"""Holding a firewall to its assertions. What is uncertain is never taken for closed, nor for open."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from renderer.errors import first_few, quoted, suggestion
+from renderer.exposure.analysis import reachable
+from renderer.exposure.assertions import INTERNET, Assertion
+from renderer.exposure.compare import difference
+from renderer.exposure.evidence import Evidence, offence, shortfall
+from renderer.exposure.matching import expected_sources, forbidden, is_most_of, serving
+from renderer.exposure.model import Objects, Reach
+from renderer.pfsense import tree
+from renderer.services.filter.traffic.site import VPN_TABS, Site
+from renderer.shapes import Record
+
+WAY_PAST = "If that is meant, edit the assertion in the settings, then render and commit. No flag waives it."
+
+
+@dataclass(frozen=True)
+class Breach:
+    """An assertion that does not hold. `rows` are the connections that it forbids; a `reaches` has none."""
+
+    assertion: Assertion
+    evidence: Evidence
+    rows: Sequence[Reach] = ()
+    is_checked: bool = True
+    """False if the firewall lacks the assertion's interface."""
+
+    @property
+    def sentence(self) -> Evidence:
+        verdict = "is breached" if self.is_checked else "cannot be checked"
+        return Evidence(f"the assertion {{}} {verdict}: ", (str(self.assertion),)) + self.evidence
+
+    def __str__(self) -> str:
+        return self.sentence.words.format(*self.sentence.values)
+
+
+@dataclass
+class Inspection:
+    """One config, which is analysed when an assertion first needs it."""
+
+    config: Record
+    objects: Objects
+
+    @cached_property
+    def rows(self) -> list[Reach]:
+        return reachable(self.config, self.objects)
+
+    @cached_property
+    def site(self) -> Site:
+        return Site(self.config)
+
+    def breach(self, assertion: Assertion) -> Breach | None:
+        """How an assertion fails to hold, if it does."""
+        if not (keys := self._interfaces(assertion.origin)):
+            known = [INTERNET, *self.site.interfaces]
+            fix = suggestion(assertion.origin, known) or f" Use one of: {', '.join(known)}."
+            evidence = Evidence("the firewall has no interface {}. {}", (quoted(assertion.origin), fix.strip()))
+            return Breach(assertion, evidence, is_checked=False)
+        rows = [row for row in self.rows if row.interface in keys]
+        if assertion.verb != "reaches":
+            return self.forbidding(assertion, rows)
+        (traffic,) = assertion.traffic
+        found = list(serving(traffic, rows))
+        for key in keys:
+            sources = [row.packets.sources for row in found if row.interface == key and row.certain]
+            if is_most_of(sources, expected_sources(self.site, key, traffic)):
+                return None
+        return Breach(assertion, shortfall(traffic, found, first_few(keys)))
+
+    def forbidding(self, assertion: Assertion, rows: Sequence[Reach]) -> Breach | None:
+        """The breach of a `never` or an `only` by these rows. Its example is a certain one, if there is any."""
+        found = sorted(forbidden(assertion, rows), key=lambda row: (not row.certain, row.host is None))
+        return Breach(assertion, offence(assertion, found, self.site), found) if found else None
+
+    def _interfaces(self, origin: str) -> list[str]:
+        site, origin = self.site, origin.lower()
+        if origin == INTERNET:
+            return site.internet
+        tabs = [*site.interfaces, *site.groups, *VPN_TABS]
+        named = (key for key, row in site.interfaces.items() if tree.text(row, "descr").lower() == origin)
+        tab = next((tab for tab in tabs if tab.lower() == origin), None) or next(named, None)
+        return site.members(tab) if tab else []
+
+
+def breaches(assertions: Sequence[Assertion], firewall: Inspection) -> list[Breach]:
+    """The assertions that do not hold on a firewall."""
+    return [breach for assertion in assertions if (breach := firewall.breach(assertion))]
+
+
+def judge(assertions: Sequence[Assertion], before: Inspection, after: Inspection) -> Iterator[tuple[Breach, bool]]:
+    """Each breach after a change, and whether the change introduces or widens it. The example is then a new one."""
+    for breach in breaches(assertions, after):
+        if not breach.is_checked or before.config == after.config:
+            yield breach, False
+        elif (earlier := before.breach(breach.assertion)) is None:
+            yield breach, True
+        else:
+            wider = after.forbidding(breach.assertion, _gained(earlier.rows, breach.rows))
+            yield wider or breach, wider is not None
+
+
+def _gained(before: Sequence[Reach], after: Sequence[Reach]) -> list[Reach]:
+    """What is new, name by name: a route of its own is no part of what a default backend already passed."""
+    earlier, later = defaultdict[str | None, list[Reach]](list), defaultdict[str | None, list[Reach]](list)
+    for rows, by_host in ((before, earlier), (after, later)):
+        for row in rows:
+            by_host[row.host].append(row)
+    return [row for host, rows in later.items() for row in difference(earlier[host], rows)[0]]
