@@ -1,6 +1,5 @@
 """Holding a firewall to its assertions. What is uncertain is never taken for closed, nor for open."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,8 +10,9 @@ from renderer.exposure.assertions import INTERNET, Assertion
 from renderer.exposure.compare import difference
 from renderer.exposure.evidence import Evidence, offence, shortfall
 from renderer.exposure.matching import expected_sources, forbidden, is_most_of, serving
-from renderer.exposure.model import Objects, Reach
+from renderer.exposure.model import ANY_HOST, Objects, Reach
 from renderer.pfsense import tree
+from renderer.services.filter.traffic.sets import Spans
 from renderer.services.filter.traffic.site import VPN_TABS, Site
 from renderer.shapes import Record
 
@@ -27,7 +27,7 @@ class Breach:
     evidence: Evidence
     rows: Sequence[Reach] = ()
     is_checked: bool = True
-    """False if the firewall lacks the assertion's interface."""
+    """False if the assertion's interface is not known."""
 
     @property
     def sentence(self) -> Evidence:
@@ -40,10 +40,11 @@ class Breach:
 
 @dataclass
 class Inspection:
-    """One config, which is analysed when an assertion first needs it."""
+    """One config, which is analysed when an assertion first needs it. `assumed` says that no facts lie under it."""
 
     config: Record
     objects: Objects
+    assumed: bool = False
 
     @cached_property
     def rows(self) -> list[Reach]:
@@ -55,12 +56,16 @@ class Inspection:
 
     def breach(self, assertion: Assertion) -> Breach | None:
         """How an assertion fails to hold, if it does."""
+        if self.assumed and assertion.origin.lower() not in (INTERNET, "wan"):
+            return Breach(assertion, Evidence("without facts, only wan is known. See `pfgitops facts`."), is_checked=False)
         if not (keys := self._interfaces(assertion.origin)):
             known = [INTERNET, *self.site.interfaces]
             fix = suggestion(assertion.origin, known) or f" Use one of: {', '.join(known)}."
             evidence = Evidence("the firewall has no interface {}. {}", (quoted(assertion.origin), fix.strip()))
             return Breach(assertion, evidence, is_checked=False)
         rows = [row for row in self.rows if row.interface in keys]
+        if self.assumed:
+            rows = [fitted for row in rows for fitted in self._on_any_listener(row, assertion)]
         if assertion.verb != "reaches":
             return self.forbidding(assertion, rows)
         (traffic,) = assertion.traffic
@@ -75,6 +80,15 @@ class Inspection:
         """The breach of a `never` or an `only` by these rows. Its example is a certain one, if there is any."""
         found = sorted(forbidden(assertion, rows), key=lambda row: (not row.certain, row.host is None))
         return Breach(assertion, offence(assertion, found, self.site), found) if found else None
+
+    def _on_any_listener(self, row: Reach, assertion: Assertion) -> Iterator[Reach]:
+        """Without facts, a hand-made parent's port is made up. So it fits any URL, and breaches no list of ports."""
+        if not row.way or self.objects(row.way.entries[0], None) is not None:
+            yield row
+        elif assertion.verb == "reaches" or (assertion.verb == "never" and assertion.traffic[0].host):
+            ports, scheme = assertion.traffic[0].ports, assertion.traffic[0].scheme
+            packets = row.packets._replace(ports=Spans.of(ports[0])) if ports else row.packets
+            yield row._replace(packets=packets, tls=scheme != "http")
 
     def _interfaces(self, origin: str) -> list[str]:
         site, origin = self.site, origin.lower()
@@ -104,9 +118,6 @@ def judge(assertions: Sequence[Assertion], before: Inspection, after: Inspection
 
 
 def _gained(before: Sequence[Reach], after: Sequence[Reach]) -> list[Reach]:
-    """What is new, name by name: a route of its own is no part of what a default backend already passed."""
-    earlier, later = defaultdict[str | None, list[Reach]](list), defaultdict[str | None, list[Reach]](list)
-    for rows, by_host in ((before, earlier), (after, later)):
-        for row in rows:
-            by_host[row.host].append(row)
-    return [row for host, rows in later.items() for row in difference(earlier[host], rows)[0]]
+    """What is new. A name that gets a route of its own is, even if a default backend or a forward let it in before."""
+    earlier, later = ([row for row in rows if row.host not in (None, ANY_HOST)] for rows in (before, after))
+    return difference(earlier, later)[0] or difference(before, after)[0]

@@ -1,0 +1,113 @@
+"""Which of the reachable connections an assertion is about."""
+
+from collections.abc import Iterable, Iterator
+
+from renderer.exposure.assertions import WEB_PORTS, Assertion, Traffic
+from renderer.exposure.model import Reach
+from renderer.exposure.proxy.model import Names
+from renderer.pfsense.addresses import is_ip
+from renderer.services.filter.traffic import numbers
+from renderer.services.filter.traffic.builtin import PUBLIC
+from renderer.services.filter.traffic.numbers import ANY_ADDRESS, ANY_PORT, FAMILIES, PROTOCOLS, REAL_ADDRESSES
+from renderer.services.filter.traffic.sets import Packets, Spans
+from renderer.services.filter.traffic.site import Site
+
+UNNAMED = "nothing on the way tests the host name, and what that server answers is not known"
+_WEB = Packets(Spans.union(map(Spans.of, WEB_PORTS.values())), ANY_ADDRESS, ANY_ADDRESS, PROTOCOLS["tcp"])
+_OWN_SERVICES = ("gui", "ssh", "resolver", "firewall")
+
+
+def forbidden(assertion: Assertion, rows: Iterable[Reach]) -> Iterator[Reach]:
+    """The parts of these rows that a `never` or an `only` forbids."""
+    if assertion.verb == "only":
+        for row in rows:
+            yield from (row._replace(packets=part) for part in _outside(row.packets, assertion.traffic))
+    else:
+        (traffic,) = assertion.traffic
+        yield from filter(None, (_named(row, traffic) if traffic.host else _within(row, traffic) for row in rows))
+
+
+def serving(traffic: Traffic, rows: Iterable[Reach]) -> Iterator[Reach]:
+    """The parts of these rows that take a connection to something that can answer it."""
+    for row in filter(None, (_within(row, traffic) for row in rows if row.service != "firewall")):
+        if not traffic.host or (_may_serve(row, traffic) and (not row.way or row.way.takes(traffic.host, traffic.path))):
+            yield row
+
+
+def expected_sources(site: Site, interface: str, traffic: Traffic) -> Spans:
+    """Those for whom `reaches` speaks on an interface; none if its subnet is not known."""
+    addresses = numbers.addresses(traffic.host) or site.own.get(interface)
+    family = "inet6" if addresses and not addresses & FAMILIES["inet"] else "inet"
+    if interface in site.internet:
+        return PUBLIC & FAMILIES[family]
+    subnet = site.named(interface, family)
+    return subnet.known & REAL_ADDRESSES if subnet else Spans()
+
+
+def is_most_of(sources: list[Spans], expected: Spans) -> bool:
+    """Whether the sources hold more than half of those expected: a block list leaves that, and an allow-list does not."""
+    return 2 * _size(Spans.union(sources) & expected) > _size(expected) if expected else bool(sources)
+
+
+def _size(spans: Spans) -> int:
+    return sum(stop - start for start, stop in spans.pairs())
+
+
+def _packets(traffic: Traffic) -> Packets:
+    ports = Spans.of(traffic.ports[0], traffic.ports[-1]) if traffic.ports else ANY_PORT
+    protocols = PROTOCOLS[traffic.protocol] | (PROTOCOLS["ipv6-icmp"] if traffic.protocol == "icmp" else Spans())
+    # An address that config.xml only names, such as the WAN's from DHCP, may be the one in a URL.
+    address = numbers.addresses(traffic.host) if is_ip(traffic.host) else REAL_ADDRESSES
+    return Packets(ports, address | (ANY_ADDRESS - REAL_ADDRESSES), ANY_ADDRESS, protocols)
+
+
+def _within(row: Reach, traffic: Traffic) -> Reach | None:
+    common = row.packets.common(_packets(traffic))
+    return row._replace(packets=common) if common else None
+
+
+def _outside(packets: Packets, allowed: Iterable[Traffic]) -> list[Packets]:
+    pieces = [packets]
+    for box in map(_packets, allowed):
+        pieces = [rest for it in pieces for rest in (it.without(part) if (part := it.common(box)) else [it])]
+    return pieces
+
+
+def _may_serve(row: Reach, traffic: Traffic) -> bool:
+    """Whether a row leads to a server for a URL or a name. The firewall's own pages count only under its address."""
+    if row.service in _OWN_SERVICES:
+        return is_ip(traffic.host) and row.service != "firewall"
+    if row.host is None:
+        return True
+    return not traffic.scheme or row.tls == (traffic.scheme == "https")
+
+
+def _named(row: Reach, traffic: Traffic) -> Reach | None:
+    """The part of a row by which a request for a host pattern or a URL gets through, or may."""
+    if traffic.protocol:
+        found = _within(row, traffic)
+    else:
+        packets = row.packets if row.host else row.packets.common(_WEB)
+        found = packets and row._replace(packets=packets)
+    if not (found and _may_serve(row, traffic)):
+        return None
+    if not (row.host and row.way):
+        return found if is_ip(traffic.host) else found._replace(doubts=(*row.doubts, UNNAMED))
+    if row.way.outcome == "redirect" or not row.way.example(traffic.host) or example_path(row, traffic) is None:
+        return None
+    # Other names may come and go without widening this breach.
+    excluded = frozenset(name for name in row.excluded if Names.parse(name, ()).example(traffic.host))
+    return found._replace(excluded=excluded)
+
+
+def example_path(row: Reach, traffic: Traffic) -> str | None:
+    """A path that a row takes, at or below that of a URL; None if it has none."""
+    wanted = traffic.path.rstrip("/")
+    if not row.way or row.way.paths.takes(traffic.path or "/"):
+        return traffic.path or "/"
+    if row.way.paths.takes(below := f"{wanted}/example"):
+        return below
+    own = row.path.lstrip("=")
+    if own and not own.startswith("/"):
+        return row.path  # an expression, which may match anything
+    return (own or "/") if f"{own}/".startswith(f"{wanted}/") else None
