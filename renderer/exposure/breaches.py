@@ -1,7 +1,7 @@
 """Holding a firewall to its assertions. What is uncertain is never taken for closed, nor for open."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from renderer.errors import first_few, quoted, suggestion
@@ -10,7 +10,7 @@ from renderer.exposure.assertions import INTERNET, Assertion
 from renderer.exposure.compare import difference
 from renderer.exposure.evidence import Evidence, offence, shortfall
 from renderer.exposure.matching import expected_sources, forbidden, is_most_of, serving
-from renderer.exposure.model import ANY_HOST, Objects, Reach
+from renderer.exposure.model import Objects, Reach
 from renderer.pfsense import tree
 from renderer.services.filter.traffic.sets import Spans
 from renderer.services.filter.traffic.site import VPN_TABS, Site
@@ -25,7 +25,7 @@ class Breach:
 
     assertion: Assertion
     evidence: Evidence
-    rows: Sequence[Reach] = ()
+    rows: list[Reach] = field(default_factory=list)
     is_checked: bool = True
     """False if the assertion's interface is not known."""
 
@@ -113,11 +113,5 @@ def judge(assertions: Sequence[Assertion], before: Inspection, after: Inspection
         elif (earlier := before.breach(breach.assertion)) is None:
             yield breach, True
         else:
-            wider = after.forbidding(breach.assertion, _gained(earlier.rows, breach.rows))
+            wider = after.forbidding(breach.assertion, difference(earlier.rows, breach.rows)[0])
             yield wider or breach, wider is not None
-
-
-def _gained(before: Sequence[Reach], after: Sequence[Reach]) -> list[Reach]:
-    """What is new. A name that gets a route of its own is, even if a default backend or a forward let it in before."""
-    earlier, later = ([row for row in rows if row.host not in (None, ANY_HOST)] for rows in (before, after))
-    return difference(earlier, later)[0] or difference(before, after)[0]

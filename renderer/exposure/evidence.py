@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from renderer.errors import first_few
 from renderer.exposure.assertions import WEB_PORTS, Assertion, Traffic
-from renderer.exposure.matching import example_path
+from renderer.exposure.matching import example_host, example_path
 from renderer.exposure.model import ANY_HOST, Reach
 from renderer.services.filter.traffic import numbers
 from renderer.services.filter.traffic.builtin import PUBLIC
@@ -89,11 +89,10 @@ def _connection(row: Reach, traffic: Traffic, site: Site) -> str:
     text += f" port {port}" if protocol in WITH_PORTS else ""
     if not (traffic.host or row.host):
         return text
-    pattern = traffic.host or ANY_HOST
-    host = (row.way.example(pattern) if row.way and row.host else None) or pattern.replace("*", "example")
+    host = example_host(row, traffic.host or ANY_HOST) or str(row.host)
     scheme = traffic.scheme or ("https" if row.tls or (not row.host and port == WEB_PORTS["https"]) else "http")
     place = host if port == WEB_PORTS[scheme] else f"{host}:{port}"
-    return f"{text}, for {scheme}://{place}{example_path(row, traffic) or '/'}"
+    return f"{text}, for {scheme}://{place}{example_path(row, traffic) or traffic.path or '/'}"
 
 
 def _one(addresses: Spans, likely: Sequence[Spans]) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from renderer.exposure.assertions import WEB_PORTS, Assertion, Traffic
 from renderer.exposure.model import Reach
-from renderer.exposure.proxy.model import Names
+from renderer.exposure.proxy.names import Names
 from renderer.pfsense.addresses import is_ip
 from renderer.services.filter.traffic import numbers
 from renderer.services.filter.traffic.builtin import PUBLIC
@@ -12,8 +12,9 @@ from renderer.services.filter.traffic.numbers import ANY_ADDRESS, ANY_PORT, FAMI
 from renderer.services.filter.traffic.sets import Packets, Spans
 from renderer.services.filter.traffic.site import Site
 
-UNNAMED = "nothing on the way tests the host name, and what that server answers is not known"
+_UNNAMED = "nothing on the way tests the host name, and what that server answers is not known"
 _WEB = Packets(Spans.union(map(Spans.of, WEB_PORTS.values())), ANY_ADDRESS, ANY_ADDRESS, PROTOCOLS["tcp"])
+_ANSWERED = ("redirect", "answer")  # by HAProxy itself, so that no server is reached
 _OWN_SERVICES = ("gui", "ssh", "resolver", "firewall")
 
 
@@ -30,8 +31,16 @@ def forbidden(assertion: Assertion, rows: Iterable[Reach]) -> Iterator[Reach]:
 def serving(traffic: Traffic, rows: Iterable[Reach]) -> Iterator[Reach]:
     """The parts of these rows that take a connection to something that can answer it."""
     for row in filter(None, (_within(row, traffic) for row in rows if row.service != "firewall")):
-        if not traffic.host or (_may_serve(row, traffic) and (not row.way or row.way.takes(traffic.host, traffic.path))):
+        if not traffic.host or (_may_serve(row, traffic) and _takes(row, traffic)):
             yield row
+
+
+def _takes(row: Reach, url: Traffic) -> bool:
+    """Whether a request ends well. For plain HTTP a redirect does, since that is how it is sent to HTTPS."""
+    if not row.way:
+        return True
+    is_served = row.way.outcome not in _ANSWERED or (row.way.outcome, url.scheme) == ("redirect", "http")
+    return is_served and row.way.takes(url.host, url.path)
 
 
 def expected_sources(site: Site, interface: str, traffic: Traffic) -> Spans:
@@ -92,22 +101,33 @@ def _named(row: Reach, traffic: Traffic) -> Reach | None:
     if not (found and _may_serve(row, traffic)):
         return None
     if not (row.host and row.way):
-        return found if is_ip(traffic.host) else found._replace(doubts=(*row.doubts, UNNAMED))
-    if row.way.outcome == "redirect" or not row.way.example(traffic.host) or example_path(row, traffic) is None:
+        return found if is_ip(traffic.host) else _doubting(found, _UNNAMED)
+    if row.way.outcome in _ANSWERED or not example_host(row, traffic.host):
         return None
+    if example_path(row, traffic) is None:
+        if all(part.pattern.method in ("matches", "starts_with") for part in row.way.paths.parts):
+            return None
+        found = _doubting(found, f"the path {row.path} may match below {traffic.path or '/'}")
     # Other names may come and go without widening this breach.
-    excluded = frozenset(name for name in row.excluded if Names.parse(name, ()).example(traffic.host))
-    return found._replace(excluded=excluded)
+    return found._replace(excluded=frozenset(name for name in row.excluded if Names(name).example(traffic.host)))
+
+
+def _doubting(row: Reach, doubt: str) -> Reach:
+    return row if doubt in row.doubts else row._replace(doubts=(*row.doubts, doubt))
+
+
+def example_host(row: Reach, pattern: str) -> str | None:
+    """A name that a row takes and that fits a pattern."""
+    if not (row.host and row.way):
+        return pattern.replace("*", "any")
+    return (row.way.hosts if row.host == row.way.host else Names(row.host)).example(pattern)
 
 
 def example_path(row: Reach, traffic: Traffic) -> str | None:
-    """A path that a row takes, at or below that of a URL; None if it has none."""
-    wanted = traffic.path.rstrip("/")
-    if not row.way or row.way.paths.takes(traffic.path or "/"):
+    """A path that a row is known to take, at or below that of a URL."""
+    if not row.way:
         return traffic.path or "/"
-    if row.way.paths.takes(below := f"{wanted}/example"):
-        return below
-    own = row.path.lstrip("=")
-    if own and not own.startswith("/"):
-        return row.path  # an expression, which may match anything
-    return (own or "/") if f"{own}/".startswith(f"{wanted}/") else None
+    top = traffic.path.rstrip("/")
+    starts = [traffic.path or "/", f"{top}/", *(part.pattern.patterns[0] for part in row.way.paths.parts)]
+    paths = (start + end for start in starts for end in ("", "any"))
+    return next((path for path in paths if f"{path}/".startswith(f"{top}/") and row.way.paths.takes(path)), None)
