@@ -5,7 +5,6 @@ import signal
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,6 +20,7 @@ from renderer.project.location import fragments_folder
 from renderer.project.staleness import warn_if_stale
 from renderer.project.tenants import tenant_test
 from renderer.pusher.model import FirewallState, Target
+from renderer.pusher.planning.assertions import held_to_assertions
 from renderer.pusher.planning.options import PlanOptions
 from renderer.pusher.planning.plan import Plan
 from renderer.pusher.planning.request import PlanRequest
@@ -92,7 +92,11 @@ def _files(folder: Path, revision: str | None, problems: Problems) -> tuple[dict
 
 def show_plans(request: PlanRequest, targets: list[Target], problems: Problems, form: str = "text") -> list[Plan]:
     """Plan for every target and print the plans. Raises if anything stands in the way of one."""
-    plans, obstacle = gather_plans(partial(make_advised_plan, request), targets, problems)
+
+    def planner(state: FirewallState, firewall: str) -> Plan:
+        return held_to_assertions(make_advised_plan(request, state, firewall), request)
+
+    plans, obstacle = gather_plans(planner, targets, problems)
     print_result(format_reviews([review_plan(plan, request, tenant_test(None)) for plan in plans], form))
     if obstacle:
         raise obstacle

@@ -8,6 +8,7 @@ from renderer.exposure.proxy.names import Names
 from renderer.pfsense.addresses import is_ip
 from renderer.services.filter.traffic import numbers
 from renderer.services.filter.traffic.builtin import PUBLIC
+from renderer.services.filter.traffic.holes import subtract
 from renderer.services.filter.traffic.numbers import ANY_ADDRESS, ANY_PORT, FAMILIES, PROTOCOLS, REAL_ADDRESSES
 from renderer.services.filter.traffic.sets import Packets, Spans
 from renderer.services.filter.traffic.site import Site
@@ -21,8 +22,8 @@ _OWN_SERVICES = ("gui", "ssh", "resolver", "firewall")
 def forbidden(assertion: Assertion, rows: Iterable[Reach]) -> Iterator[Reach]:
     """The parts of these rows that a `never` or an `only` forbids."""
     if assertion.verb == "only":
-        for row in rows:
-            yield from (row._replace(packets=part) for part in _outside(row.packets, assertion.traffic))
+        allowed = list(map(_packets, assertion.traffic))
+        yield from (row._replace(packets=part) for row in rows for part in subtract(row.packets, allowed))
     else:
         (traffic,) = assertion.traffic
         yield from filter(None, (_named(row, traffic) if traffic.host else _within(row, traffic) for row in rows))
@@ -73,13 +74,6 @@ def _packets(traffic: Traffic) -> Packets:
 def _within(row: Reach, traffic: Traffic) -> Reach | None:
     common = row.packets.common(_packets(traffic))
     return row._replace(packets=common) if common else None
-
-
-def _outside(packets: Packets, allowed: Iterable[Traffic]) -> list[Packets]:
-    pieces = [packets]
-    for box in map(_packets, allowed):
-        pieces = [rest for it in pieces for rest in (it.without(part) if (part := it.common(box)) else [it])]
-    return pieces
 
 
 def _may_serve(row: Reach, traffic: Traffic) -> bool:

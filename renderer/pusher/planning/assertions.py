@@ -12,10 +12,11 @@ def held_to_assertions(plan: Plan, request: PlanRequest) -> Plan:
     if not request.fragments.assertions:
         return plan
     from renderer.exposure.breaches import WAY_PAST, Inspection, judge  # noqa: PLC0415 - the analysis is slow to import
+    from renderer.exposure.objects import objects_in  # noqa: PLC0415
 
     problems, refusals = Problems(plan.problems), Problems(plan.refusals)
     configs = plan.transaction.before.config, plan.transaction.after
-    before, after = (Inspection(config, request.fragments.objects) for config in configs)
+    before, after = (Inspection(config, objects_in(request.fragments.entries)) for config in configs)
     is_partial = request.options.only or request.options.skip
     partial = " It is judged without the entries that --only or --skip leave out." if is_partial else ""
     for breach, is_new in judge(request.fragments.assertions, before, after):
