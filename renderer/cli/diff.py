@@ -36,9 +36,15 @@ def diff(*, problems: "Problems", base: str, head: str | None, folder: Path | No
     """Review what changes between two commits.
 
     HEAD defaults to the work tree. Neither the cluster nor the firewall is needed.
+    Exits with 4 if the change breaches an assertion.
     """
     from renderer.cli.console import print_result
+    from renderer.errors import GuardError
+    from renderer.exposure.assertions import WAY_PAST
     from renderer.review.formats import format_reviews
     from renderer.review.of_commits import review_commits
 
-    print_result(format_reviews([review_commits(folder, base, head, problems)], form))
+    review = review_commits(folder, base, head, problems)
+    print_result(format_reviews([review], form))
+    if review.exposure and review.exposure.breaches:
+        raise GuardError(*(f"{breach.text()} {WAY_PAST}" for breach in review.exposure.breaches))

@@ -42,10 +42,13 @@ def exposure(
     """List what can be reached, and from where. Changes nothing.
 
     It shows the firewall as it would be after an apply or, outside a repository, as it is.
+    Exits with 4 if an assertion is breached.
     """
     from renderer.cli.console import print_result
     from renderer.cli.pushing import choose_targets, load_plan_request
+    from renderer.errors import GuardError, Problem
     from renderer.explain.firewall import after_apply
+    from renderer.exposure.breaches import Inspection, breaches
     from renderer.exposure.objects import objects_in
     from renderer.exposure.survey import survey
     from renderer.project.location import has_project
@@ -59,6 +62,10 @@ def exposure(
     for firewall in targets:
         state = firewall.read()
         config = after_apply(request, state, firewall.name, problems) if request else state.config
-        surveys.append(survey(firewall.name, config, objects, origin, problems))
+        found = breaches(request.fragments.assertions, Inspection(config, objects)) if request else []
+        surveys.append(survey(firewall.name, config, objects, origin, problems)._replace(breaches=found))
     print_result(format_surveys(surveys, form, in_full=in_full))
     problems.stop_on_errors()
+    errors = [Problem("error", str(breach), one.firewall) for one in surveys for breach in one.breaches]
+    if errors:
+        raise GuardError(*errors)

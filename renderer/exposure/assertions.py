@@ -13,6 +13,7 @@ from renderer.shapes import ListOf, Parsed, Record, Struct, Text
 
 INTERNET = "internet"
 WEB_PORTS = {"http": 80, "https": 443}
+WAY_PAST = "If that is meant, edit the assertion in the settings, then render and commit. No flag waives it."
 _VERBS = ("reaches", "never", "only")
 _WITH_PORTS = ("tcp", "udp", "sctp")
 _WITHOUT_PORTS = ("icmp", "igmp", "gre", "esp", "ah", "ospf", "pim", "carp", "pfsync")

@@ -10,13 +10,11 @@ from renderer.exposure.assertions import INTERNET, Assertion
 from renderer.exposure.compare import difference
 from renderer.exposure.evidence import Evidence, offence, shortfall
 from renderer.exposure.matching import expected_sources, forbidden, is_most_of, serving
-from renderer.exposure.model import Objects, Reach
+from renderer.exposure.model import ANY_HOST, Objects, Reach
 from renderer.pfsense import tree
 from renderer.services.filter.traffic.sets import Spans
 from renderer.services.filter.traffic.site import VPN_TABS, Site
 from renderer.shapes import Record
-
-WAY_PAST = "If that is meant, edit the assertion in the settings, then render and commit. No flag waives it."
 
 
 @dataclass(frozen=True)
@@ -57,7 +55,9 @@ class Inspection:
     def breach(self, assertion: Assertion) -> Breach | None:
         """How an assertion fails to hold, if it does."""
         if self.assumed and assertion.origin.lower() not in (INTERNET, "wan"):
-            return Breach(assertion, Evidence("without facts, only wan is known. See `pfgitops facts`."), is_checked=False)
+            return Breach(
+                assertion, Evidence("without facts, only wan is known. See `pfgitops facts`."), is_checked=False
+            )
         if not (keys := self._interfaces(assertion.origin)):
             known = [INTERNET, *self.site.interfaces]
             fix = suggestion(assertion.origin, known) or f" Use one of: {', '.join(known)}."
@@ -113,5 +113,11 @@ def judge(assertions: Sequence[Assertion], before: Inspection, after: Inspection
         elif (earlier := before.breach(breach.assertion)) is None:
             yield breach, True
         else:
-            wider = after.forbidding(breach.assertion, difference(earlier.rows, breach.rows)[0])
+            wider = after.forbidding(breach.assertion, _gained(earlier.rows, breach.rows))
             yield wider or breach, wider is not None
+
+
+def _gained(before: list[Reach], after: list[Reach]) -> list[Reach]:
+    """What is new. A name's own route is, even beside a default backend, since it outlasts the mending of that."""
+    earlier, later = ([row for row in rows if row.host not in (None, ANY_HOST)] for rows in (before, after))
+    return difference(earlier, later)[0] or difference(before, after)[0]

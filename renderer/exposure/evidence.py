@@ -76,7 +76,7 @@ def _subject(row: Reach) -> str:
 
 
 def _connection(row: Reach, traffic: Traffic, site: Site) -> str:
-    """Such as `tcp from 198.51.100.7 on wan to 203.0.113.1 port 443, for https://shop.example.com/`."""
+    """Such as `https://shop.example.com/ (tcp from 198.51.100.7 on wan to 203.0.113.1 port 443)`."""
     ports, destinations, sources, protocols = row.packets
     family = next((one for one in FAMILIES.values() if one & sources and one & destinations), sources)
     preferred = ("tcp", "udp", *PROTOCOLS)
@@ -92,12 +92,13 @@ def _connection(row: Reach, traffic: Traffic, site: Site) -> str:
     host = example_host(row, traffic.host or ANY_HOST) or str(row.host)
     scheme = traffic.scheme or ("https" if row.tls or (not row.host and port == WEB_PORTS["https"]) else "http")
     place = host if port == WEB_PORTS[scheme] else f"{host}:{port}"
-    return f"{text}, for {scheme}://{place}{example_path(row, traffic) or traffic.path or '/'}"
+    return f"{scheme}://{place}{example_path(row, traffic) or traffic.path or '/'} ({text})"
 
 
 def _one(addresses: Spans, likely: Sequence[Spans]) -> str:
     """A real address of a set, from the first of the likely sets that has one."""
     for among in (*likely, REAL_ADDRESSES):
-        for start, stop in (addresses & among & REAL_ADDRESSES).pairs():
-            return numbers.cidrs(Spans.of(min(start + 1, stop - 1)))[0]  # the first of a network is seldom a host
+        if found := addresses & among & REAL_ADDRESSES:
+            hosts = found - Spans.of(found.edges[0]) or found  # the first of a network is seldom a host
+            return numbers.cidrs(Spans.of(hosts.edges[0]))[0]
     return ""

@@ -55,7 +55,7 @@ def expected_sources(site: Site, interface: str, traffic: Traffic) -> Spans:
 
 
 def is_most_of(sources: list[Spans], expected: Spans) -> bool:
-    """Whether the sources hold more than half of those expected: a block list leaves that, and an allow-list does not."""
+    """Whether the sources are more than half of those expected. A block list leaves that; an allow-list does not."""
     return 2 * _size(Spans.union(sources) & expected) > _size(expected) if expected else bool(sources)
 
 

@@ -1,9 +1,11 @@
 """All that `exposure` reports of one firewall."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from renderer.errors import Problems, Where, fatal, quoted
 from renderer.exposure import analysis
+from renderer.exposure.breaches import Breach
 from renderer.exposure.model import Finding, Objects, Reach
 from renderer.services.filter.traffic.firewall import Firewall
 from renderer.shapes import Record
@@ -17,6 +19,7 @@ class Survey(NamedTuple):
     """The heading of each interface that was asked about, by its key, the internet first."""
     rows: list[Reach]
     findings: list[Finding]
+    breaches: Sequence[Breach] = ()
 
 
 def survey(name: str, config: Record, objects: Objects, origin: str | None, problems: Problems) -> Survey:

@@ -14,7 +14,9 @@ Sign = Literal["+", "~", "-"]
 Sentence = tuple[str, ...]
 # The topics that a risk can have, the gravest first, each with its noun for the totals.
 RISK_TOPICS = {
+    "breach": "breached assertion",
     "exposure": "new exposure",
+    "assertion": "assertion change",
     "owner": "ownership change",
     "facts": "change of facts",
     "fault": "input error",

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from renderer.errors import PfgitopsError, Problems
 from renderer.exposure import analysis, scope
-from renderer.exposure.compare import difference
 from renderer.exposure.model import Objects, Reach
 from renderer.exposure.objects import objects_in
 from renderer.facts.assumed import ASSUMPTION
@@ -15,42 +14,46 @@ from renderer.pfsense.findings import Statement
 from renderer.pfsense.kinds import Entry
 from renderer.project.firewall_facts import configs_to_compare, has_same_facts
 from renderer.pusher.planning.plan import Plan
-from renderer.review.model import Exposure, Reachable
+from renderer.review.breaches import breach_statements
+from renderer.review.model import Exposure
 from renderer.review.reach import reach_statements
 from renderer.review.side import Side
 from renderer.shapes import Record
 
 
-def exposure_of_plan(plan: Plan, wanted: Mapping[str, Entry], *, whole: bool) -> Exposure:
+def exposure_of_plan(plan: Plan, wanted: Mapping[str, Entry]) -> Exposure:
     """What a plan does to the firewall's exposure."""
     changes, transaction = plan.report.changes, plan.transaction
     removed = {change.name: Entry(change.kind, change.before) for change in changes if change.action == "remove"}
     objects = objects_in({**removed, **wanted})
     configs = [(transaction.before.config, transaction.after)]
-    return _or_unknown(lambda: _between(configs, objects, objects, changes, whole=whole))
+    return _or_unknown(lambda: _between(configs, objects, objects, changes))
 
 
-def exposure_of_commits(old: Side, new: Side, changes: list[Change], problems: Problems, *, whole: bool) -> Exposure:
+def exposure_of_commits(old: Side, new: Side, changes: list[Change], problems: Problems) -> Exposure:
     """What the changes do to the exposure of the firewall that the facts describe, or else of an assumed one."""
-    return _or_unknown(lambda: _of_commits(old, new, changes, problems, whole=whole))
+    exposure = _or_unknown(lambda: _of_commits(old, new, changes, problems))
+    unchecked = Statement("breach", "the assertions cannot be checked, since the analysis failed.", ())
+    return replace(exposure, breaches=[unchecked]) if exposure.fault and new.assertions else exposure
 
 
-def _of_commits(old: Side, new: Side, changes: list[Change], problems: Problems, *, whole: bool) -> Exposure:
+def _of_commits(old: Side, new: Side, changes: list[Change], problems: Problems) -> Exposure:
     base, head = (side.commit.id if side.commit else None for side in (old, new))
     assert base  # noqa: S101 - only the head can be the work tree
-    may_narrow = not whole and has_same_facts(base, head)
+    may_narrow = not new.assertions and has_same_facts(base, head)
     before, after = _entries(old, new, scope.bystanders(changes, old.files, new.files) if may_narrow else ())
     if new.faults.errors:
         return Exposure(fault=str(new.faults.errors[0]))
     owner = new.owner() or old.owner()
-    found = configs_to_compare(base, head, Fragments(owner, before), Fragments(owner, after), problems)
+    was, now = Fragments(owner, before, assertions=old.assertions), Fragments(owner, after, assertions=new.assertions)
+    found = configs_to_compare(base, head, was, now, problems)
     configs = [(one.before, one.after) for one in found]
     assumed = any(one.assumed for one in found)
-    exposure = _between(configs, objects_in(before), objects_in(after), () if assumed else changes, whole=whole)
+    exposure = _between(configs, objects_in(before), objects_in(after), () if assumed else changes)
     is_told = assumed and (exposure.gained or exposure.lost)
-    return replace(
-        exposure, assumed=assumed, notes=[Statement("exposure", ASSUMPTION, ())] if is_told else exposure.notes
-    )
+    notes = [Statement("exposure", ASSUMPTION, ())] if is_told else exposure.notes
+    breaches, remarks = breach_statements(was, now, found, head, problems) if new.assertions else ([], [])
+    return replace(exposure, assumed=assumed, notes=[*notes, *remarks], breaches=breaches)
 
 
 def _entries(old: Side, new: Side, left_out: Container[str]) -> tuple[dict[str, Entry], dict[str, Entry]]:
@@ -66,18 +69,12 @@ def _entries(old: Side, new: Side, left_out: Container[str]) -> tuple[dict[str, 
 
 
 def _between(
-    configs: Sequence[tuple[Record, Record]], old: Objects, new: Objects, changes: Sequence[Change], *, whole: bool
+    configs: Sequence[tuple[Record, Record]], old: Objects, new: Objects, changes: Sequence[Change]
 ) -> Exposure:
-    """What becomes reachable in any pair of configs, what stops being so in the last, and its idle new listeners.
-
-    With `whole`, all that is reachable on each side is kept too.
-    """
-    comparisons: list[Reachable] = []
+    """What becomes reachable in any pair of configs, what stops being so in the last, and its idle new listeners."""
     gains: list[Reach] = []
     for before, after in configs:
-        if whole:
-            comparisons.append(Reachable(analysis.reachable(before, old), analysis.reachable(after, new)))
-        gained, lost = difference(*comparisons[-1]) if whole else analysis.changed(before, after, old, new)
+        gained, lost = analysis.changed(before, after, old, new)
         gains += gained
     listening = {change.name: change for change in changes if scope.adds_listener(change)}
     notes = [
@@ -85,7 +82,7 @@ def _between(
         for entry, problem in (analysis.audit(after, new) if listening else ())
         if entry in listening
     ]
-    return Exposure(comparisons, reach_statements(gains, gained=True), reach_statements(lost, gained=False), notes)
+    return Exposure(reach_statements(gains, gained=True), reach_statements(lost, gained=False), notes)
 
 
 def _or_unknown(analyse: Callable[[], Exposure]) -> Exposure:

@@ -3,14 +3,11 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal
 
 from renderer.errors import first_few
 from renderer.pfsense.changes import Action, Report
 from renderer.pfsense.findings import Diagram, Overview, Statement
-
-if TYPE_CHECKING:
-    from renderer.exposure.model import Reach
 
 ReviewClass = Literal["none", "routine", "review"]
 SIGNS: dict[Action, str] = {"add": "+", "change": "~", "remove": "-", "own": "=", "forget": "="}
@@ -23,13 +20,6 @@ _TOTALS: dict[Action, str] = {
 }
 
 
-class Reachable(NamedTuple):
-    """What is reachable before a change and after it."""
-
-    before: "list[Reach]"
-    after: "list[Reach]"
-
-
 @dataclass(frozen=True)
 class Exposure:
     """What becomes reachable and what stops being so, the internet first. The first value of each is its subject.
@@ -37,17 +27,18 @@ class Exposure:
     If the analysis failed, `fault` says why, and nothing else is known.
     """
 
-    comparisons: Sequence[Reachable] = ()
     gained: Sequence[Statement] = ()
     lost: Sequence[Statement] = ()
     notes: Sequence[Statement] = ()
     assumed: bool = False
     fault: str = ""
+    breaches: Sequence[Statement] = ()
+    """The assertions that a change between two commits breaches. A plan has those among its refusals."""
 
     @property
     def risks(self) -> Sequence[Statement]:
         words = "what becomes reachable is not known, since the analysis failed: {}"
-        return [Statement("exposure", words, (self.fault,))] if self.fault else self.gained
+        return [*self.breaches, *([Statement("exposure", words, (self.fault,))] if self.fault else self.gained)]
 
     @property
     def statements(self) -> list[Statement]:
@@ -71,7 +62,7 @@ class Review:
     def beside_exposure(self) -> tuple[list[Statement], list[Statement]]:
         """The risks and statements for a format that gives exposure a section. One risk then sums up the gains."""
         exposure = self.exposure or Exposure()
-        shown = {*exposure.gained, *exposure.statements}
+        shown = {*exposure.breaches, *exposure.gained, *exposure.statements}
         risks, statements = ([one for one in found if one not in shown] for found in (self.risks, self.statements))
         if subjects := list(dict.fromkeys(gain.values[0] for gain in exposure.gained)):
             risks.insert(0, Statement("exposure", "exposure widens for {}", (first_few(subjects),)))

@@ -12,6 +12,7 @@ from renderer.pfsense.findings import Statement
 from renderer.pfsense.kinds import Entry
 from renderer.project.location import facts_path
 from renderer.project.tenants import tenant_test
+from renderer.review.assertions import assertion_changes
 from renderer.review.build import build_review
 from renderer.review.history import Versions, history_risks, warn_if_shallow
 from renderer.review.model import Review
@@ -20,21 +21,18 @@ from renderer.review.side import Side, normalize, read_side
 from renderer.services.registry import SERVICES, in_restart_order
 
 
-def review_commits(
-    folder: Path | None, base: str, head: str | None, problems: Problems, *, whole: bool = False
-) -> Review:
-    """Compare the fragments in two commits. With no `head`, the second side is the work tree.
-
-    With `whole`, its exposure holds all that is reachable before and after, whatever the changes.
-    """
+def review_commits(folder: Path | None, base: str, head: str | None, problems: Problems) -> Review:
+    """Compare the fragments in two commits. With no `head`, the second side is the work tree."""
     old, new = read_side(folder, base), read_side(folder, head)
     if not (old.files or new.files):
         Where(problems, new.name).warn("holds no fragments on either side. If they are elsewhere, give --dir.")
-    notices = [*_ownership(old, new), *_new_faults(old, new)]
+    notices = [*_ownership(old, new), *_new_faults(old, new), *assertion_changes(old.assertions, new.assertions)]
+    if old.faults:
+        notices.append(_unreadable(layout.ASSERTIONS))
     changes, versions, moves = [], [], moves_between(old, new, notices)
     for path in sorted(old.files.keys() | new.files.keys()):
         differs = path in moves or old.files.get(path) != new.files.get(path)
-        if differs and path not in (layout.MARKER, layout.CLAIMS):
+        if differs and path not in (layout.MARKER, layout.CLAIMS, layout.ASSERTIONS):
             before, after = old.entry(path), new.entry(path)
             if before is None and path in old.files:  # a pull request must be able to mend a broken file
                 notices.append(_unreadable(path))
@@ -47,10 +45,10 @@ def review_commits(
         notices += history_risks(versions, old.commit, tenant_test(head))
     notices += (new_facts := list(_facts_changes(base, head)))
     exposure, relevant = None, list(filter(can_alter_exposure, changes))
-    if whole or relevant or new_facts:
+    if relevant or new_facts or new.assertions:
         from renderer.review.exposure import exposure_of_commits  # noqa: PLC0415
 
-        exposure = exposure_of_commits(old, new, relevant, problems, whole=whole)
+        exposure = exposure_of_commits(old, new, relevant, problems)
     review = build_review(Report(changes, restarts), new, notices, exposure)
     if review.review_class == "routine" and old.commit:
         warn_if_shallow(old.commit, problems)

@@ -12,6 +12,7 @@ from renderer.pfsense.sources import TenantTest
 from renderer.pusher.ledger import read_ledger
 from renderer.pusher.planning.plan import Plan
 from renderer.pusher.planning.request import PlanRequest
+from renderer.review.assertions import assertion_changes
 from renderer.review.build import build_review
 from renderer.review.history import Versions, history_risks
 from renderer.review.model import Review
@@ -44,16 +45,13 @@ class _FirewallLookup:
         return self._rows[kind]
 
 
-def review_plan(plan: Plan, request: PlanRequest, is_tenant: TenantTest, *, whole: bool = False) -> Review:
-    """Review a plan. One that cannot be applied as it stands always needs a person.
-
-    With `whole`, its exposure holds all that is reachable before and after, whatever the changes.
-    """
+def review_plan(plan: Plan, request: PlanRequest, is_tenant: TenantTest) -> Review:
+    """Review a plan. One that cannot be applied as it stands always needs a person."""
     exposure = None
-    if whole or any(map(can_alter_exposure, plan.report.changes)):
+    if any(map(can_alter_exposure, plan.report.changes)):
         from renderer.review.exposure import exposure_of_plan  # noqa: PLC0415
 
-        exposure = exposure_of_plan(plan, request.fragments.entries, whole=whole)
+        exposure = exposure_of_plan(plan, request.fragments.entries)
     lookup = _FirewallLookup(plan.transaction.after, request.fragments)
     review = build_review(plan.report, lookup, list(_since_last_apply(plan, request, is_tenant)), exposure)
     refusals, errors = (list(map(str, dict.fromkeys(found))) for found in (plan.refusals, plan.problems.errors))
@@ -72,4 +70,5 @@ def _since_last_apply(plan: Plan, request: PlanRequest, is_tenant: TenantTest) -
     versions = [
         Versions(f"{name}.xml", old.entry(f"{name}.xml"), request.fragments.entries.get(name)) for name in names
     ]
+    yield from assertion_changes(old.assertions, request.fragments.assertions)
     yield from history_risks(versions, base, is_tenant)

@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
 from renderer.errors import PfgitopsError, Problems, fatal
+from renderer.exposure.assertions import Assertion
 from renderer.fragments import layout
+from renderer.fragments.assertions_file import read_assertions
 from renderer.fragments.folder import read_folder
 from renderer.fragments.git import Commit, find_commit
 from renderer.fragments.reader import read_fragments
@@ -46,6 +49,15 @@ class Side:
         except PfgitopsError:
             return []  # reported where the owner is read
         return list(map(str, noted)) if isinstance(noted, list) else []
+
+    @cached_property
+    def assertions(self) -> tuple[Assertion, ...]:
+        """Those that can be read. What is wrong with the others is among the `faults`."""
+        try:
+            return read_assertions(self.files, self.name, self.faults)
+        except PfgitopsError as error:
+            self.faults += error.problems
+            return ()
 
     def entry(self, path: str) -> Entry | None:
         if path not in self.files:

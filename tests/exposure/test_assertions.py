@@ -91,7 +91,7 @@ OFFICE = "<address>9.9.9.0/24</address>"
         ([rule(22, more="<sched>nights</sched>")], ("never", "tcp/22"), "uncertain, which is never taken for closed"),
         ([rule(22, source=OFFICE)], ("never", "tcp/20-25"), "from 9.9.9.1 on wan"),
         ([rule(22, kind="block"), rule()], ("never", "tcp/22"), None),
-        ([rule(443, to=SERVER)], ("never", LAN), "for https://any.lan.example.com/ may reach"),
+        ([rule(443, to=SERVER)], ("never", LAN), "port 443) may reach 192.0.2.9"),
         ([rule(5432, to=SERVER), rule(8443)], ("never", LAN), None),
         ([rule(8443)], ("never", "https://203.0.113.1:8443"), "port 8443"),
         ([rule(8443)], ("never", "https://203.0.113.2:8443"), None),
@@ -134,12 +134,15 @@ def test_an_apply_is_held_to_the_committed_assertions(repo, tmp_path):
     untouched = repo.target.config()
     repo.render(settings={"assert": []})  # in the work tree only
     refusal = repo.run("apply", "--allow-exposure", code=4).err
-    assert "for https://nas.lan.example.com/ reaches" in refusal
+    assert "https://nas.lan.example.com/ (tcp from 198.51.100.7 on wan to 203.0.113.1 port 443)" in refusal
     assert ("Ingress apps/nas" in refusal, "edit the assertion" in refusal) == (True, True)
     assert repo.target.config() == untouched
 
     publish(repo, "shop.example.com")
     assert "port 22" in repo.apply().err  # the rule from the GUI only warns
+    audit = ("exposure", "--from", "lan", "--config-xml", repo.target.config_path, "--format")
+    assert [one["assertion"] for one in json.loads(repo.run(*audit, "json", code=4).out)["breaches"]] == ISSUED[2:]
+    assert "to 192.0.2.9 port 22` reaches" in repo.run(*audit, "markdown", code=4).out
     publish(repo, "shop.example.com", default="web")
     assert "A default backend passes on any host name" in repo.run("plan", code=4).err
     publish(repo, "shop.example.com", allow=["9.9.9.0/24"])
@@ -154,3 +157,44 @@ def test_an_apply_is_held_to_the_committed_assertions(repo, tmp_path):
     assert "https://nas.lan.example.com/" in repo.run("plan", code=4).err
     publish(repo, "shop.example.com", assertions=[{"from": "opt9", "only": []}])
     assert "no interface 'opt9'" in repo.run("plan", code=1).err
+
+
+def diff(repo, code=0):
+    review = json.loads(repo.run("diff", "HEAD^", "HEAD", "--format", "json", code=code).out)
+    return review["class"], [risk["text"] for risk in review["attention"] if risk["topic"] in ("breach", "assertion")]
+
+
+def test_diff_fails_on_a_breach_that_the_repository_can_mend(repo, tmp_path):
+    publish(repo, "shop.example.com")
+    publish(repo, "shop.example.com", "nas.lan.example.com")
+    for form in ("text", "markdown"):
+        assert "https://nas.lan.example.com/ (tcp" in repo.run("diff", "HEAD^", "--format", form, code=4).out
+    publish(repo, "shop.example.com", "nas.lan.example.com", assertions=[{"from": "lan", "only": []}, *ISSUED[::2]])
+    removed, added = f'{{from: internet, never: "{LAN}"}} is removed', "{from: lan, only: []} is added"
+    assert diff(repo) == ("review", [f"the assertion {removed}", f"the assertion {added}"])
+    assert "cannot be checked: without facts" in repo.run("diff", "HEAD").err
+    publish(repo, "shop.example.com", "nas.lan.example.com")
+    assert "is breached" in diff(repo, code=4)[1][0]
+
+    # What the facts reveal is on the firewall already.
+    config = ConfigFile(tmp_path / "config.xml", firewall(rule(22, to=SERVER))).config_path
+    repo.run("facts", "-o", "facts.json", "--config-xml", config)
+    publish(repo, "shop.example.com", settings={"facts": "facts.json"})
+    assert "port 22 reaches" in repo.run("diff", "HEAD^", "HEAD").err
+    publish(repo, "shop.example.com", settings={"facts": "facts.json"}, assertions=[{"from": "opt9", "only": []}])
+    assert "no interface 'opt9'" in diff(repo, code=4)[1][0]
+
+    repo.write("rendered/assertions.json", '{"format": 1, "owner": "demo"}')
+    assert "has no list of assertions" in repo.run("diff", "HEAD", code=1).err
+    repo.commit()
+    repo.run("render")
+    assert "assertions.json could not be read before" in repo.run("diff", "HEAD", code=4).out
+
+
+def test_a_url_covers_its_path_and_all_below_it(repo):
+    """With no facts, the parent is taken to be on the URL's port."""
+    settings = {"plugins": PLUGINS, "assert": [{"from": "wan", "never": "http://shop.example.com/admin"}, ISSUED[2]]}
+    repo.publish(settings=settings)
+    for path, code in (("/api", 0), ("/administer", 0), ("/admin/users", 4), ("/", 4)):
+        repo.render(ingress("apps/shop", f"shop.example.com{path}"), settings=settings)
+        assert ("http://shop.example.com/admin" in repo.run("diff", "HEAD", code=code).err) == bool(code)

@@ -49,10 +49,10 @@ def servers(firewall):
     return [row["address"] for row in tree.rows(firewall.config(), *BACKEND.path)[0]["ha_servers"]["item"]]
 
 
-def review(runner, pull, origin=REPOSITORY):
+def review(runner, pull, origin=REPOSITORY, expect=None):
     event = {"github.event.pull_request.number": str(pull["number"])}
     event["github.event.pull_request.head.repo.full_name"] = origin
-    return runner.run("review", "pull_request", event, commit=runner.forge.merge_commit(pull))
+    return runner.run("review", "pull_request", event, commit=runner.forge.merge_commit(pull), expect=expect)
 
 
 def test_a_new_node_reaches_the_firewall_through_a_pull_request(runner, forge, cluster, firewall):
@@ -131,6 +131,17 @@ def test_a_manifest_that_lost_its_service_stops_no_job(runner, forge, cluster):
     cluster.apply(declared(backend("new", "192.0.2.20:80"), name="infrastructure/more"))
     runner.run("refresh", "schedule", expect={"refresh": 0})
     assert "192.0.2.20" in forge.open_pulls[0]["body"]
+
+
+def test_a_breach_is_proposed_and_posted_before_it_fails_review(runner, repo, forge, cluster):
+    repo.write("pfgitops.yaml", repo.read("pfgitops.yaml") + "assert: [{from: internet, never: tcp/81}]\n")
+    repo.run("render")
+    repo.commit()
+    repo.git("push", "-q", str(forge.remote), "main")
+    cluster.apply(declared(frontend("open", "web", 81) | {"allowFrom": ["any"]}, name="infrastructure/more"))
+    runner.run("refresh", "schedule", expect={"refresh": 0})
+    review(runner, forge.open_pulls[0], expect={"review": 4})
+    assert "Breached assertions" in forge.comments[0]["body"]
 
 
 def test_drift_is_reported_and_needs_its_flag(runner, firewall):

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from renderer.errors import Problems, Where
+from renderer.exposure.assertions import WAY_PAST
 from renderer.pusher.planning.plan import Plan
 from renderer.pusher.planning.request import PlanRequest
 
@@ -11,7 +12,7 @@ def held_to_assertions(plan: Plan, request: PlanRequest) -> Plan:
     """The plan, with a refusal for each breach that it introduces and a warning for each that is already there."""
     if not request.fragments.assertions:
         return plan
-    from renderer.exposure.breaches import WAY_PAST, Inspection, judge  # noqa: PLC0415 - the analysis is slow to import
+    from renderer.exposure.breaches import Inspection, judge  # noqa: PLC0415 - the analysis is slow to import
     from renderer.exposure.objects import objects_in  # noqa: PLC0415
 
     problems, refusals = Problems(plan.problems), Problems(plan.refusals)

@@ -56,6 +56,7 @@ def _body(review: Review, room: int) -> Iterator[str]:
     exposure, (risks, statements) = review.exposure or Exposure(), review.beside_exposure()
     sections: list[tuple[int, Callable[[int], str]]] = [
         (5, lambda most: _section("What stops this plan", stops, lambda text: f"- {code(text, _LONGEST_STOP)}", most)),
+        (4, lambda most: _section("Breached assertions", exposure.breaches, _statement, most)),
         (1, lambda most: _gains(exposure.gained, most * 3 // 4)),
         (8, lambda most: _section("No longer reachable", exposure.lost, _statement, most)),
         (8, lambda most: _section("Notes on exposure", exposure.notes, _statement, most)),

@@ -45,13 +45,17 @@ def format_surveys(surveys: Sequence[Survey], form: str, *, in_full: bool) -> st
 def _as_json(surveys: Sequence[Survey]) -> str:
     rows: list[Record] = []
     findings: list[Record] = []
+    breaches: list[Record] = []
     for survey in surveys:
         firewall = {"firewall": survey.firewall} if len(surveys) > 1 else {}
         rows += (firewall | record for record in _records(survey.rows))
         findings += (firewall | finding._asdict() for finding in survey.findings)
+        breaches += (firewall | {"assertion": one.assertion.record(), "text": str(one)} for one in survey.breaches)
     # A row on each line suits grep and diff, and is written several times faster than indented JSON.
-    lists = ("[" + ",".join(f"\n  {json.dumps(item)}" for item in items) + "\n]" for items in (rows, findings))
-    return '{{"version": 1, "reachable": {}, "findings": {}}}'.format(*lists)
+    lists = (
+        "[" + ",".join(f"\n  {json.dumps(item)}" for item in items) + "\n]" for items in (rows, findings, breaches)
+    )
+    return '{{"version": 1, "reachable": {}, "findings": {}, "breaches": {}}}'.format(*lists)
 
 
 def _records(rows: list[Reach]) -> Iterator[Record]:
@@ -70,6 +74,10 @@ def _fields(row: Reach, names: str) -> Record:
 def _blocks(survey: Survey, style: _Style, *, named: bool, in_full: bool) -> Iterator[str]:
     place = f", at {style.quote(survey.firewall)}" if named else ""
     notes: dict[str, int] = {}
+    if survey.breaches and style is _MARKDOWN:  # a terminal shows them as errors
+        sentences = (breach.sentence for breach in survey.breaches)
+        items = (f"- {one.words.format(*map(style.quote, one.values))}" for one in sentences)
+        yield "\n".join([f"### Breached assertions{place}", "", *items])
     if not survey.interfaces:
         yield f"No enabled interface to list{place}."
     for key, words in survey.interfaces.items():

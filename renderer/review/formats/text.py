@@ -31,6 +31,7 @@ def _review(review: Review) -> Iterator[str]:
     if report.digest:
         yield f"Digest: {report.digest}"
     if exposure := review.exposure:
+        yield from _section("Breached assertions:", ("!", exposure.breaches))
         yield from _section("Exposure:", ("+", exposure.gained), ("-", exposure.lost), ("*", exposure.notes))
     if report.unserved:
         yield from ("", _bold("Saved but not served:"))
