@@ -103,6 +103,8 @@ def test_the_pages_on_reviewing_and_several_firewalls_run(follow, make_firewall,
 
     assert "shop.example.com/api" in follow("review", firewalls["A"].env)
     assert "shop.example.com/api" in follow("explain", {})
+    repo.write("backup.xml", EMPTY_FIREWALL)
+    assert "no rule lets anyone reach" in follow("exposure", firewalls["A"].env)
     follow("several-firewalls", named)
     assert [each.writes for each in firewalls.values()] == [1, 1, 1]
 
@@ -132,7 +134,7 @@ def test_a_secret_gets_from_the_cluster_to_a_handshake(follow, firewall, cluster
 def test_no_other_page_has_commands():
     """Every page with commands is followed by some test."""
     run_here = {"getting-started", "pipeline", "migrating", "importing", "upgrading"}
-    run_here |= {"review", "explain", "several-firewalls", "secrets"}
+    run_here |= {"review", "explain", "exposure", "several-firewalls", "secrets"}
     # These by the tests of packaging, the benchmark, the watch and the whole site.
     run_elsewhere = {"README", "performance", "watching", "site-from-scratch"}
     assert {page for page in PAGES if blocks(page, "sh")} == run_here | run_elsewhere
