@@ -41,10 +41,11 @@ def diff(*, problems: "Problems", base: str, head: str | None, folder: Path | No
     from renderer.cli.console import print_result
     from renderer.errors import GuardError
     from renderer.exposure.assertions import WAY_PAST
+    from renderer.project.tenants import tenant_test
     from renderer.review.formats import format_reviews
     from renderer.review.of_commits import review_commits
 
-    review = review_commits(folder, base, head, problems)
+    review = review_commits(folder, base, head, tenant_test(head), problems)
     print_result(format_reviews([review], form))
     if review.exposure and review.exposure.breaches:
         raise GuardError(*(f"{breach.text()} {WAY_PAST}" for breach in review.exposure.breaches))

@@ -4,9 +4,10 @@ import re
 from collections.abc import Mapping, Sequence
 
 from renderer.pfsense.changes import Change
+from renderer.pfsense.kinds import Entry
 from renderer.services.haproxy.describe import binds
 from renderer.services.haproxy.kinds import BACKEND, FRONTEND
-from renderer.services.haproxy.routing.routes import mentions, names_in
+from renderer.services.haproxy.routing.routes import mentions, names_in, parent_of
 
 _SERVICES = ("haproxy", "filter", "vip")
 # The lines of a shared frontend that only sends exact host names to backends. Any other line makes it needed.
@@ -36,6 +37,12 @@ def can_alter_exposure(change: Change) -> bool:
 def adds_listener(change: Change) -> bool:
     """Whether a frontend starts to listen somewhere."""
     return change.kind is FRONTEND and not set(binds(change.after)) <= set(binds(change.before))
+
+
+def hand_made_parents(entries: Mapping[str, Entry]) -> list[str]:
+    """The parents of these frontends that are not among them."""
+    parents = {parent_of(entry.record) for entry in entries.values() if entry.kind is FRONTEND}
+    return sorted(name for name in parents if FRONTEND.entry_name(name) not in entries)
 
 
 def is_analysed(path: str) -> bool:

@@ -1,6 +1,6 @@
 """What a change makes reachable, for `plan` and `diff`. It is imported only if the change can alter that."""
 
-from collections.abc import Callable, Container, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from renderer.errors import PfgitopsError, Problems
@@ -51,9 +51,15 @@ def _of_commits(old: Side, new: Side, changes: list[Change], problems: Problems)
     assumed = any(one.assumed for one in found)
     exposure = _between(configs, objects_in(before), objects_in(after), () if assumed else changes)
     is_told = assumed and (exposure.gained or exposure.lost)
-    notes = [Statement("exposure", ASSUMPTION, ())] if is_told else exposure.notes
+    notes = list(_assumptions(after)) if is_told else exposure.notes
     breaches, remarks = breach_statements(was, now, found, head, problems) if new.assertions else ([], [])
     return replace(exposure, assumed=assumed, notes=[*notes, *remarks], breaches=breaches)
+
+
+def _assumptions(entries: Mapping[str, Entry]) -> Iterator[Statement]:
+    yield Statement("exposure", ASSUMPTION, ())
+    for name in scope.hand_made_parents(entries):
+        yield Statement("exposure", "frontend {} is not among the fragments, so where it listens is a guess", (name,))
 
 
 def _entries(old: Side, new: Side, left_out: Container[str]) -> tuple[dict[str, Entry], dict[str, Entry]]:

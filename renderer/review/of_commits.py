@@ -10,8 +10,8 @@ from renderer.fragments import layout
 from renderer.pfsense.changes import Action, Change, Report
 from renderer.pfsense.findings import Statement
 from renderer.pfsense.kinds import Entry
+from renderer.pfsense.sources import TenantTest
 from renderer.project.location import facts_path
-from renderer.project.tenants import tenant_test
 from renderer.review.assertions import assertion_changes
 from renderer.review.build import build_review
 from renderer.review.history import Versions, history_risks, warn_if_shallow
@@ -21,7 +21,9 @@ from renderer.review.side import Side, normalize, read_side
 from renderer.services.registry import SERVICES, in_restart_order
 
 
-def review_commits(folder: Path | None, base: str, head: str | None, problems: Problems) -> Review:
+def review_commits(
+    folder: Path | None, base: str, head: str | None, is_tenant: TenantTest, problems: Problems
+) -> Review:
     """Compare the fragments in two commits. With no `head`, the second side is the work tree."""
     old, new = read_side(folder, base), read_side(folder, head)
     if not (old.files or new.files):
@@ -42,7 +44,7 @@ def review_commits(folder: Path | None, base: str, head: str | None, problems: P
     new.faults.stop_on_errors()
     restarts = in_restart_order({change.kind.service for change in changes if SERVICES[change.kind.service].has_daemon})
     if changes:
-        notices += history_risks(versions, old.commit, tenant_test(head))
+        notices += history_risks(versions, old.commit, is_tenant)
     notices += (new_facts := list(_facts_changes(base, head)))
     exposure, relevant = None, list(filter(can_alter_exposure, changes))
     if relevant or new_facts or new.assertions:

@@ -136,3 +136,23 @@ def test_markdown_names_more_hosts_than_it_has_sentences_for(repo):
     stage(repo, [WEB, primary(**ON_LAN), hosts], [WEB, primary(), hosts])
     gains = repo.run("diff", "HEAD", "--format", "markdown").out.split("### ")[1]
     assert gains.count("becomes reachable") < gains.count(".example.com`") == 400
+
+
+def test_a_hand_made_parent_is_assumed_alike_on_both_sides(repo):
+    """Another parent that comes must not make the first one's hosts seem to move."""
+    wild = child("wild", [acl("w", "host_ends_with", ".example.org")], [use("web", "w")])
+    other = child("b", [acl("b", "host_matches", "b.example.com")], [use("web", "b")], primary_frontend="edge")
+    shown = compare(repo, [wild], [wild, other])
+    assert [text.split()[0] for text in told(shown)] == ["b.example.com"]
+    assert told(shown, "statements")[1].startswith("frontend edge is not among the fragments")
+
+
+def test_the_facts_decide_what_diff_reports(repo, tmp_path):
+    """No rule of this firewall lets the internet in, so nothing is gained, and nothing is assumed."""
+    backup = ConfigFile(tmp_path / "config.xml", EMPTY_FIREWALL).config_path
+    repo.write("pfgitops.yaml", {"controller-id": "demo", "facts": "facts.json"})
+    repo.run("facts", "--config-xml", backup)
+    shown = compare(repo, [WEB], [WEB, primary(port="8080"), site("a")])
+    assert not told(shown)
+    (note,) = told(shown, "statements")
+    assert "no rule lets anyone reach its listener" in note
