@@ -44,7 +44,7 @@ def plan(
     request = load_plan_request(folder, rev, options, targets[0], problems)
     plans = show_plans(request, targets, problems, form)
     if facts_path(rev):
-        from renderer.project.firewall_facts import warn_if_facts_stale
+        from renderer.facts.repository import warn_if_facts_stale
 
         warn_if_facts_stale(request.fragments, plans, rev, problems)
     return DIFFERENCES if exit_code and not all(plan.is_empty for plan in plans) else 0

@@ -13,8 +13,8 @@ from renderer.exposure.join import Join
 from renderer.exposure.objects import objects_in
 from renderer.exposure.survey import chosen_interfaces
 from renderer.facts.overlay import laid_over
+from renderer.facts.repository import read_facts_at
 from renderer.fragments.reader import Fragments
-from renderer.project.firewall_facts import read_facts_at
 from renderer.project.settings import DEFAULT_OWNER, Settings
 from renderer.pusher.planning.request import PlanRequest
 from renderer.pusher.targets.file import FileTarget

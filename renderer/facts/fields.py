@@ -90,11 +90,12 @@ def _picked(node: Record, allowed: Record) -> Record:
     for tag, value in node.items():
         if (rule := allowed.get(tag) or allowed.get("*")) is None:
             continue
+        part: Any
         if tag in LIST_TAGS and isinstance(value, list):
             part = [item for item in (_kept(item, rule, node) for item in value) if item is not None]
         else:
             part = _kept(value, rule, node)
-        if part or part == "":
+        if part not in (None, [], {}):
             kept[tag] = part
     return kept
 

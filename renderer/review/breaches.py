@@ -7,10 +7,10 @@ from renderer.exposure.assertions import Assertion
 from renderer.exposure.breaches import Breach, Inspection, judge
 from renderer.exposure.objects import objects_in
 from renderer.facts.overlay import laid_over
+from renderer.facts.repository import Comparison, load_facts
 from renderer.fragments import layout
 from renderer.fragments.reader import Fragments
 from renderer.pfsense.findings import Statement
-from renderer.project.firewall_facts import Comparison, load_facts
 
 
 def breach_statements(

@@ -8,11 +8,11 @@ from renderer.exposure import analysis, scope
 from renderer.exposure.model import Objects, Reach
 from renderer.exposure.objects import objects_in
 from renderer.facts.assumed import ASSUMPTION
+from renderer.facts.repository import configs_to_compare, has_same_facts
 from renderer.fragments.reader import Fragments
 from renderer.pfsense.changes import Change
 from renderer.pfsense.findings import Statement
 from renderer.pfsense.kinds import Entry
-from renderer.project.firewall_facts import configs_to_compare, has_same_facts
 from renderer.pusher.planning.plan import Plan
 from renderer.review.breaches import breach_statements
 from renderer.review.model import Exposure

@@ -60,7 +60,7 @@ def review_commits(
 def _facts_changes(base: str, head: str | None) -> Iterator[Statement]:
     """Later reviews rest on the facts, so a change of them always needs a person."""
     if facts_path(head) or facts_path(base):
-        from renderer.project.firewall_facts import has_same_facts  # noqa: PLC0415 - slow to import
+        from renderer.facts.repository import has_same_facts  # noqa: PLC0415 - slow to import
 
         if not has_same_facts(base, head):
             yield Statement("facts", "the firewall's facts change, and later reviews will rest on them", ())

@@ -12,10 +12,10 @@ from renderer.facts import file
 from renderer.facts.extract import extract_facts
 from renderer.facts.fields import ALLOWED
 from renderer.facts.overlay import laid_over
+from renderer.facts.repository import configs_to_compare, load_facts
 from renderer.fragments.folder import read_folder
 from renderer.fragments.reader import read_fragments
 from renderer.pfsense import configxml, tree
-from renderer.project.firewall_facts import configs_to_compare, load_facts
 from renderer.services.haproxy.fields import BACKEND_FIELDS, FRONTEND_FIELDS
 from tests.objects import backend, declared, frontend
 from tests.support import FIXTURES, ConfigFile
