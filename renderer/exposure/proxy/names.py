@@ -66,10 +66,6 @@ class Names:
     label: str = ANY_NAME
     excluded: tuple[str, ...] = ()
 
-    @staticmethod
-    def parse(label: str, excluded: Iterable[str] = ()) -> "Names":
-        return Names(label, tuple(excluded))
-
     @cached_property
     def _excluded(self) -> Labels:
         return Labels(self.excluded)
@@ -101,7 +97,7 @@ class Names:
             yield from theirs
             if not self.label.startswith("~"):
                 yield from _samples(self.label, filler)
-                yield from (re.sub(r"\*+", self.label.strip("*") + filler, pattern),)
+                yield pattern.replace("*", self.label.strip("*") + filler)
                 yield from _samples(self.label, pattern.partition("*")[0] + filler)
 
 

@@ -13,13 +13,15 @@ _REGULAR = ("matches", "starts_with")
 
 
 class Part(NamedTuple):
-    """The paths that fit a pattern and none of the narrower ones."""
+    """The paths that fit a pattern and none of the narrower ones. One in any case may have to fit others `also`."""
 
     pattern: Check = ROOT
     narrower: tuple[Check, ...] = ()
+    also: tuple[Check, ...] = ()
 
     def takes(self, path: str) -> bool:
-        return text_passes(path, self.pattern) is not False and not any(text_passes(path, c) for c in self.narrower)
+        fits = all(text_passes(path, pattern) is not False for pattern in (self.pattern, *self.also))
+        return fits and not any(text_passes(path, pattern) for pattern in self.narrower)
 
 
 class Paths(NamedTuple):
@@ -30,7 +32,7 @@ class Paths(NamedTuple):
     @property
     def labels(self) -> list[str]:
         """The widest patterns in words, where `/a` is itself and all below it. The empty one is every path."""
-        covered = {pattern for part in self.parts for pattern in part.narrower}
+        covered = {one for part in self.parts for one in part.narrower if not _is_wider(one, part.pattern)}
         holes = [pattern for pattern in self._left_out() if pattern.method == "starts_with"]
         own = (part.pattern for part in self.parts)
         labels = _labels(one for one in own if one not in covered or _fitting(one.patterns[0], holes))
@@ -63,19 +65,13 @@ def cases(patterns: frozenset[Check]) -> list[Case]:
     """Split all paths by the patterns. A path belongs to the narrowest that it fits."""
     regular = sorted({ROOT, *(pattern for pattern in patterns if pattern.method in _REGULAR)})
     irregular = sorted(patterns.difference(regular))
-    fits = {one: {text: _fitting(text, regular) for text in _samples(one)} for one in regular}
-    wider = {one: frozenset.intersection(*found.values()) for one, found in fits.items()}
-    result = []
-    for one in regular:
-        narrower = tuple(other for other in regular if one in wider[other] and other not in wider[one])
-        for text, fitting in fits[one].items():
-            if not fitting.isdisjoint(narrower):
-                continue
-            if one.method == "matches":
-                unsure = frozenset(other for other in irregular if text_passes(text, other) is None)
-                result.append(Case(Part(one, narrower), fitting | _fitting(text, irregular), unsure))
-            else:
-                result.append(Case(Part(one, (*narrower, *irregular)), fitting))
+    fits = {one: {text: _fitting(text, regular) for text in _samples(one, regular)} for one in regular}
+    inside: dict[Check, list[Check]] = {one: [] for one in regular}
+    for one, found in fits.items():
+        for other in frozenset.union(*found.values()):
+            if _is_wider(other, one):
+                inside[other].append(one)
+    result = [case for one in regular for case in _spellings(one, fits[one], inside[one], irregular)]
     exact = [one for one in regular if one.method == "matches"]
     for number, one in enumerate(irregular):
         known = (other for other in exact if text_passes(other.patterns[0], one))
@@ -88,11 +84,35 @@ def _fitting(text: str, patterns: list[Check]) -> frozenset[Check]:
     return frozenset(pattern for pattern in patterns if text_passes(text, pattern))
 
 
-def _samples(pattern: Check) -> Iterator[str]:
+def _spellings(
+    pattern: Check, samples: dict[str, frozenset[Check]], narrower: list[Check], irregular: list[Check]
+) -> Iterator[Case]:
+    """A pattern's cases: one, unless it is in any case and others are not."""
+    is_exact = pattern.method == "matches"
+    tried = irregular if is_exact else []
+    found = {fitting | _fitting(text, tried): text for text, fitting in samples.items() if fitting.isdisjoint(narrower)}
+    varying = sorted({one for fitting in found for other in found for one in fitting - other})
+    for fitting, text in found.items():
+        left_out = *narrower, *(one for one in varying if one not in fitting), *(() if is_exact else irregular)
+        part = Part(pattern, left_out, tuple(one for one in varying if one in fitting))
+        yield Case(part, fitting, frozenset(one for one in tried if text_passes(text, one) is None))
+
+
+def _is_wider(pattern: Check, other: Check) -> bool:
+    return pattern.method in _REGULAR and other.method in _REGULAR and _narrowness(pattern) < _narrowness(other)
+
+
+def _narrowness(pattern: Check) -> tuple[int, bool, bool]:
+    return len(pattern.patterns[0]), pattern.method == "matches", not pattern.any_case
+
+
+def _samples(pattern: Check, others: list[Check]) -> list[str]:
+    """Paths that fit a pattern. If its case is free, they begin as each of the others is spelled, and as none is."""
     text = pattern.patterns[0] + ("" if pattern.method == "matches" else "\0")
-    yield text
-    if pattern.any_case:
-        yield text.swapcase()
+    if not pattern.any_case:
+        return [text]
+    starts = ["", *(one.patterns[0] for one in others if text.lower().startswith(one.patterns[0].lower()))]
+    return [start + rest[len(start) :] for start in starts for rest in (text, text.swapcase())]
 
 
 def _labels(patterns: Iterable[Check]) -> list[str]:

@@ -11,7 +11,7 @@ from tests.lab import traffic
 from tests.lab.samples import CONFIG, WAN
 from tests.lab.test_haproxy import load
 
-SEED, PARENTS, REQUESTS = 14, 40, 40
+SEED, PARENTS, REQUESTS = 2, 40, 40
 HOSTS = ["a.test", "b.test", "x.a.test", "y.x.a.test", "ba.test", "admin.other", "other.example"]
 PATHS = ["/", "/api", "/api/", "/api/v1", "/API/v1", "/apiary", "/x.php", "/api/x.php"]
 SOURCES = ["127.9.0.1", "127.9.0.200", "127.9.1.1"]

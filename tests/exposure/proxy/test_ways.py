@@ -163,3 +163,10 @@ def test_an_example_of_a_pattern(names, example):
 def test_a_path_that_is_open_below_a_closed_one_is_named():
     paths = [acl(name, "path_starts_with", path, "casesensitive") for name, path in (("a", "/a/"), ("b", "/a/b/"))]
     assert rows([frontend(paths, [action("http-request_deny", "a !b")], "d")]) == ["* /**, /a/b/** > d"]
+
+
+def test_paths_in_any_case_beside_others():
+    paths = [acl("any", "path_starts_with", "/a/b"), acl("lower", "path_starts_with", "/a", "casesensitive")]
+    proxy = proxy_of(package([frontend(paths, [action("http-request_deny", "lower"), use("d", "any")])]))
+    (way,) = proxy.ways(proxy.binds[0])
+    assert [way.takes("a.test", path) for path in ("/a/b", "/a/B", "/A/b", "/A")] == [False, False, True, False]
