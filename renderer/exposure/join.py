@@ -2,22 +2,25 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 
+from renderer.errors import quoted
 from renderer.exposure import listeners
 from renderer.exposure.model import Objects, Reach, port_words
 from renderer.exposure.proxy.analysis import Proxy
 from renderer.exposure.proxy.model import Bind
+from renderer.pfsense import tree
 from renderer.services.filter.kinds import FIREWALL_RULE, PORT_FORWARD
 from renderer.services.filter.traffic.builtin import EVERYTHING, PRIVATE
 from renderer.services.filter.traffic.firewall import Firewall
 from renderer.services.filter.traffic.forwards import Forward
 from renderer.services.filter.traffic.holes import subtract
-from renderer.services.filter.traffic.numbers import ANY_ADDRESS, FAMILIES, PROTOCOLS
+from renderer.services.filter.traffic.numbers import ANY_ADDRESS, ANYONE, FAMILIES, PROTOCOLS
 from renderer.services.filter.traffic.passages import Passage, Passages
 from renderer.services.filter.traffic.rules import Rule
 from renderer.services.filter.traffic.sets import Chain, Link, Packets, Spans
 from renderer.services.filter.traffic.site import LOOPBACK
+from renderer.services.haproxy.kinds import BACKEND, FRONTEND
 from renderer.shapes import Record
 
 _UNFILTERED = Rule("filtering is off (System > Advanced > Firewall & NAT)", passes=True)
@@ -65,7 +68,7 @@ class Join:
         for passage, row in self._passed(interface):
             for end, bind in self._ends(passage, row):
                 if end.service in ("forward", "routed"):
-                    yield end
+                    yield from _bogons_apart(end)
                 else:  # many rules can lead to one listener
                     family = _family(end.packets.sources)
                     ends[_with_sources(end, family)._replace(entries=(), objects=(), bogons=Spans()), bind].append(end)
@@ -73,18 +76,20 @@ class Join:
             row = _with_sources(group[0], Spans.union(row.packets.sources for row in group))._replace(
                 entries=_once(row.entries for row in group), objects=_once(row.objects for row in group)
             )
-            yield from self._through(row, bind) if bind else [row]
+            yield from self._through(row, bind) if bind else _bogons_apart(row)
         yield from listeners.unknown_openings(self.config, self.site, interface)
 
     def _passed(self, interface: str) -> Iterator[tuple[Passage, Reach]]:
         is_internet, bogons = interface in self.site.internet, Spans()
         if "disablefilter" in (self.config.get("system") or {}):
-            sides = [side & family for family in FAMILIES.values() for side in (self.site.itself, self._elsewhere())]
+            sides = [
+                side & family for family in FAMILIES.values() for side in (self.site.itself, ANY_ADDRESS - self.local)
+            ]
             parts = (EVERYTHING._replace(destinations=side, sources=_family(side)) for side in sides if side)
             passages = [Passage(part, _UNFILTERED) for part in parts]
         else:
             found = _passages(self.firewall, interface)
-            passages, bogons = found.all, found.bogons.packets.sources if found.bogons else bogons
+            passages, bogons = found.all, found.bogons
         targets = Chain(Link(it.delivered, it) for it in passages if is_internet and it.forward and it.forward.target)
         portal = listeners.portal_doubts(self.config, interface)
         for passage in passages:
@@ -110,9 +115,6 @@ class Join:
                 holes=passage.holes,
             )
             yield passage, row
-
-    def _elsewhere(self) -> Spans:
-        return ANY_ADDRESS - self.local
 
     def _ends(self, passage: Passage, row: Reach) -> Iterator[tuple[Reach, Bind | None]]:
         seen, forward = passage.delivered, passage.forward if passage.forward and passage.forward.target else None
@@ -150,30 +152,40 @@ class Join:
 
     def _through(self, row: Reach, bind: Bind) -> Iterator[Reach]:
         """The ways through a frontend."""
-        narrowed = cache(lambda sources: _with_sources(row, row.packets.sources & sources))
+        narrowed = cache(lambda sources: _bogons_apart(_with_sources(row, row.packets.sources & sources)))
         for way in self.proxy.ways(bind):
-            if not (start := narrowed(way.sources)).packets.sources:
-                continue
-            doubts = start.doubts + way.doubts
-            if not doubts and not start.packets.sources - start.bogons:
-                doubts = ("'Block bogon networks' may block it, depending on the downloaded list",)
-            found = [(entry, self.objects(entry, way.host)) for entry in way.entries]
-            yield start._replace(
-                target=way.target,
-                host=way.host,
-                excluded=frozenset(way.hosts.excluded),
-                path=way.path,
-                way=way,
-                doubts=doubts,
-                entries=start.entries + tuple(_by_hand(entry) if ours is None else entry for entry, ours in found),
-                objects=_once((start.objects, *(ours or () for _, ours in found))),
-            )
+            for start in narrowed(way.sources):
+                found = {entry: self.objects(entry, way.host) for entry in way.entries}
+                entries = (self.titles.get(entry, entry) if ours is None else entry for entry, ours in found.items())
+                yield start._replace(
+                    target=way.target,
+                    host=way.host,
+                    excluded=frozenset(way.hosts.excluded),
+                    path=way.path,
+                    way=way,
+                    doubts=start.doubts + way.doubts,
+                    entries=(*start.entries, *entries),
+                    objects=_once((start.objects, *(ours or () for ours in found.values()))),
+                )
+
+    @cached_property
+    def titles(self) -> dict[str, str]:
+        """HAProxy's entries as the GUI shows them."""
+        return {
+            kind.entry_name(kind.key(row)): f"HAProxy {noun} {quoted(kind.key(row))}"
+            for noun, kind in (("frontend", FRONTEND), ("backend", BACKEND))
+            for row in tree.rows(self.config, *kind.path)
+        }
 
 
-def _by_hand(entry: str) -> str:
-    """An entry of HAProxy as the GUI shows it."""
-    folder, _, name = entry.removeprefix("haproxy/").partition("/")
-    return f"HAProxy {folder.removesuffix('s')} {name.partition('~')[0]}"
+def _bogons_apart(row: Reach) -> list[Reach]:
+    """A row, with an uncertain one for the reserved sources that it names. Those within `any` get none."""
+    sources = row.packets.sources
+    if not (reserved := sources & row.bogons) or sources & ANYONE:
+        return [row] if sources else []
+    doubts = (*row.doubts, "'Block bogon networks' may block it, depending on the downloaded list")
+    rows = _with_sources(row, sources - reserved), _with_sources(row, reserved)._replace(doubts=doubts)
+    return [row for row in rows if row.packets.sources]
 
 
 def _family(addresses: Spans) -> Spans:

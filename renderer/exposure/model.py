@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from renderer.exposure.proxy.model import Way
 from renderer.services.filter.traffic import numbers
-from renderer.services.filter.traffic.builtin import PUBLIC
+from renderer.services.filter.traffic.builtin import PUBLIC, ROUTABLE
 from renderer.services.filter.traffic.holes import Holes
 from renderer.services.filter.traffic.numbers import ANY_PORT, ANY_PROTOCOL, FAMILIES, PROTOCOLS
 from renderer.services.filter.traffic.sets import Packets, Spans
@@ -59,20 +59,20 @@ class Reach(NamedTuple):
 
     @property
     def from_anyone(self) -> bool:
-        """Whether every public address of its families is a source."""
-        return not _barred(self.packets.sources)
+        """Whether every address of its families is a source. On the internet, only the public ones count."""
+        return not _barred(self.packets.sources, PUBLIC if self.internet else ROUTABLE)
 
     @property
     def sources(self) -> list[str]:
         """`any`, or the networks."""
         if self.from_anyone:
             return ["any"]
-        return numbers.cidrs(self.packets.sources) or ["an address of the firewall"]
+        return numbers.cidrs((self.sure or self.packets).sources) or ["an address of the firewall"]
 
     @property
     def barred(self) -> list[str]:
-        """The public networks that are not sources, for "anyone but"."""
-        return numbers.cidrs(_barred(self.packets.sources))
+        """The networks that are not sources, for "anyone but"."""
+        return numbers.cidrs(_barred(self.packets.sources, PUBLIC if self.internet else ROUTABLE))
 
     @property
     def protocol(self) -> str:
@@ -103,8 +103,8 @@ def port_words(ports: Spans) -> str:
 
 
 @lru_cache(maxsize=256)
-def _barred(sources: Spans) -> Spans:
-    return (PUBLIC & Spans.union(family for family in FAMILIES.values() if family & sources)) - sources
+def _barred(sources: Spans, everyone: Spans) -> Spans:
+    return (everyone & Spans.union(family for family in FAMILIES.values() if family & sources)) - sources
 
 
 def _names(protocols: Spans) -> str:

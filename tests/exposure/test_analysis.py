@@ -75,6 +75,20 @@ def published(*actions, source="any", system=MOVED, **options):
             ["tcp any > 5.5.5.2 25: forward"],
         ),
         (config(rule("pass wan tcp any 10.0.0.9 25")), ["tcp any > 10.0.0.9 25: routed"]),
+        (
+            config(rule("pass wan tcp any feed 25")),
+            ["tcp any > any 25: routed?", "tcp any > 5.5.5.2/31, 10.0.0.1, 10.0.2.1, LTE address 25: firewall?"],
+        ),
+        (
+            config(forward("wan tcp any wanip 25", "names"), rule("pass wan tcp any 10.0.0.9 25")),
+            ["tcp any > 5.5.5.2 25: forward?", "tcp any > 10.0.0.9 25: routed"],
+        ),
+        (
+            config(
+                rule("pass wan tcp mixed wanip 22"), wan={"blockbogons": ""}, aliases={"mixed": "9.9.9.9 192.0.2.7"}
+            ),
+            ["tcp 9.9.9.9 > 5.5.5.2 22: ssh", "tcp 192.0.2.7 > 5.5.5.2 22: ssh?"],
+        ),
         (config(DNS, dnsmasq={"enable": ""}), ["udp any > 5.5.5.2 53: resolver"]),
         (config(DNS, unbound={"enable": "", "active_interface": "lan,lo0"}), ["udp any > 5.5.5.2 53: firewall"]),
         (
@@ -99,6 +113,11 @@ def published(*actions, source="any", system=MOVED, **options):
 )
 def test_rows(firewall, expected):
     assert sorted(lines(firewall)) == sorted(expected)
+
+
+def test_a_private_source_counts_inside():
+    firewall = config(rule("block opt2 any 10.0.2.7 any"), rule("pass opt2 tcp any opt2ip 22"))
+    assert [(row.from_anyone, row.barred) for row in reachable(firewall, nobody, ["opt2"])] == [(False, ["10.0.2.7"])]
 
 
 def test_everything_is_open_without_the_filter():
@@ -163,16 +182,20 @@ def test_entries_that_do_nothing():
         rule("pass wan tcp nothing wanip 81", tracker="3"),
         rule("pass wan tcp any wanip 82", tracker="4"),
         rule("pass wan tcp any wanip 82", tracker="5", disabled=""),
+        rule("pass wan tcp any wanip 25", tracker="6"),
+        rule("pass wan tcp any 10.0.0.9 25", tracker="7"),
+        forward("wan tcp any wanip 25", "10.0.0.9 25"),
     ]
     firewall = config(*rows, installedpackages=haproxy("a.test", port="8443"))
     assert not audit(firewall, nobody)
     assert audit(firewall, lambda *_: ()) == [
         ("haproxy/frontends/edge", "no rule lets anyone reach its listener on 5.5.5.2 port 8443"),
-        ("filter/rules/rule-2", "it can never match: all its traffic is decided first by WAN rule 1 (tracking ID '1')"),
+        ("filter/rules/rule-2", "it can never match: all its traffic is taken first by WAN rule 1 (tracking ID '1')"),
         (
             "filter/rules/rule-3",
             "it can never match: it names an empty alias, or an interface or address that is not in use",
         ),
+        ("filter/rules/rule-6", "it can never match: all its traffic is taken first by port forward 1"),
     ]
     assert not audit(published("a.test"), lambda *_: ())
 

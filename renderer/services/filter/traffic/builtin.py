@@ -20,7 +20,8 @@ _BOGONS = numbers.networks(
     "224.0.0.0/3 ::/3 2001:db8::/32 4000::/2 8000::/1"
 ) - numbers.networks("fc00::/7")
 BOGON_LIST = "the downloaded list"
-PUBLIC = numbers.REAL_ADDRESSES - _LINK_LOCAL - PRIVATE - _BOGONS
+ROUTABLE = numbers.REAL_ADDRESSES - _LINK_LOCAL
+PUBLIC = ROUTABLE - PRIVATE - _BOGONS
 
 
 def gui_ports(config: Record) -> dict[str, Spans]:

@@ -109,7 +109,7 @@ def _summaries(findings: list[_Finding], firewall: Firewall, ours: Namer) -> Ite
 
 
 def _sources(sources: Spans) -> str:
-    if any(sources & numbers.stand_in("anyone") & family for family in FAMILIES.values()):
+    if any(sources & numbers.ANYONE & family for family in FAMILIES.values()):
         return "from anyone"
     return f"from {first_few(numbers.cidrs(sources)) or 'addresses that config.xml does not hold'}"
 

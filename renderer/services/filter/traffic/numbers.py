@@ -75,6 +75,10 @@ def stand_in(name: str) -> Spans:
     return Spans.of(number) | Spans.of(_IPV6 + number)
 
 
+ANYONE = stand_in("anyone")
+"""No rule names it, so a set has it only if that is `any` less some addresses."""
+
+
 def ports(text: str) -> Spans:
     """A port, or a range with `-` or `:`; empty for anything else."""
     found = None if "," in text else port_numbers(text.replace("-", ":"))

@@ -90,7 +90,8 @@ class Passages:
         self.blocks = _Obstacles(self.rules, _is_obstacle, "block")
         self.allowed = list(accumulate(self.rules.links, _allowed, initial=ANY_ADDRESS))
         """For each position, the sources that no rule above blocks outright."""
-        self.bogons = next((link for link in self.rules.links if link.item.condition == BOGON_LIST), None)
+        self.bogons = Spans.union(it.packets.sources for it in self.rules.links if it.item.condition == BOGON_LIST)
+        """The sources that the list of bogons is expected to block. They are left in the passages."""
         self.vague = {link.item for links in (self.rules, self.forwards) for link in links.links if not link.named}
         self.all = list(self._find())
         """Those through a forward come first."""
@@ -105,7 +106,8 @@ class Passages:
             if not link.item.passes:
                 continue
             for side in (self.itself, ANY_ADDRESS - self.itself - LOOPBACK):
-                if destinations := link.packets.destinations & side:
+                destinations = link.packets.destinations & side
+                if destinations & (REAL_ADDRESSES | self.itself if link.item in self.vague else ANY_ADDRESS):
                     start = Passage(link.packets._replace(destinations=destinations), link.item)
                     for passage in self._passed(start, position):
                         yield from self.redirects.clear(passage, len(self.forwards.links))
@@ -118,6 +120,14 @@ class Passages:
                 if any(it.destinations != forward.target for it in chain([part], (it for _, it in blocks))):
                     start = start.doubting(f"the rules pass only some targets of {forward.title}")
             yield from self._passed(start, position)
+        if forward.target - REAL_ADDRESSES - self.itself:  # a DNS name, which may be the address that a rule names
+            anywhere = passage.delivered._replace(destinations=REAL_ADDRESSES)
+            for position, part in self.rules.overlapping(anywhere, self.passing):
+                link, sources = self.rules.links[position], part.sources & self.allowed[position]
+                if sources and forward.target - link.packets.destinations:
+                    packets = forward.origin(passage.packets, part._replace(sources=sources))
+                    doubt = f"{link.item.title} may match, depending on the address of the forward's target"
+                    yield passage._replace(packets=packets, rule=link.item, named=False).doubting(doubt)
 
     def _passed(self, passage: Passage, position: int) -> Iterator[Passage]:
         """What the rule at a position is first to pass, if anything, along with what it passes again."""
@@ -126,11 +136,7 @@ class Passages:
         if not sources or self._is_stand_in(link) or self.rules.covers(passage.delivered, (1 << position) - 1):
             return
         passage = passage.doubting(*_doubts(link))._replace(named=passage.named and link.named)
-        for part in self.blocks.clear(passage, position, passage.forward):
-            if self.bogons and not part.packets.sources - self.bogons.packets.sources:
-                yield part.doubting(f"{self.bogons.item.title} may block it, {_why(self.bogons)}")
-            else:
-                yield part
+        yield from self.blocks.clear(passage, position, passage.forward)
 
     def _is_stand_in(self, link: Link[Rule] | Link[Forward]) -> bool:
         """Whether a link is only for the stand-in of unknown sources, for which its rule has an uncertain link too."""

@@ -86,7 +86,7 @@ class Site:
     def words(self, addresses: Spans) -> str:
         """Addresses for a reader. Those that config.xml only names go by that name."""
         for name, family in (("any", FAMILIES["inet"]), ("any IPv6", FAMILIES["inet6"])):
-            is_wide = addresses & family & numbers.stand_in("anyone")
+            is_wide = addresses & family & numbers.ANYONE
             if is_wide and len(missing := numbers.cidrs(family - addresses - self.itself - _NEVER)) < _FEW:
                 return f"{name} but {', '.join(missing)}" if missing else name
         found = numbers.cidrs(addresses)
