@@ -197,6 +197,8 @@ def test_entries_that_do_nothing():
         ),
         ("filter/rules/rule-6", "it can never match: all its traffic is taken first by port forward 1"),
     ]
+    twice = [rule("pass wan tcp any 172.16.0.9 25", tracker=number) for number in "12"]
+    assert [found.entry for found in audit(config(*twice), lambda *_: ())] == ["filter/rules/rule-2"]
     assert not audit(published("a.test"), lambda *_: ())
 
 

@@ -6,10 +6,12 @@ from itertools import islice
 from typing import TypeVar
 
 from renderer.errors import first_few
+from renderer.pfsense import tree
 from renderer.services.filter.traffic.firewall import Firewall
 from renderer.services.filter.traffic.forwards import Forward
+from renderer.services.filter.traffic.numbers import REAL_ADDRESSES
 from renderer.services.filter.traffic.rules import Rule, written_rules
-from renderer.services.filter.traffic.sets import Chain, Packets
+from renderer.services.filter.traffic.sets import Chain, Link, Packets
 from renderer.shapes import Record
 
 _MOST_PIECES = 50
@@ -27,6 +29,8 @@ def idle_rules(config: Record, firewall: Firewall, counts: Callable[[Rule], bool
         for position, link in enumerate(chain.links):
             if not link.item.row or id(link.item.row) in busy or not counts(link.item):
                 continue
+            if not link.named and _is_for_dynamic(link, firewall):
+                continue  # for the case that its address is the one from DHCP, which its named link settles
             takers = _takers(chain, link.packets, (1 << position) - 1)
             if not takers and not any(translated.overlapping(link.packets)):
                 takers = _takers(redirects, link.packets, -1)
@@ -41,6 +45,11 @@ def idle_rules(config: Record, firewall: Firewall, counts: Callable[[Rule], bool
             yield rule, f"all its traffic is taken first by {first_few(list(titles))}"
         else:
             yield rule, "it names an empty alias, or an interface or address that is not in use"
+
+
+def _is_for_dynamic(link: Link[Rule], firewall: Firewall) -> bool:
+    is_dynamic = not link.packets.destinations - (firewall.site.itself - REAL_ADDRESSES)
+    return is_dynamic and bool(tree.text(link.item.row, "destination", "address"))
 
 
 def _takers(chain: Chain[_Item], packets: Packets, among: int) -> list[str]:
