@@ -7,6 +7,7 @@ from renderer.errors import PfgitopsError, Problems
 from renderer.exposure import analysis, scope
 from renderer.exposure.model import Objects, Reach
 from renderer.exposure.objects import objects_in
+from renderer.exposure.targets import without_moved_targets
 from renderer.facts.assumed import ASSUMPTION
 from renderer.facts.repository import configs_to_compare, has_same_facts
 from renderer.fragments.reader import Fragments
@@ -49,7 +50,7 @@ def _of_commits(old: Side, new: Side, changes: list[Change], problems: Problems)
     found = configs_to_compare(base, head, was, now, problems)
     configs = [(one.before, one.after) for one in found]
     assumed = any(one.assumed for one in found)
-    exposure = _between(configs, objects_in(before), objects_in(after), () if assumed else changes)
+    exposure = _between(configs, objects_in(before), objects_in(after), changes, audit=not assumed)
     is_told = assumed and (exposure.gained or exposure.lost)
     notes = list(_assumptions(after)) if is_told else exposure.notes
     breaches, remarks = breach_statements(was, now, found, head, problems) if new.assertions else ([], [])
@@ -75,14 +76,19 @@ def _entries(old: Side, new: Side, left_out: Container[str]) -> tuple[dict[str, 
 
 
 def _between(
-    configs: Sequence[tuple[Record, Record]], old: Objects, new: Objects, changes: Sequence[Change]
+    configs: Sequence[tuple[Record, Record]],
+    old: Objects,
+    new: Objects,
+    changes: Sequence[Change],
+    *,
+    audit: bool = True,
 ) -> Exposure:
     """What becomes reachable in any pair of configs, what stops being so in the last, and its idle new listeners."""
     gains: list[Reach] = []
     for before, after in configs:
-        gained, lost = analysis.changed(before, after, old, new)
+        gained, lost = without_moved_targets(*analysis.changed(before, after, old, new), changes)
         gains += gained
-    listening = {change.name: change for change in changes if scope.adds_listener(change)}
+    listening = {change.name: change for change in changes if audit and scope.adds_listener(change)}
     notes = [
         Statement("exposure", "{}: {}", (entry, problem), entry, listening[entry].sources)
         for entry, problem in (analysis.audit(after, new) if listening else ())

@@ -5,6 +5,7 @@ import pytest
 from renderer.exposure import analysis
 from renderer.review.side import Side
 from renderer.services.filter.kinds import FIREWALL_ALIAS, FIREWALL_RULE
+from tests.objects import declared, service
 from tests.pusher.samples import entry
 from tests.review.samples import acl, child, compact, pool, primary, put, server, stage, texts, use
 from tests.review.samples import whole_document as document
@@ -156,3 +157,14 @@ def test_the_facts_decide_what_diff_reports(repo, tmp_path):
     assert not told(shown)
     (note,) = told(shown, "statements")
     assert "no rule lets anyone reach its listener" in note
+
+
+def test_a_forward_that_follows_its_service_stays_routine(repo):
+    """Its linked rule moves along, which is no gain even where the target's address is public."""
+    keys = {"listen": "wan_ipv4", "protocol": "tcp", "port": 2456, "serviceName": "game", "allowFrom": ["any"]}
+    forward = declared({"type": "port-forward", "name": "game"} | keys)
+    ports = {2456: None}
+    repo.publish(forward, service("game", "192.0.2.50", ports=ports))
+    repo.render(forward, service("game", "192.0.2.51", ports=ports))
+    shown = document(repo)
+    assert (shown["class"], told(shown, "statements")) == ("routine", [])

@@ -65,9 +65,10 @@ def test_a_live_read_holds_what_the_analysis_needs(repo, make_firewall):
 
 
 def test_a_repository_without_rules_loads_none_of_it(repo, tmp_path):
-    """Not even to change an alias."""
+    """Only the review of a change loads it, since hand-made rules may use our alias."""
     repo.target = ConfigFile(tmp_path / "config.xml", FACTORY.replace("<revision>", DENY))
     commit_entries(repo, admins("9.9.9.0/24"))
+    repo.apply("--adopt")
     _, imports = repo.start("plan", env={"PYTHONPROFILEIMPORTTIME": "1"}).communicate()
     assert "filter.effects" in imports
     assert "filter.traffic" not in imports
