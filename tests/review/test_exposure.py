@@ -164,7 +164,7 @@ def test_a_forward_that_follows_its_service_stays_routine(repo):
     keys = {"listen": "wan_ipv4", "protocol": "tcp", "port": 2456, "serviceName": "game", "allowFrom": ["any"]}
     forward = declared({"type": "port-forward", "name": "game"} | keys)
     ports = {2456: None}
-    repo.publish(forward, service("game", "192.0.2.50", ports=ports))
-    repo.render(forward, service("game", "192.0.2.51", ports=ports))
+    repo.publish(forward, service("apps/game", "192.0.2.50", ports=ports))
+    repo.render(forward, service("apps/game", "192.0.2.51", ports=ports))
     shown = document(repo)
     assert (shown["class"], told(shown, "statements")) == ("routine", [])
