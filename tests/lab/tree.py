@@ -3,6 +3,7 @@
 import base64
 import binascii
 import ipaddress
+import xml.etree.ElementTree as ET
 from typing import Any
 
 Tree = dict[str, Any]
@@ -52,6 +53,20 @@ def decoded(node: Any, path: str) -> str:
         return base64.b64decode(text(node, path) + "==").decode(errors="replace")
     except (binascii.Error, ValueError):
         return ""
+
+
+def xml(tag: str, value: Tree) -> str:
+    """Return the element that PHP would read as this value."""
+    return ET.tostring(_element(tag, value), encoding="unicode")
+
+
+def _element(tag: str, value: Tree | str) -> ET.Element:
+    element = ET.Element(tag)
+    if isinstance(value, str):
+        element.text = value
+    else:
+        element.extend(_element(k, row) for k, v in value.items() for row in (v if isinstance(v, list) else [v]))
+    return element
 
 
 def ip_version(value: str) -> int | None:

@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from tests.lab.pf.site import Site
 from tests.lab.tree import Tree, rows, text, yes
 
 FIELDS = json.loads((Path(__file__).parents[1] / "data" / "haproxy-fields.json").read_text())
@@ -12,9 +13,8 @@ _PLACEHOLDER = re.compile(r"\{([\w-]+)\}")
 
 
 def alias_members(config: Tree, name: str) -> list[str]:
-    """Return the members of a firewall alias, or nothing if there is none of that name."""
-    aliases = [alias for alias in rows(config, "aliases/alias") if text(alias, "name") == name]
-    return [member for alias in aliases for member in text(alias, "address").split()]
+    """Return the members of a firewall alias at any depth, or nothing if there is none of that name."""
+    return list(Site({"aliases": config.get("aliases")}, "").members(name))
 
 
 @dataclass

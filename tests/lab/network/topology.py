@@ -7,6 +7,7 @@ import socket
 from collections.abc import Iterable
 
 from tests.lab.network import nftables, probes
+from tests.lab.network.crowd import Crowd
 from tests.lab.network.host import Host
 from tests.lab.network.namespace import Namespace
 from tests.lab.pf.generator import generate
@@ -22,6 +23,7 @@ _NO_WAIT_FOR_ADDRESSES = {"ipv6/conf/default/accept_dad": 0}
 _ROUTER = {
     "ipv4/ip_forward": 1,
     "ipv6/conf/all/forwarding": 1,
+    "ipv6/bindv6only": 1,  # As on FreeBSD.
     "ipv4/conf/default/promote_secondaries": 1,
     # Only the rules may judge a packet's source.
     "ipv4/conf/all/accept_local": 1,
@@ -38,6 +40,7 @@ class Network:
             require(program)
         self._interfaces: dict[str, Interface] = {}
         self._devices: dict[int, str] = {}
+        self._crowds: dict[str, Crowd] = {}
         self._held: set[tuple[str, Address]] = set()
         self._numbers = itertools.count(10)
         with contextlib.ExitStack() as stack:
@@ -106,6 +109,15 @@ class Network:
             commands.append(f"route replace default via {gateway.ip} dev eth0 onlink")
         host.ip(*commands)
         return host
+
+    def connect(self, packet: Packet) -> socket.socket:
+        """Make a TCP connection to the firewall from the packet's source address, but not from its source port."""
+        if packet.device not in self._crowds:
+            crowd = Crowd(self._switches, len(self._crowds) + 1)
+            self._crowds[packet.device] = self._cleanup.enter_context(contextlib.closing(crowd))
+            self._link(packet.device, f"host{crowd.pid}", crowd, "eth0", crowd.hardware_address)
+            crowd.join(self.firewall, packet.device, _HARDWARE_ADDRESS)
+        return self._crowds[packet.device].connect(packet)
 
     def probe(self, packet: Packet) -> probes.Arrival | None:
         """Send a connection's first packet, and return where it arrived, or None if a rule blocked it."""
