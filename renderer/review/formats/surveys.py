@@ -63,7 +63,8 @@ def _records(rows: list[Reach]) -> Iterator[Record]:
     alike = {row.packets: row for row in rows}
     words = {packets: _fields(row, "protocol ports sources") for packets, row in alike.items()}
     for row in rows:
-        rest = _fields(row, "host path target certain doubts entries objects")
+        rest = _fields(row, "host path service target certain doubts entries objects")
+        rest |= {"excluded_hosts": sorted(row.excluded), "excluded_paths": row.way.paths.excluded if row.way else ()}
         yield {"from": row.interface} | _fields(row, "internet address") | words[row.packets] | rest
 
 
