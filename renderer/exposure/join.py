@@ -121,7 +121,7 @@ class Join:
 
         def part(packets: Packets) -> Reach:
             outside = forward.origin(passage.packets, packets) if forward else packets
-            address = self.words(outside.destinations)
+            address = self.words(outside.destinations, with_own=bool(forward))
             return row._replace(packets=outside, address=address, delivered=packets if forward else None)
 
         if others := seen.destinations - self.local:
@@ -134,6 +134,12 @@ class Join:
             return
         seen = seen._replace(destinations=own)
         found = [(self.sockets.links[place].item, packets) for place, packets in self.sockets.overlapping(seen)]
+        narrow = [it for other, it in found if isinstance(other, Bind) and not (other.is_wildcard or other.doubts)]
+        found = [
+            (socket, piece)
+            for socket, packets in found
+            for piece in subtract(packets, narrow if isinstance(socket, Bind) and socket.is_wildcard else ())
+        ]
         for socket, packets in found:
             rivals = [it for other, it in found if isinstance(other, Bind) != isinstance(socket, Bind)]
             for piece in (alone := subtract(packets, rivals)) + subtract(packets, alone):

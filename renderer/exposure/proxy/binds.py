@@ -54,21 +54,23 @@ class Binder:
             where = addresses.known | (addresses.maybe & self._own), ports.known | ports.maybe
             if all(where):
                 tls = offloads or frontend.get("type") == "https"
-                yield Bind(name, entry, *where, tls, doubts, raw.ACCEPTS_PROXY in options)
+                yield Bind(
+                    name, entry, *where, tls, doubts, raw.ACCEPTS_PROXY in options, self._address(row) in _WILDCARDS
+                )
         if tree.decoded(frontend, "advanced") == raw.BINDS:
             yield Bind(name, entry, self._own, ANY_PORT, doubts=(f"raw text in frontend {name} may listen anywhere",))
 
     def _ports(self, text: str) -> Values:
         return (self._site.ports(text) if text not in ("", "0") else None) or Values()
 
-    def _addresses(self, row: Record) -> Values:
+    def _address(self, row: Record) -> str:
         key = tree.text(row, "extaddr")
-        if key in ("", "custom"):
-            text = tree.text(row, "extaddr_custom")
-            if not is_ip(text):
-                return Values() if "/" in text else named_addresses(self._site, text) or Values()
-        else:
-            text = self._keys.get(key, "")
+        return tree.text(row, "extaddr_custom") if key in ("", "custom") else self._keys.get(key, "")
+
+    def _addresses(self, row: Record) -> Values:
+        text = self._address(row)
+        if tree.text(row, "extaddr") in ("", "custom") and not is_ip(text):
+            return Values() if "/" in text else named_addresses(self._site, text) or Values()
         if text in _WILDCARDS:
             return Values(self._own & FAMILIES[_WILDCARDS[text]])
         return Values(numbers.addresses(text) or _dynamic(text))

@@ -19,6 +19,8 @@ class Bind(NamedTuple):
     tls: bool = False
     doubts: tuple[str, ...] = ()
     accepts_proxy: bool = False
+    is_wildcard: bool = False
+    """Whether it binds every address, and so gets only what no bind to one address takes."""
 
 
 class Way(NamedTuple):

@@ -48,7 +48,9 @@ def builtin_rules(config: Record, site: Site, interface: str) -> Iterator[Link[R
     """The built-in rules for what arrives on an interface, but not those for DHCP, IPsec and neighbour discovery."""
     row, label = site.interfaces.get(interface, {}), site.label(interface)
     if tree.get(config, "system", "ipv6allow") is None:
-        rule = Rule("the block of all IPv6 (Allow IPv6, under System > Advanced > Networking)", passes=False)
+        rule = Rule(
+            "the block of all IPv6 (Allow IPv6, under System > Advanced > Networking)", passes=False, outbound=True
+        )
         yield Link(EVERYTHING._replace(sources=FAMILIES["inet6"]), rule)
     if tree.get(config, "system", "no_apipa_block") is None:
         rule = Rule("the block of IPv4 link-local addresses", passes=False)
@@ -68,4 +70,6 @@ def builtin_rules(config: Record, site: Site, interface: str) -> Iterator[Link[R
     ):
         ports = Spans.union([*gui_ports(config).values(), ssh_port(config) if has_ssh(config) else Spans()])
         rule = Rule("the anti-lockout rule", passes=True)
-        yield Link(Packets(ports, site.own[interface], ANY_ADDRESS, PROTOCOLS["tcp"]), rule)
+        for family in FAMILIES.values():
+            if own := site.own[interface] & family:
+                yield Link(Packets(ports, own, family, PROTOCOLS["tcp"]), rule)

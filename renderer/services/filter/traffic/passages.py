@@ -86,6 +86,7 @@ class Passages:
         self.itself = firewall.site.itself
         self.rules, self.forwards = firewall.rules(interface), firewall.forwards(interface)
         self.passing = self.rules.select(lambda link: link.item.passes)
+        self.outbound = self.rules.select(lambda link: link.item.outbound)
         self.redirects = _Obstacles(self.forwards, lambda _: True, "take")
         self.blocks = _Obstacles(self.rules, _is_obstacle, "block")
         self.allowed = list(accumulate(self.rules.links, _allowed, initial=ANY_ADDRESS))
@@ -101,7 +102,7 @@ class Passages:
             if not self._is_stand_in(way):
                 entrance = Passage(way.packets, UNFILTERED, way.item, _doubts(way), way.named)
                 for passage in self.redirects.clear(entrance, position):
-                    yield from [passage] if way.item.skips_filter else self._filtered(passage, way.item)
+                    yield from self._leaving(passage) if way.item.skips_filter else self._filtered(passage, way.item)
         for position, link in enumerate(self.rules.links):
             if not link.item.passes:
                 continue
@@ -111,6 +112,14 @@ class Passages:
                     start = Passage(link.packets._replace(destinations=destinations), link.item)
                     for passage in self._passed(start, position):
                         yield from self.redirects.clear(passage, len(self.forwards.links))
+
+    def _leaving(self, passage: Passage) -> Iterator[Passage]:
+        """A forward's own Pass skips the rules on the way in, but not those on the way out."""
+        leaves = passage.delivered.destinations - self.itself - LOOPBACK
+        found = self.rules.overlapping(passage.delivered, self.outbound) if leaves else ()
+        blocks = [self.rules.links[position] for position, _ in islice(found, _MOST_DOUBTS)]
+        if not any(link.final for link in blocks):
+            yield passage.doubting(*(f"{link.item.title} may block it, {_why(link)}" for link in blocks))
 
     def _filtered(self, passage: Passage, forward: Forward) -> Iterator[Passage]:
         for position, part in self.rules.overlapping(passage.delivered, self.passing):

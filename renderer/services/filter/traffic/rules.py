@@ -34,6 +34,8 @@ class Rule:
     row: Record = field(default_factory=dict)
     condition: str = ""
     """What else its match depends on, which config.xml cannot tell."""
+    outbound: bool = False
+    """Whether it blocks on the way out too, where a forward's own Pass does not reach."""
 
 
 def written_rules(config: Record, site: Site) -> Iterator[tuple[int, str, Rule]]:
@@ -71,7 +73,7 @@ def _outbound(
     rule: Rule, links: list[Link[Rule]], exits: list[str], site: Site
 ) -> Iterator[tuple[list[str], Link[Rule]]]:
     """A block on the way out. Routes are not known, so it may stop whatever is not for the firewall itself."""
-    leaving = Rule(rule.title, passes=False, row=rule.row, condition="the route out")
+    leaving = Rule(rule.title, passes=False, row=rule.row, condition="the route out", outbound=True)
     entrances = [key for key in (*site.interfaces, *VPN_TABS) if [key] != exits]
     for link in links:
         if routed := link.packets.destinations - site.itself:

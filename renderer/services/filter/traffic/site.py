@@ -83,11 +83,12 @@ class Site:
         """What a daemon binds for a choice in its list of interfaces: an interface, a virtual IP or an address."""
         return self._networks.get(f"{key}ip", Values()).known or self._vips.get(key) or numbers.addresses(key)
 
-    def words(self, addresses: Spans) -> str:
-        """Addresses for a reader. Those that config.xml only names go by that name."""
+    def words(self, addresses: Spans, *, with_own: bool = False) -> str:
+        """Addresses for a reader, by name where config.xml has no more. `with_own`, `any` includes the firewall."""
+        unsaid = _NEVER if with_own else _NEVER | self.itself
         for name, family in (("any", FAMILIES["inet"]), ("any IPv6", FAMILIES["inet6"])):
             is_wide = addresses & family & numbers.ANYONE
-            if is_wide and len(missing := numbers.cidrs(family - addresses - self.itself - _NEVER)) < _FEW:
+            if is_wide and len(missing := numbers.cidrs(family - addresses - unsaid)) < _FEW:
                 return f"{name} but {', '.join(missing)}" if missing else name
         found = numbers.cidrs(addresses)
         for key in self.interfaces:
