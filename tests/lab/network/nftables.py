@@ -78,7 +78,9 @@ def _filters(ruleset: Ruleset) -> Iterator[str]:
     for direction in ("in", "out"):
         for rule in ruleset.deciding_order(direction):
             for _, match in _matches(ruleset, rule, direction):
-                yield f"pf_{direction} {match} {_VERDICTS[rule.action]}"
+                # Linux can send no refusal for a packet that is on its way out.
+                action = rule.action.replace("return", "drop") if direction == "out" else rule.action
+                yield f"pf_{direction} {match} {_VERDICTS[action]}"
 
 
 def _matches(ruleset: Ruleset, rule: Rule, direction: str) -> Iterator[tuple[int, str]]:

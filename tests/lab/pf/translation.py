@@ -52,6 +52,8 @@ def _forward(site: Site, rule: Tree, proxy_ports: Iterator[int]) -> Iterator[str
     inside = [interface for key, interface in site.interfaces.items() if not interface.gateways and key != tab]
     devices = inside[0].device if len(inside) == 1 else braces([interface.device for interface in inside])
     mode = _reflection(site, rule) if inside else "disable"
+    if destination == "any" and tab in site.interfaces and 4 in site.interfaces[tab].addresses:
+        match = match.replace(" to any ", f" to {site.interfaces[tab].addresses[4].network} ")
     if mode == "enable" and not is_exception and family == "inet":
         yield f"rdr on {devices} {match} tag PFREFLECT -> 127.0.0.1 port {next(proxy_ports)}"
     elif mode == "purenat":
