@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from tests.benchmark import commands, throughput
+from tests.benchmark import commands, exposure, throughput
 from tests.lab import Cluster
 
 
@@ -45,6 +45,17 @@ def report_commands(folder, nodes, rounds):
         row(f"`{label}`, large / small, memory", "", large[name].megabytes / small[name].megabytes, 10)
 
 
+def report_exposure(folder, nodes, rounds):
+    hosts, rules = 4 * nodes, 2 * nodes
+    costs = exposure.costs(folder, hosts, rules, rounds)
+    for work, name, floor, target in (
+        (f"`exposure` / `plan`, {rules:,} rules and {hosts:,} hosts", "exposure", "plan", 2),
+        (f"`exposure`, {10 * rules:,} / {rules:,} rules", "large", "exposure", 12),
+    ):
+        measured = " against ".join(f"{costs[each]} ({costs[each].cpu_seconds:.2f} s of CPU)" for each in (name, floor))
+        row(work, measured, costs[name].seconds / costs[floor].seconds, target)
+
+
 def report_start_up(folder, rounds):
     costs = commands.start_up(folder, rounds * 3)
     ratio("`--help` / `import click`", costs, "help", "click", 3)
@@ -65,7 +76,7 @@ def report_throughput(folder, nodes, rounds):
     "--nodes", default=500, show_default=True, type=click.IntRange(10, 1000), help="The large cluster's size."
 )
 @click.option("--rounds", default=3, show_default=True, type=click.IntRange(1), help="Each figure is their median.")
-@click.argument("parts", nargs=-1, type=click.Choice(["commands", "start-up", "throughput"]))
+@click.argument("parts", nargs=-1, type=click.Choice(["commands", "exposure", "start-up", "throughput"]))
 def main(nodes, rounds, parts):
     """Measure pfgitops against its floors, on the lab. By default all parts run."""
     click.echo(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}\n")
@@ -75,6 +86,8 @@ def main(nodes, rounds, parts):
             report_start_up(Path(name), rounds)
         if "commands" in parts or not parts:
             report_commands(Path(name), nodes, rounds)
+        if "exposure" in parts or not parts:
+            report_exposure(Path(name), nodes, rounds)
         if "throughput" in parts or not parts:
             report_throughput(Path(name), nodes, rounds)
 

@@ -21,7 +21,7 @@ from tests.support import EMPTY_FIREWALL, FIXTURES, ROOT, Repo
 PFGITOPS = [sys.executable, "-m", "renderer"]
 ENVIRONMENT = os.environ | {"PYTHONPATH": str(ROOT)}
 _LOAD = "import sys; from ruamel.yaml import YAML; list(YAML(typ='safe').load_all(open(sys.argv[1], 'rb')))"
-_GIT = {f"GIT_{role}_{part}": "benchmark@example.com" for role in ("AUTHOR", "COMMITTER") for part in ("NAME", "EMAIL")}
+GIT = {f"GIT_{role}_{part}": "benchmark@example.com" for role in ("AUTHOR", "COMMITTER") for part in ("NAME", "EMAIL")}
 
 
 def start_up(folder, rounds):
@@ -100,9 +100,9 @@ class Workload:
 
     def _prepare(self, live):
         self.repo.write("pfgitops.yaml", {"controller-id": "bench", "snapshot": "cluster.yaml", "plugins": PLUGINS})
-        empty = self.repo.commit(**_GIT)
+        empty = self.repo.commit(**GIT)
         self.pfgitops(*live)
-        self.repo.commit(**_GIT)
+        self.repo.commit(**GIT)
         self.repo.git("gc", "--quiet")  # as in a pipeline's clone
         self.pfgitops("apply")
         lists = {kind: self.cluster.request("GET", list_path(kind))["items"] for kind in (Node, Service, Ingress)}
@@ -118,7 +118,7 @@ class Workload:
         annotations = {"haproxy-ingress-proxy.pfsense.org/backend": backend}
         self.cluster.patch("Ingress", "team-0", "app-0", {"metadata": {"annotations": annotations}})
         self.pfgitops("render", "--live", "--kubeconfig", self.cluster.kubeconfig)
-        self.repo.commit(**_GIT)
+        self.repo.commit(**GIT)
         return self._counted("apply")
 
     def _counted(self, *arguments):

@@ -12,13 +12,15 @@ start = time.perf_counter()
 silence = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
 pid = os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, file_actions=silence)
 _, status, usage = os.wait4(pid, 0)
-print(time.perf_counter() - start, usage.ru_maxrss / 1000, os.waitstatus_to_exitcode(status))
+cpu = usage.ru_utime + usage.ru_stime
+print(time.perf_counter() - start, usage.ru_maxrss / 1000, cpu, os.waitstatus_to_exitcode(status))
 """
 
 
 class Cost(NamedTuple):
     seconds: float
     megabytes: float
+    cpu_seconds: float
 
     def __str__(self):
         return f"{self.seconds:.2f} s, {self.megabytes:.0f} MB"
@@ -30,19 +32,23 @@ def run(command, cwd=None, env=None):
     done = subprocess.run(
         launcher, cwd=cwd, env=env, capture_output=True, text=True, check=True, stdin=subprocess.DEVNULL
     )
-    seconds, megabytes, status = done.stdout.split()
+    *figures, status = done.stdout.split()
     if status != "0":
         raise RuntimeError(f"{command} exited with {status}: {done.stderr}")
-    return Cost(float(seconds), float(megabytes))
+    return Cost(*map(float, figures))
 
 
 def in_turns(rounds, **jobs):
-    """The median time and the peak memory of each job. Taking turns spreads a busy moment over all of them."""
+    """The median times and the peak memory of each job. Taking turns spreads a busy moment over all of them."""
     costs = {name: [] for name in jobs}
     for _ in range(rounds):
         for name, job in jobs.items():
             costs[name].append(job())
     return {
-        name: Cost(statistics.median(cost.seconds for cost in runs), max(cost.megabytes for cost in runs))
+        name: Cost(
+            statistics.median(cost.seconds for cost in runs),
+            max(cost.megabytes for cost in runs),
+            statistics.median(cost.cpu_seconds for cost in runs),
+        )
         for name, runs in costs.items()
     }

@@ -18,5 +18,5 @@ def test_a_tiny_run_prints_every_row_and_counts_the_calls():
         cells[1]: cells[3] for line in result.output.splitlines()[4:] if (cells := line.replace(" | ", "|").split("|"))
     }
     rows = {work.strip(): float(value.replace(",", "")) for work, value in rows.items()}
-    assert len(rows) == 24
+    assert len(rows) == 26
     assert (rows["`plan`, calls"], rows["`apply`, calls"]) == (1, 2)
