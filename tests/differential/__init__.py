@@ -1,0 +1,1 @@
+"""`pfgitops exposure` on random firewalls, against real packets."""
