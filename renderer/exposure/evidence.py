@@ -15,7 +15,7 @@ from renderer.services.filter.traffic.site import Site
 
 _DEFAULT_BACKEND = (
     " A default backend passes on any host name. To close it, remove the default backend, or deny these names in the"
-    " frontend."
+    " frontend with a `host_contains` test."
 )
 _STRANGERS = numbers.networks("198.51.100.7 2001:db8::7")
 

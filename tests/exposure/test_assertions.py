@@ -198,3 +198,13 @@ def test_a_url_covers_its_path_and_all_below_it(repo):
     for path, code in (("/api", 0), ("/administer", 0), ("/admin/users", 4), ("/", 4)):
         repo.render(ingress("apps/shop", f"shop.example.com{path}"), settings=settings)
         assert ("http://shop.example.com/admin" in repo.run("diff", "HEAD", code=code).err) == bool(code)
+
+
+@pytest.mark.parametrize(("test", "code"), [("host_contains", 0), ("host_ends_with", 4)])
+def test_the_advised_deny_closes_a_default_backend(repo, test, code):
+    repo.commit()
+    acl = {"name": "inside", "expression": test, "value": LAN[1:]}
+    deny = {"action": "http-request_deny", "acl": "inside"}
+    public = frontend("public", "web", ha_acls=[acl], a_actionitems=[deny]) | {"allowFrom": ["any"]}
+    repo.render(declared(backend("web", "192.0.2.20:80"), public), settings={"assert": ISSUED[1:]})
+    assert ("is uncertain" in repo.run("diff", "HEAD", code=code).out) == bool(code)

@@ -88,6 +88,8 @@ def resources(*each):
         ({"sources": {"a": "b"}}, False),
         ({"externalFrontends": {"a": {"type": "udp"}}}, False),
         ({"externalFrontends": "text"}, False),
+        ({"assert": [{"from": "wan", "only": []}, {"from": "lan", "never": "*.example.com"}]}, True),
+        ({"assert": [{"from": "wan", "only": [], "never": "tcp/22"}]}, False),
     ],
 )
 def test_settings_get_the_same_verdict(document, accepted):
