@@ -9,7 +9,7 @@ from renderer.exposure.analysis import reachable
 from renderer.exposure.assertions import INTERNET, Assertion
 from renderer.exposure.compare import difference
 from renderer.exposure.evidence import Evidence, offence, shortfall
-from renderer.exposure.matching import expected_sources, forbidden, is_most_of, serving
+from renderer.exposure.matching import forbidden, serves_most, serving
 from renderer.exposure.model import ANY_HOST, Objects, Reach
 from renderer.pfsense import tree
 from renderer.services.filter.traffic.sets import Spans
@@ -26,6 +26,8 @@ class Breach:
     rows: list[Reach] = field(default_factory=list)
     is_checked: bool = True
     """False if the assertion's interface is not known."""
+    nearness: int = 0
+    """How near a `reaches` is to holding: 2 if most sources may get through, 1 if some do, and 0 if none."""
 
     @property
     def sentence(self) -> Evidence:
@@ -70,11 +72,10 @@ class Inspection:
             return self.forbidding(assertion, rows)
         (traffic,) = assertion.traffic
         found = list(serving(traffic, rows))
-        for key in keys:
-            sources = [row.packets.sources for row in found if row.interface == key and row.certain]
-            if is_most_of(sources, expected_sources(self.site, key, traffic)):
-                return None
-        return Breach(assertion, shortfall(traffic, found, first_few(keys)))
+        if serves_most([row for row in found if row.certain], traffic, self.site):
+            return None
+        nearness = bool(found) + serves_most(found, traffic, self.site)
+        return Breach(assertion, shortfall(traffic, found, first_few(keys)), nearness=nearness)
 
     def forbidding(self, assertion: Assertion, rows: Sequence[Reach]) -> Breach | None:
         """The breach of a `never` or an `only` by these rows. Its example is a certain one, if there is any."""
@@ -110,7 +111,7 @@ def judge(assertions: Sequence[Assertion], before: Inspection, after: Inspection
     for breach in breaches(assertions, after):
         if not breach.is_checked or before.config == after.config:
             yield breach, False
-        elif (earlier := before.breach(breach.assertion)) is None:
+        elif (earlier := before.breach(breach.assertion)) is None or breach.nearness < earlier.nearness:
             yield breach, True
         else:
             wider = after.forbidding(breach.assertion, _gained(earlier.rows, breach.rows))

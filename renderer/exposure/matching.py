@@ -1,6 +1,6 @@
 """Which of the reachable connections an assertion is about."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from renderer.exposure.assertions import WEB_PORTS, Assertion, Traffic
 from renderer.exposure.model import Reach
@@ -44,7 +44,17 @@ def _takes(row: Reach, url: Traffic) -> bool:
     return is_served and row.way.takes(url.host, url.path)
 
 
-def expected_sources(site: Site, interface: str, traffic: Traffic) -> Spans:
+def serves_most(rows: Sequence[Reach], traffic: Traffic, site: Site) -> bool:
+    """Whether more than half of an interface's sources get through. A block list leaves that, unlike an allow-list."""
+    for interface in {row.interface for row in rows}:
+        sources = Spans.union(row.packets.sources for row in rows if row.interface == interface)
+        expected = _expected_sources(site, interface, traffic)
+        if not expected or 2 * _size(sources & expected) > _size(expected):
+            return True
+    return False
+
+
+def _expected_sources(site: Site, interface: str, traffic: Traffic) -> Spans:
     """Those for whom `reaches` speaks on an interface; none if its subnet is not known."""
     addresses = numbers.addresses(traffic.host) or site.own.get(interface)
     family = "inet6" if addresses and not addresses & FAMILIES["inet"] else "inet"
@@ -52,11 +62,6 @@ def expected_sources(site: Site, interface: str, traffic: Traffic) -> Spans:
         return PUBLIC & FAMILIES[family]
     subnet = site.named(interface, family)
     return subnet.known & REAL_ADDRESSES if subnet else Spans()
-
-
-def is_most_of(sources: list[Spans], expected: Spans) -> bool:
-    """Whether the sources are more than half of those expected. A block list leaves that; an allow-list does not."""
-    return 2 * _size(Spans.union(sources) & expected) > _size(expected) if expected else bool(sources)
 
 
 def _size(spans: Spans) -> int:

@@ -1,6 +1,7 @@
 """Assertions, from the settings to the exit codes, on a config.xml file."""
 
 import json
+from itertools import pairwise
 
 import pytest
 
@@ -61,6 +62,7 @@ def publish(repo, *hosts, assertions=ISSUED, default=None, allow=("any",), more=
         ("reaches", "https://me:hunter2@shop.example.com/", "the URL has a login"),
         ("reaches", "https://shop.example.com:99999/", "not an http or https URL"),
         ("never", "https://shop.example.com/admin/*", "has a * in its path"),
+        ("reaches", "ftp://shop.example.com/", "not an http or https URL"),
         ("never", "22", "not a host pattern, a URL or a port"),
         ("never", "lan.*.com", "not a host pattern"),
         ("never", "tcp:22", "Write it like tcp/443"),
@@ -115,6 +117,12 @@ def test_only_a_wider_breach_is_a_new_one():
     ((breach, is_new),) = judge(read("never", "tcp/22"), narrow, wide)
     assert (is_new, "from 9.9.0.1 " in str(breach)) == (True, True)
     assert [is_new for _, is_new in judge(read("never", "tcp/22"), wide, narrow)] == [False]
+
+    doubtful = rule(22, to=SERVER, more="<sched>nights</sched>")
+    worse = [inspection(doubtful), inspection(rule(22, source=OFFICE, to=SERVER)), inspection()]
+    pairs = [*pairwise(worse), worse[:0:-1], (worse[0], inspection(rule(source=OFFICE, kind="block"), doubtful))]
+    verdicts = [is_new for pair in pairs for _, is_new in judge(read("reaches", "tcp/22"), *pair)]
+    assert verdicts == [True, True, False, False]
 
 
 def test_the_file_follows_the_settings(repo):
