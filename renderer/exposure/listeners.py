@@ -52,7 +52,7 @@ def listeners(config: Record, site: Site) -> Iterator[Listener]:
         for packets in sockets:
             yield Listener(packets._replace(sources=clients), "resolver", "the DNS resolver")
             others = packets._replace(sources=ANY_ADDRESS - clients)
-            yield Listener(others, "resolver", "the DNS resolver (no access list allows these clients)")
+            yield Listener(others, "resolver", "the DNS resolver (its access lists may refuse)")
 
 
 def _dns(section: Record, field: str, site: Site) -> Packets:

@@ -120,6 +120,14 @@ def test_a_private_source_counts_inside():
     assert [(row.from_anyone, row.barred) for row in reachable(firewall, nobody, ["opt2"])] == [(False, ["10.0.2.7"])]
 
 
+def test_a_doubt_names_its_cause():
+    rows = reachable(config(rule("block wan any feed any"), WEB | {"sched": "day"}), nobody, ["wan"])
+    assert rows[0].doubts == (
+        "WAN rule 2 may match, depending on its schedule",
+        "WAN rule 1 may block it, depending on the members of 'feed', which config.xml does not hold",
+    )
+
+
 def test_everything_is_open_without_the_filter():
     rows = reachable(config(system={"disablefilter": ""}), nobody, ["internet"])
     assert {row.service for row in rows} == {"gui", "ssh", "firewall", "routed"}
@@ -136,7 +144,7 @@ def test_the_longest_prefix_decides_whom_the_resolver_answers():
     assert (allowed.sources, allowed.target) == (["9.9.9.128/25"], "the DNS resolver")
     assert (refused.barred, refused.target) == (
         allowed.sources,
-        "the DNS resolver (no access list allows these clients)",
+        "the DNS resolver (its access lists may refuse)",
     )
 
 

@@ -7,7 +7,7 @@ from renderer.services.filter.traffic import numbers
 from renderer.services.filter.traffic.numbers import ANY_ADDRESS, ANY_PORT, ANY_PROTOCOL, FAMILIES, PROTOCOLS
 from renderer.services.filter.traffic.rules import Rule
 from renderer.services.filter.traffic.sets import Link, Packets, Spans
-from renderer.services.filter.traffic.site import Site
+from renderer.services.filter.traffic.site import LOOPBACK, Site
 from renderer.shapes import Record
 
 EVERYTHING = Packets(ANY_PORT, ANY_ADDRESS, ANY_ADDRESS, ANY_PROTOCOL)
@@ -20,7 +20,7 @@ _BOGONS = numbers.networks(
     "224.0.0.0/3 ::/3 2001:db8::/32 4000::/2 8000::/1"
 ) - numbers.networks("fc00::/7")
 BOGON_LIST = "the downloaded list"
-ROUTABLE = numbers.REAL_ADDRESSES - _LINK_LOCAL
+ROUTABLE = numbers.REAL_ADDRESSES - _LINK_LOCAL - LOOPBACK
 PUBLIC = ROUTABLE - PRIVATE - _BOGONS
 
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from itertools import accumulate, chain, islice
 from typing import Generic, NamedTuple, TypeVar
 
+from renderer.errors import first_few, quoted
 from renderer.services.filter.traffic.builtin import BOGON_LIST
 from renderer.services.filter.traffic.firewall import UNFILTERED, Firewall
 from renderer.services.filter.traffic.forwards import Forward
@@ -14,7 +15,7 @@ from renderer.services.filter.traffic.holes import Holes, subtract
 from renderer.services.filter.traffic.numbers import ANY_ADDRESS, ANY_PORT, ANY_PROTOCOL, FAMILIES, REAL_ADDRESSES
 from renderer.services.filter.traffic.rules import Rule
 from renderer.services.filter.traffic.sets import Chain, Link, Packets, Spans
-from renderer.services.filter.traffic.site import LOOPBACK
+from renderer.services.filter.traffic.site import LOOPBACK, Site
 
 _MOST_HOLES = 24
 _MOST_DOUBTS = 3
@@ -42,7 +43,8 @@ class Passage(NamedTuple):
 class _Obstacles(Generic[_Item]):
     """The links of a chain that take packets away from those below them."""
 
-    def __init__(self, links: Chain[_Item], counts: Callable[[Link[_Item]], bool], verb: str) -> None:
+    def __init__(self, links: Chain[_Item], counts: Callable[[Link[_Item]], bool], verb: str, site: Site) -> None:
+        self.site = site
         self.chain: Chain[_Item] = links
         self.among, self.verb = links.select(counts), verb
         marks = (link.packets if link.final and counts(link) else None for link in links.links)
@@ -75,7 +77,8 @@ class _Obstacles(Generic[_Item]):
                 sure = []
             yield from (passage._replace(packets=part) for part in sure)
             for part in subtract(piece, sure):
-                doubts = (f"{link.item.title} may {self.verb} it, {_why(link)}" for link, it in soft if it.common(part))
+                near = (link for link, it in soft if it.common(part))
+                doubts = (f"{link.item.title} may {self.verb} it, {_why(link, self.site)}" for link in near)
                 yield passage._replace(packets=part).doubting(*islice(doubts, _MOST_DOUBTS))
 
 
@@ -83,12 +86,12 @@ class Passages:
     """The passages of one interface."""
 
     def __init__(self, firewall: Firewall, interface: str) -> None:
-        self.itself = firewall.site.itself
+        self.site, self.itself = firewall.site, firewall.site.itself
         self.rules, self.forwards = firewall.rules(interface), firewall.forwards(interface)
         self.passing = self.rules.select(lambda link: link.item.passes)
         self.outbound = self.rules.select(lambda link: link.item.outbound)
-        self.redirects = _Obstacles(self.forwards, lambda _: True, "take")
-        self.blocks = _Obstacles(self.rules, _is_obstacle, "block")
+        self.redirects = _Obstacles(self.forwards, lambda _: True, "take", self.site)
+        self.blocks = _Obstacles(self.rules, _is_obstacle, "block", self.site)
         self.allowed = list(accumulate(self.rules.links, _allowed, initial=ANY_ADDRESS))
         """For each position, the sources that no rule above blocks outright."""
         self.bogons = Spans.union(it.packets.sources for it in self.rules.links if it.item.condition == BOGON_LIST)
@@ -100,7 +103,7 @@ class Passages:
     def _find(self) -> Iterator[Passage]:
         for position, way in enumerate(self.forwards.links):
             if not self._is_stand_in(way):
-                entrance = Passage(way.packets, UNFILTERED, way.item, _doubts(way), way.named)
+                entrance = Passage(way.packets, UNFILTERED, way.item, _doubts(way, self.site), way.named)
                 for passage in self.redirects.clear(entrance, position):
                     yield from self._leaving(passage) if way.item.skips_filter else self._filtered(passage, way.item)
         for position, link in enumerate(self.rules.links):
@@ -144,7 +147,7 @@ class Passages:
         passage = passage._replace(packets=passage.packets._replace(sources=sources), rule=link.item)
         if not sources or self._is_stand_in(link) or self.rules.covers(passage.delivered, (1 << position) - 1):
             return
-        passage = passage.doubting(*_doubts(link))._replace(named=passage.named and link.named)
+        passage = passage.doubting(*_doubts(link, self.site))._replace(named=passage.named and link.named)
         yield from self.blocks.clear(passage, position, passage.forward)
 
     def _is_stand_in(self, link: Link[Rule] | Link[Forward]) -> bool:
@@ -167,9 +170,12 @@ def _allowed(sources: Spans, link: Link[Rule]) -> Spans:
     return sources - link.packets.sources if _is_outright(link) else sources
 
 
-def _why(link: Link[Rule] | Link[Forward]) -> str:
-    return f"depending on {link.item.condition or 'addresses or ports that config.xml does not hold'}"
+def _why(link: Link[Rule] | Link[Forward], site: Site) -> str:
+    reason = link.item.condition
+    if not reason and (names := site.vague_names(link.item.row)):
+        reason = f"the members of {first_few(names, quote=quoted)}, which config.xml does not hold"
+    return f"depending on {reason or 'an address from DHCP or PPP, or a protocol that is not known'}"
 
 
-def _doubts(link: Link[Rule] | Link[Forward]) -> tuple[str, ...]:
-    return () if link.final else (f"{link.item.title} may match, {_why(link)}",)
+def _doubts(link: Link[Rule] | Link[Forward], site: Site) -> tuple[str, ...]:
+    return () if link.final else (f"{link.item.title} may match, {_why(link, site)}",)

@@ -3,7 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, islice
 from operator import or_
 from typing import Generic, NamedTuple, TypeVar
 
@@ -178,6 +178,12 @@ class Chain(Generic[T]):
         return (hit.packets for hit in self.follow(packets, among) if hit.link is None)
 
     def covers(self, packets: Packets, among: int = -1) -> bool:
-        """Whether every packet surely ends at a link. One corner mostly shows that it is not so, with no splitting."""
-        corner = Packets(*(Spans.of(side.edges[-1] - 1) for side in packets))
-        return not any(any(self.unmatched(part, among & self.final)) for part in (corner, packets))
+        """Whether every packet surely ends at a link. The links at two corners mostly settle it, with no splitting."""
+        among &= self.final
+        for edge in (-1, 0):
+            corner = Packets(*(Spans.of(side.edges[edge] + edge) for side in packets))
+            found = islice(self.overlapping(corner, among), _MOST_LOOKUPS)
+            links = [self.links[position].packets for position, _ in found]
+            if not links or any(packets.common(link) == packets for link in links):
+                return bool(links)
+        return not any(self.unmatched(packets, among))

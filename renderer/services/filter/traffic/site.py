@@ -117,6 +117,17 @@ class Site:
             return _unknown(text).within(FAMILIES[family])  # a pool, or a suffix of a delegated prefix
         return Values(spans) if (spans := numbers.addresses(text) & FAMILIES[family]) else None
 
+    def vague_names(self, row: Record) -> list[str]:
+        """The aliases and subnets in a rule or forward whose members are not all known."""
+        texts = (
+            tree.text(row, side, key) for side in ("source", "destination") for key in ("network", "address", "port")
+        )
+        return [text for text in dict.fromkeys(texts) if self._is_vague(text)]
+
+    def _is_vague(self, text: str) -> bool:
+        found = [self._alias(text)] if text in self._aliases else [self.named(text, family) for family in FAMILIES]
+        return any(values and values.maybe for values in found)
+
     def or_dynamic(self, values: Values, family: str) -> Values:
         """These addresses and, if one of them could be what an interface gets from DHCP or PPP, its stand-in."""
         dynamic = self._dynamic & FAMILIES[family]
