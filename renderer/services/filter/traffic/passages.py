@@ -122,7 +122,7 @@ class Passages:
         found = self.rules.overlapping(passage.delivered, self.outbound) if leaves else ()
         blocks = [self.rules.links[position] for position, _ in islice(found, _MOST_DOUBTS)]
         if not any(link.final for link in blocks):
-            yield passage.doubting(*(f"{link.item.title} may block it, {_why(link)}" for link in blocks))
+            yield passage.doubting(*(f"{link.item.title} may block it, {_why(link, self.site)}" for link in blocks))
 
     def _filtered(self, passage: Passage, forward: Forward) -> Iterator[Passage]:
         for position, part in self.rules.overlapping(passage.delivered, self.passing):
