@@ -60,15 +60,20 @@ class Trial:
             self._judge(connection, arrival, rows, agreeing)
         elif connection.protocol == "tcp" and (tls := self._wire.speaks_tls(*arrival[1:])) is not None:
             for host, path in self._requests(aim if aim in rows else None):
-                backend = self._wire.request(connection, host, path, tls=tls)
-                self.counts["requests passed" if backend else "requests stopped"] += 1
-                taking = [row for row in rows if row.takes(host, path)]
-                agreeing = [row for row in taking if row.record["target"].startswith(f"backend {backend} ")]
-                agreeing += (row for row in taking if backend and "raw text" in row.record["target"])
-                self._judge(connection, backend, taking, agreeing, host + path)
+                self._request(connection, rows, host, path, host if tls else None)
+            if tls and self._dice.chance(0.2):
+                self._request(connection, rows, *self._dice.choice(_REQUESTS), self._dice.choice(HOSTS))
         else:
             service = self._service(connection.protocol, arrival.port)
             self._judge(connection, service, rows, [row for row in rows if row.service == service])
+
+    def _request(self, connection, rows, host, path, sni):
+        """A request with two names must be listed under one of them, and no row promises it."""
+        backend = self._wire.request(connection, host, path, sni)
+        self.counts["requests passed" if backend else "requests stopped"] += 1
+        taking = [row for row in rows if row.takes(host, path) or (sni and row.takes(sni, path))]
+        agreeing = [row for row in taking if backend and row.leads_to(backend)]
+        self._judge(connection, backend, taking if sni in (None, host) else [], agreeing, f"{host}{path} (SNI {sni})")
 
     def _requests(self, aim):
         """One at random, and one inside the row at which the connection is aimed."""

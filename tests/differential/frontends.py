@@ -63,7 +63,9 @@ def generate(dice, virtual, sources):
         shared = {"secondary": "yes", "primary_frontend": parent["name"]}
         rows.append(parent)
         rows += [_frontend(dice, f"shared{number}{n}", mode, sources) | shared for n in range(dice.randint(0, 3))]
-    pools = [_backend(name, address) for name, address in ORIGINS.items()]
+    rows.append(_inner(dice, sources))
+    pools = [_backend(name, address=address, port=str(SERVER_PORT)) for name, address in ORIGINS.items()]
+    pools.append(_backend("relay", forwardto=rows[-1]["name"]))
     package = {"enable": "", "configversion": "00.58", "ha_backends": items(*rows), "ha_pools": items(*pools)}
     issued = tls.certificate(HOSTS[0], *HOSTS[:2])
     pems = {"crt": _encoded(issued.cert_chain_pems[0].bytes()), "prv": _encoded(issued.private_key_pem.bytes())}
@@ -77,13 +79,20 @@ def _encoded(content):
     return base64.b64encode(content).decode()
 
 
-def _backend(name, address):
-    server = {"name": "server", "status": "active", "address": address, "port": str(SERVER_PORT)}
+def _backend(name, **target):
+    server = {"name": "server", "status": "active", **target}
     return {"name": name, "check_type": "none", "ha_servers": items(server)}
 
 
+def _inner(dice, sources):
+    """A frontend that offloads TLS, to which SNI parents lead through the backend `relay`."""
+    bind = {"extaddr": "localhost_ipv4", "extaddr_port": "9443", "extaddr_ssl": "yes"}
+    fixed = {"status": "active", "ssloffloadcert": "site", "a_extaddr": items(bind)}
+    return _frontend(dice, "front_inner", "http", sources) | fixed
+
+
 def _frontend(dice, name, mode, sources):
-    backends = list(BACKENDS[mode])
+    backends = [*BACKENDS[mode], *["relay"] * (mode == "https")]
     acls = []
     for number in range(dice.randint(1, 4)):
         expression = dice.choice(_USUAL[mode])

@@ -62,6 +62,9 @@ class Row:
         hosts, _, ports = self.record["target"].partition(" port ")
         return within(span(address)[0], _addresses(hosts)[0]) and within(port, _ports(ports or "any"))
 
+    def leads_to(self, backend):
+        return self.record["target"].startswith(f"backend {backend} ") or "raw text" in self.record["target"]
+
     def takes(self, host, path):
         """Whether a request is one of the row's."""
         record = self.record

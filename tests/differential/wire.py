@@ -51,7 +51,7 @@ class Wire:
             match line.split():
                 case ["frontend", name]:
                     passes_tls_on = _type(config, name.removesuffix("-merged")) == "https"
-                case ["bind", _, "name", endpoint, *options]:
+                case ["bind", _, "name", endpoint, *options] if endpoint != "unixsocket":
                     address, _, port = endpoint.rpartition(":")
                     self.listeners[address or "0.0.0.0", int(port)] = passes_tls_on or "ssl" in options
 
@@ -63,10 +63,10 @@ class Wire:
         """Where the first packet arrives, or None."""
         return self._network.probe(connection.packet)
 
-    def request(self, connection, host, path, *, tls):
-        """The backend that answers, or None. The packet filter must pass the connection."""
+    def request(self, connection, host, path, sni):
+        """The backend that answers, or None. With an `sni` it uses TLS. The packet filter must pass the connection."""
         with contextlib.suppress(ConnectionError):
-            response = traffic.get(self._network.connect(connection.packet), host, path, host if tls else None, {})
+            response = traffic.get(self._network.connect(connection.packet), host, path, sni, {})
             return response.text if response.status == 200 else None
         return None
 
