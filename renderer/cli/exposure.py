@@ -48,7 +48,7 @@ def exposure(
     from renderer.cli.pushing import choose_targets, load_plan_request
     from renderer.errors import GuardError, Problem
     from renderer.explain.firewall import after_apply
-    from renderer.exposure.breaches import Inspection, breaches
+    from renderer.exposure.breaches import Inspection
     from renderer.exposure.objects import objects_in
     from renderer.exposure.survey import survey
     from renderer.project.location import has_project
@@ -58,12 +58,12 @@ def exposure(
     needs_fragments = rev or options != PlanOptions() or has_project(folder)
     request = load_plan_request(folder, rev, options, targets[0], problems) if needs_fragments else None
     objects = objects_in(request.fragments.entries if request else {})
+    assertions = request.fragments.assertions if request else ()
     surveys = []
     for firewall in targets:
         state = firewall.read()
         config = after_apply(request, state, firewall.name, problems) if request else state.config
-        found = breaches(request.fragments.assertions, Inspection(config, objects)) if request else []
-        surveys.append(survey(firewall.name, config, objects, origin, problems)._replace(breaches=found))
+        surveys.append(survey(firewall.name, Inspection(config, objects), assertions, origin, problems))
     print_result(format_surveys(surveys, form, in_full=in_full))
     problems.stop_on_errors()
     errors = [Problem("error", str(breach), one.firewall) for one in surveys for breach in one.breaches]

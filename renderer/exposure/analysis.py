@@ -18,10 +18,11 @@ _SECTIONS = ("filter", "nat", "aliases", "virtualip", "interfaces", "ifgroups", 
 
 def reachable(config: Record, objects: Objects, interfaces: Collection[str] | None = None) -> list[Reach]:
     """All that gets through or may, the internet first. `interfaces` are keys, or `internet`."""
-    return _rows(Join(config, objects), interfaces)
+    return rows_of(Join(config, objects), interfaces)
 
 
-def _rows(join: Join, interfaces: Collection[str] | None = None) -> list[Reach]:
+def rows_of(join: Join, interfaces: Collection[str] | None = None) -> list[Reach]:
+    """`reachable`, on a config that is also analysed for something else."""
     internet = join.site.internet
     return [
         row
@@ -39,7 +40,7 @@ def changed(
     if same_filter and _daemons(before) == _daemons(after):
         return [], []
     old = Join(before, objects_before)
-    return difference(_rows(old), _rows(Join(after, objects_after, old.firewall if same_filter else None)))
+    return difference(rows_of(old), rows_of(Join(after, objects_after, old.firewall if same_filter else None)))
 
 
 def _daemons(config: Record) -> list[object]:
@@ -51,18 +52,11 @@ def _daemons(config: Record) -> list[object]:
 
 def audit(config: Record, objects: Objects) -> list[Finding]:
     """Our listeners that no rule lets anyone reach, and our rules that can never match."""
-    return list(_findings(Join(config, objects)))
+    return list(findings_of(Join(config, objects)))
 
 
-def survey(
-    config: Record, objects: Objects, interfaces: Collection[str] | None = None
-) -> tuple[list[Reach], list[Finding]]:
-    """`reachable` and `audit` for the price of one."""
-    join = Join(config, objects)
-    return _rows(join, interfaces), list(_findings(join))
-
-
-def _findings(join: Join) -> Iterator[Finding]:
+def findings_of(join: Join) -> Iterator[Finding]:
+    """`audit`, on a config that is also analysed for something else."""
     ours = [bind for bind in join.proxy.binds if join.objects(bind.entry, None) is not None]
     for bind in ours:
         if not join.is_reached(bind):

@@ -5,15 +5,15 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from renderer.errors import first_few, quoted, suggestion
-from renderer.exposure.analysis import reachable
+from renderer.exposure.analysis import rows_of
 from renderer.exposure.assertions import INTERNET, Assertion
 from renderer.exposure.compare import difference
 from renderer.exposure.evidence import Evidence, offence, shortfall
+from renderer.exposure.join import Join
 from renderer.exposure.matching import forbidden, serves_most, serving
 from renderer.exposure.model import ANY_HOST, Objects, Reach
-from renderer.pfsense import tree
 from renderer.services.filter.traffic.sets import Spans
-from renderer.services.filter.traffic.site import VPN_TABS, Site
+from renderer.services.filter.traffic.site import Site
 from renderer.shapes import Record
 
 
@@ -47,12 +47,16 @@ class Inspection:
     assumed: bool = False
 
     @cached_property
+    def join(self) -> Join:
+        return Join(self.config, self.objects)
+
+    @cached_property
     def rows(self) -> list[Reach]:
-        return reachable(self.config, self.objects)
+        return rows_of(self.join)
 
     @cached_property
     def site(self) -> Site:
-        return Site(self.config)
+        return self.join.site
 
     def breach(self, assertion: Assertion) -> Breach | None:
         """How an assertion fails to hold, if it does."""
@@ -60,8 +64,8 @@ class Inspection:
             return Breach(
                 assertion, Evidence("without facts, only wan is known. See `pfgitops facts`."), is_checked=False
             )
-        if not (keys := self._interfaces(assertion.origin)):
-            known = [INTERNET, *self.site.interfaces]
+        if not (keys := self.site.origins(assertion.origin)):
+            known = [INTERNET, *self.site.interfaces, *self.site.groups]
             fix = suggestion(assertion.origin, known) or f" Use one of: {', '.join(known)}."
             evidence = Evidence("the firewall has no interface {}. {}", (quoted(assertion.origin), fix.strip()))
             return Breach(assertion, evidence, is_checked=False)
@@ -90,15 +94,6 @@ class Inspection:
             ports, scheme = assertion.traffic[0].ports, assertion.traffic[0].scheme
             packets = row.packets._replace(ports=Spans.of(ports[0])) if ports else row.packets
             yield row._replace(packets=packets, tls=scheme != "http")
-
-    def _interfaces(self, origin: str) -> list[str]:
-        site, origin = self.site, origin.lower()
-        if origin == INTERNET:
-            return site.internet
-        tabs = [*site.interfaces, *site.groups, *VPN_TABS]
-        named = (key for key, row in site.interfaces.items() if tree.text(row, "descr").lower() == origin)
-        tab = next((tab for tab in tabs if tab.lower() == origin), None) or next(named, None)
-        return site.members(tab) if tab else []
 
 
 def breaches(assertions: Sequence[Assertion], firewall: Inspection) -> list[Breach]:

@@ -188,3 +188,13 @@ def test_a_backup_with_no_repository(repo, content, flags, code, said):
     repo.write("backup.xml", content.encode())
     result = repo.run("exposure", *BACKUP, *flags, code=code)
     assert said in result.out + result.err
+
+
+def test_from_takes_an_interface_group(repo):
+    group = "<ifgroups><ifgroupentry><ifname>Inside</ifname><members>lan opt9</members></ifgroupentry></ifgroups>"
+    repo.write("backup.xml", with_rules().replace("<filter>", group + "<filter>").encode())
+
+    by_group, by_key = (repo.run("exposure", *BACKUP, "--from", origin).out for origin in ("inside", "lan"))
+
+    assert by_group == by_key
+    assert ", Inside." in repo.run("exposure", *BACKUP, "--from", "outside", code=1).err

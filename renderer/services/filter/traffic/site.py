@@ -75,6 +75,16 @@ class Site:
             return [tab, *(key for key, row in self.interfaces.items() if tree.text(row, "if").startswith("ovpn"))]
         return self.groups.get(tab, [tab])
 
+    def origins(self, text: str) -> list[str]:
+        """The interfaces that a user means by `internet`, a key, a group or a description, in that order."""
+        wanted, tabs = text.strip().lower(), [*self.interfaces, *self.groups, *VPN_TABS]
+        if wanted == "internet":
+            return self.internet
+        found = [tab for tab in tabs if tab.lower() == wanted] or [
+            it for it in tabs if self.label(it).lower() == wanted
+        ]
+        return self.members(found[0]) if found else []
+
     def label(self, tab: str) -> str:
         """An interface or group as the GUI names it."""
         return tree.text(self.interfaces.get(tab), "descr") or (tab.upper() if tab in self.interfaces else tab)
