@@ -11,11 +11,11 @@ from renderer.exposure.proxy.analysis import Proxy
 from renderer.exposure.proxy.model import Bind
 from renderer.pfsense import tree
 from renderer.services.filter.kinds import FIREWALL_RULE, PORT_FORWARD
-from renderer.services.filter.traffic.builtin import EVERYTHING, PRIVATE
+from renderer.services.filter.traffic.builtin import EVERYTHING, PUBLIC
 from renderer.services.filter.traffic.firewall import Firewall
 from renderer.services.filter.traffic.forwards import Forward
 from renderer.services.filter.traffic.holes import subtract
-from renderer.services.filter.traffic.numbers import ANY_ADDRESS, ANYONE, FAMILIES, PROTOCOLS
+from renderer.services.filter.traffic.numbers import ANY_ADDRESS, ANYONE, FAMILIES, PROTOCOLS, REAL_ADDRESSES
 from renderer.services.filter.traffic.passages import Passage, Passages
 from renderer.services.filter.traffic.rules import Rule
 from renderer.services.filter.traffic.sets import Chain, Link, Packets, Spans
@@ -92,9 +92,10 @@ class Join:
             passages, bogons = found.all, found.bogons
         targets = Chain(Link(it.delivered, it) for it in passages if is_internet and it.forward and it.forward.target)
         portal = listeners.portal_doubts(self.config, interface)
+        unrouted = REAL_ADDRESSES - PUBLIC - self.site.itself
         for passage in passages:
             packets, forward = passage.packets, passage.forward
-            is_private = not packets.destinations - (PRIVATE - self.site.itself)
+            is_private = not packets.destinations - unrouted
             if is_internet and not forward and is_private and targets.covers(packets):
                 continue  # only a neighbour can send these, and the forward's row stands for them
             items: list[Rule | Forward] = [forward, passage.rule] if forward and forward.target else [passage.rule]

@@ -74,6 +74,10 @@ def published(*actions, source="any", system=MOVED, **options):
             config(forward("wan tcp any wanip 25", "10.0.0.9 2525"), rule("pass wan tcp any 10.0.0.9 2525")),
             ["tcp any > 5.5.5.2 25: forward"],
         ),
+        (
+            config(forward("wan tcp any wanip 25", "100.64.0.9 2525"), rule("pass wan tcp any 100.64.0.9 2525")),
+            ["tcp any > 5.5.5.2 25: forward", "tcp any > LTE address 2525: firewall?"],
+        ),
         (config(rule("pass wan tcp any 10.0.0.9 25")), ["tcp any > 10.0.0.9 25: routed"]),
         (
             config(rule("pass wan tcp any feed 25")),
