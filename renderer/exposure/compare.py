@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 from itertools import islice
 
-from renderer.exposure.model import Reach
+from renderer.exposure.model import ANY_HOST, Reach
 from renderer.exposure.proxy.paths import ROOT, Part, Paths
 from renderer.services.filter.traffic.holes import subtract
 from renderer.services.filter.traffic.numbers import REAL_ADDRESSES, cidrs
@@ -20,8 +20,8 @@ _BARE = ("firewall", "routed")
 def difference(before: list[Reach], after: list[Reach]) -> tuple[list[Reach], list[Reach]]:
     """What becomes reachable, and what stops being so.
 
-    Whatever becomes more certain is gained, as is a name that leaves a default backend for another. Nothing is lost
-    while it may still get through.
+    Whatever becomes more certain is gained, as is a name that leaves a default backend for another, and a new
+    default backend, which serves other names. Nothing is lost while it may still get through.
     """
     old, new = _Side(before), _Side(after)
     return list(new.beyond(old, is_gain=True)), list(old.beyond(new, is_gain=False))
@@ -75,8 +75,12 @@ def _serves(row: Reach) -> bool:
 
 
 def _key(row: Reach) -> tuple[object, ...]:
-    paths = row.way and row.way.paths
-    return row.interface, row.packets, row.holes, row.service, row.host, row.excluded, paths, _rank(row), _serves(row)
+    requests = row.host, row.excluded, row.way and row.way.paths
+    return row.interface, row.packets, row.holes, row.service, requests, _rank(row), _serves(row), _default_backend(row)
+
+
+def _default_backend(row: Reach) -> str:
+    return row.way.backend if row.way and row.host == ANY_HOST else ""
 
 
 def _by_path(row: Reach, rivals: list[Reach], *, is_gain: bool) -> Iterator[Reach]:
@@ -84,14 +88,17 @@ def _by_path(row: Reach, rivals: list[Reach], *, is_gain: bool) -> Iterator[Reac
     if row.service not in _BARE:
         rivals = [it for it in rivals if it.service == row.service and _serves(it) >= _serves(row)]
     rivals = [it for it in rivals if not is_gain or _rank(it) >= _rank(row)]
+    if is_gain and _default_backend(row):
+        rivals = [it for it in rivals if _default_backend(it) == _default_backend(row)]
     if not row.way:
         yield from (_narrowed(row, packets) for packets in _left(row, rivals))
         return
     parts = (part for it in (row, *rivals) if it.way for part in it.way.paths.parts)
     by_rest = defaultdict(list)
     for pattern in sorted({pattern for part in parts for pattern in (part.pattern, *part.narrower)}):
-        if _takes(row.way.paths, pattern):
-            by_rest[*_left(row, [it for it in rivals if it.way and _takes(it.way.paths, pattern)])].append(pattern)
+        for spelled in _spellings(pattern):
+            if _takes(row.way.paths, spelled):
+                by_rest[*_left(row, [it for it in rivals if it.way and _takes(it.way.paths, spelled)])].append(pattern)
     for rest, patterns in by_rest.items():
         path = row.path if len(by_rest) == 1 else ", ".join(Paths(tuple(map(Part, patterns))).labels)
         yield from (_narrowed(row, packets)._replace(path="" if ROOT in patterns else path) for packets in rest)
@@ -106,6 +113,13 @@ def _narrowed(row: Reach, packets: Packets) -> Reach:
         words += (name for name in row.address.split(", ") if name.endswith(" address"))
     address = ", ".join(words) or row.address
     return row._replace(packets=packets, address=address, target=address if row.service == "routed" else row.target)
+
+
+def _spellings(pattern: Check) -> Iterator[Check]:
+    """A pattern and, if its case is free, a spelling that a case-sensitive test of the same path misses."""
+    yield pattern
+    if pattern.any_case and pattern.method in ("matches", "starts_with"):
+        yield pattern._replace(patterns=(pattern.patterns[0].swapcase(),))
 
 
 def _takes(paths: Paths, pattern: Check) -> bool:

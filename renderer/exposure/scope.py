@@ -3,11 +3,13 @@
 import re
 from collections.abc import Mapping, Sequence
 
+from renderer.pfsense import tree
 from renderer.pfsense.changes import Change
 from renderer.pfsense.kinds import Entry
 from renderer.services.haproxy.describe import binds
 from renderer.services.haproxy.kinds import BACKEND, FRONTEND
 from renderer.services.haproxy.routing.routes import mentions, names_in, parent_of
+from renderer.shapes import Record
 
 _SERVICES = ("haproxy", "filter", "vip")
 # The lines of a shared frontend that only sends exact host names to backends. Any other line makes it needed.
@@ -31,7 +33,14 @@ _BACKEND = re.compile(r"<(?:use_backendbackend|backend_serverpool)>([^<]*)")
 def can_alter_exposure(change: Change) -> bool:
     """Whether a change can alter what is reachable. Other servers in a pool are only another target."""
     is_pool = change.kind is BACKEND and change.action == "change" and change.differing() == ["ha_servers"]
+    is_pool = is_pool and _outlets(change.before) == _outlets(change.after)
     return change.alters_service and change.kind.service in _SERVICES and not is_pool
+
+
+def _outlets(backend: Record) -> set[tuple[str, ...]]:
+    """A pool's servers without their addresses. An empty pool serves nothing, and a server can be another frontend."""
+    fields = ("status", "forwardto", "port", "advanced")
+    return {tuple(tree.text(row, field) for field in fields) for row in tree.rows(backend, "ha_servers")}
 
 
 def adds_listener(change: Change) -> bool:

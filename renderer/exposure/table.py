@@ -15,6 +15,7 @@ ANY_NAME = "any other name"
 DEFAULT_BACKEND = (
     "A default backend passes on any host name, so it exposes all that the ingress controller behind it serves."
 )
+_PASSTHROUGH = "Only the name in TLS is tested. The server behind it may also answer for others in the Host header."
 _MOST_TARGETS, _MOST_OWN_ADDRESSES = 20, 2
 _ENTRY_NAME = re.compile(r"(filter|haproxy)/")
 
@@ -86,6 +87,8 @@ def _line(rows: list[Reach], target: str) -> Line:
     notes = [f"Uncertain: {doubt}." for doubt in first.doubts]
     if first.host == ANY_HOST and first.way and first.way.backend:
         notes.append(DEFAULT_BACKEND)
+    elif any(row.host and row.way and row.way.is_passthrough for row in rows):
+        notes.append(_PASSTHROUGH)
     return Line(
         (ports_in_words(first),),
         tuple(first.address.split(", ")),

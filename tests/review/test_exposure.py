@@ -168,3 +168,34 @@ def test_a_forward_that_follows_its_service_stays_routine(repo):
     repo.render(forward, service("apps/game", "192.0.2.51", ports=ports))
     shown = document(repo)
     assert (shown["class"], told(shown, "statements")) == ("routine", [])
+
+
+def without_admin(**case):
+    deny = {"action": "http-request_deny", "acl": "admin"}
+    return [WEB, primary([acl("admin", "path_starts_with", "/admin", **case)], [deny], backend_serverpool="web")]
+
+
+INSIDE = pool(server("s1", "192.0.2.12"), name="inside")
+OPEN = primary(backend_serverpool="web")
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "subject"),
+    [
+        (without_admin(), without_admin(casesensitive="yes"), "/admin** (in any case) on any host name"),
+        ([WEB, INSIDE, OPEN], [WEB, INSIDE, primary(backend_serverpool="inside")], "any host name"),
+        ([pool(), OPEN], [WEB, OPEN], "any host name"),
+    ],
+    ids=["case of a deny", "another default backend", "first server"],
+)
+def test_a_widening_with_no_new_route_or_listener(repo, before, after, subject):
+    shown = compare(repo, before, after)
+    assert shown["class"] == "review"
+    assert [text.partition(" becomes reachable from the internet")[0] for text in told(shown)] == [subject]
+
+
+def test_passthrough_says_that_other_names_may_be_served(repo):
+    put(repo, [WEB, primary(type="https", port="8443"), compact("a", sni=True)])
+    opened = "<rule><interface>wan</interface><source><any/></source><destination><any/></destination></rule>"
+    repo.write("backup.xml", EMPTY_FIREWALL.replace("<unbound>", f"<filter>{opened}</filter><unbound>").encode())
+    assert "Only the name in TLS is tested" in repo.run("exposure", "--config-xml", "backup.xml").out

@@ -16,6 +16,7 @@ from renderer.exposure.proxy.walk import NO_FLOW, Flow
 from renderer.services.filter.traffic.numbers import ANY_ADDRESS
 from renderer.services.filter.traffic.sets import Spans
 from renderer.services.filter.traffic.site import Site
+from renderer.services.haproxy.kinds import FRONTEND
 from renderer.shapes import Record
 
 _TARGETS = {
@@ -60,12 +61,17 @@ class _Survey:
         self._layout, self._start, self._journeys = layout, start, Journeys(layout)
         self._sections = list(layout.behind(start))
         self._sees_names = any(section.mode != "tcp" for section in self._sections)
+        self._decrypting: set[str] = set()
 
     def ways(self) -> Iterator[Way]:
         rules = [rule for section in self._sections for rule in section.rules]
         labels = Labels(label for rule in rules for test in rule.tests for label in test.hosts)
         found = [(region, list(self._cases(self._start, region, Flow(), Trail()))) for region in regions(labels)]
         tunnels = list(self._journeys.tunnels.items())
+        frontends = (self._start, *self._journeys.tunnels)
+        self._decrypting = {
+            FRONTEND.entry_name(it.name) for it in frontends if self._layout.frontend(it).mode == "http"
+        }
         for region, results in found:
             for key, (trail, flow) in tunnels:
                 results.extend(list(self._fronted(key, region, flow, trail, results)))
@@ -131,7 +137,8 @@ class _Survey:
         for (end, sources, doubts), parts in groups.items():
             paths, target = Paths(tuple(parts)), self._target(end)
             path = ", ".join(paths.labels)
-            yield Way(host, names, path, paths, sources, end.outcome, end.backend, target, doubts, end.entries)
+            way = Way(host, names, path, paths, sources, end.outcome, end.backend, target, doubts, end.entries)
+            yield way._replace(is_passthrough=True) if end.backend and self._decrypting.isdisjoint(end.entries) else way
 
     def _target(self, end: End) -> str:
         if end.outcome != "backend":

@@ -36,6 +36,8 @@ class Way(NamedTuple):
     target: str
     doubts: tuple[str, ...]
     entries: tuple[str, ...]
+    is_passthrough: bool = False
+    """Whether TLS goes on to the backend, so that only the SNI name was tested."""
 
     @property
     def certain(self) -> bool:
