@@ -46,7 +46,7 @@ def changed(
 def _daemons(config: Record) -> list[object]:
     packages = [tree.get(config, "installedpackages", name) for name in ("haproxy", "miniupnpd", "package")]
     names = ("hosts", "domainoverrides", "custom_options")
-    resolvers = (config.get(name) or {} for name in ("unbound", "dnsmasq"))
+    resolvers = (tree.section(config, name) for name in ("unbound", "dnsmasq"))
     return [*packages, *({key: value for key, value in it.items() if key not in names} for it in resolvers)]
 
 

@@ -81,7 +81,7 @@ class Join:
 
     def _passed(self, interface: str) -> Iterator[tuple[Passage, Reach]]:
         is_internet, bogons = interface in self.site.internet, Spans()
-        if "disablefilter" in (self.config.get("system") or {}):
+        if "disablefilter" in tree.section(self.config, "system"):
             sides = [
                 side & family for family in FAMILIES.values() for side in (self.site.itself, ANY_ADDRESS - self.local)
             ]

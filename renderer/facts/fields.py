@@ -79,7 +79,7 @@ ALLOWED: Record = {
 
 def allowed_part(config: Record) -> Record:
     """A copy of what the allow-list keeps of a config. Empty fields, which a GUI save adds, are left out."""
-    section = config.get("installedpackages") or {}
+    section = tree.section(config, "installedpackages")
     packages = sorted((row for row in tree.rows(section, "package") if row.get("filter_rule_function")), key=by_name)
     section = section | {"package": packages, "haproxy": haproxy.for_facts(section.get("haproxy"))}
     return _picked(config | {"installedpackages": section}, ALLOWED)

@@ -23,6 +23,12 @@ def text(node: Any, *path: str) -> str:
     return value if isinstance(value, str) else ""
 
 
+def section(node: Any, *path: str) -> Record:
+    """The section at a path; empty if there is none, or if text stands in its place."""
+    value = get(node, *path)
+    return value if isinstance(value, dict) else {}
+
+
 def decoded(node: Any, *path: str) -> str:
     """The base64 text at a path, decoded; empty if there is none or it is not base64."""
     try:

@@ -198,3 +198,9 @@ def test_from_takes_an_interface_group(repo):
 
     assert by_group == by_key
     assert ", Inside." in repo.run("exposure", *BACKUP, "--from", "outside", code=1).err
+
+
+def test_text_in_place_of_a_section_counts_as_an_empty_one(repo):
+    repo.write("backup.xml", b"<pfsense><interfaces>x</interfaces><installedpackages>x</installedpackages></pfsense>")
+    assert "has no interfaces" in repo.run("exposure", *BACKUP).err
+    assert "has no interfaces" in repo.run("facts", "-o", "facts.json", *BACKUP, code=1).err

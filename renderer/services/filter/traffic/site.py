@@ -21,7 +21,7 @@ class Site:
     """The names of one config. A lookup gives None for a name that makes pfSense leave the rule out."""
 
     def __init__(self, config: Record) -> None:
-        section = tree.get(config, "interfaces") or {}
+        section = tree.section(config, "interfaces")
         self.interfaces: dict[str, Record] = {key: row for key, row in section.items() if isinstance(row, dict)}
         self.groups = {
             tree.text(row, "ifname"): tree.text(row, "members").split()
