@@ -124,6 +124,29 @@ def test_a_private_source_counts_inside():
     assert [(row.from_anyone, row.barred) for row in reachable(firewall, nobody, ["opt2"])] == [(False, ["10.0.2.7"])]
 
 
+def test_a_forward_s_own_pass_does_not_skip_blocks_on_the_way_out():
+    inward = forward("wan tcp any wanip 25", "10.0.0.9", passes=True)
+    outward = rule("block lan tcp any any 25", floating="yes", direction="out", quick="yes")
+    ipv6 = forward("wan tcp any wanip 25", "2a00:1::9", passes=True, ipprotocol="inet6")
+
+    assert lines(config(inward, outward)) == ["tcp any > 5.5.5.2 25: forward?"]
+    assert lines(config(ipv6)) == ["tcp any > 2a00::2 25: forward"]
+    assert lines(config(ipv6, system={"ipv6allow": None})) == []
+
+
+def test_a_forward_of_any_address_names_the_firewall_s_own_that_it_lacks():
+    first, rest = (forward(f"wan tcp any {to} 25", "10.0.0.9", passes=True) for to in ("wanip", "any"))
+    assert lines(config(first, rest)) == ["tcp any > 5.5.5.2 25: forward", "tcp any > any but 5.5.5.2 25: forward"]
+
+
+def test_a_listener_on_one_address_comes_before_one_on_all():
+    firewall = published("a.example.com")
+    [everywhere] = haproxy("b.example.com", on="any_ipv4")["haproxy"]["ha_backends"]["item"]
+    firewall["installedpackages"]["haproxy"]["ha_backends"]["item"].append(everywhere | {"name": "everywhere"})
+
+    assert lines(firewall) == ["tcp any > 5.5.5.2 443 a.example.com: haproxy"]
+
+
 def test_a_doubt_names_its_cause():
     rows = reachable(config(rule("block wan any feed any"), WEB | {"sched": "day"}), nobody, ["wan"])
     assert rows[0].doubts == (
