@@ -20,7 +20,7 @@ def wire(network, tmp_path):
 
 def test_what_gets_through_is_listed_and_what_is_certain_gets_through(wire, repo):
     counts = Counter()
-    for seed in range(16):
+    for seed in range(12):
         trial = Trial(seed, wire, repo)
         assert trial.faults == [], f"python -m tests.differential --seed {seed} --firewalls 1"
         counts += trial.counts

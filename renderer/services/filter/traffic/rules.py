@@ -6,7 +6,7 @@ from itertools import product
 
 from renderer.errors import quoted
 from renderer.pfsense import tree
-from renderer.services.filter.traffic.numbers import ANY_PORT, ANY_PROTOCOL, PROTOCOLS, WITH_PORTS, Values
+from renderer.services.filter.traffic.numbers import ANY_PORT, ANY_PROTOCOL, FAMILIES, PROTOCOLS, WITH_PORTS, Values
 from renderer.services.filter.traffic.sets import Link, Packets, T
 from renderer.services.filter.traffic.site import VPN_TABS, Site
 from renderer.shapes import Record
@@ -78,6 +78,9 @@ def _outbound(
     for link in links:
         if routed := link.packets.destinations - site.itself:
             yield entrances, Link(link.packets._replace(destinations=routed), leaving, final=False, named=False)
+        for key, family in product(exits if len(exits) == 1 else (), FAMILIES):  # back out, to the sender's own subnet
+            if (subnet := site.named(key, family)) and (back := routed & subnet.known):
+                yield [key], Link(link.packets._replace(destinations=back), leaving, final=False, named=False)
 
 
 def interfaces_of(row: Record, site: Site) -> list[str]:
