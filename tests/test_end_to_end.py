@@ -32,7 +32,7 @@ def test_a_request_follows_a_changed_node_port(repo, cluster, make_firewall, fla
         firewall.origin(node, 30080, "old port")
         firewall.origin(node, 30090, "new port")
     cluster.apply((FIXTURES / "first-run" / "cluster.yaml").read_text())
-    cluster.grant((ROOT / "templates" / "init" / "rbac.yaml").read_text())
+    cluster.grant((ROOT / "templates/init/common/rbac.yaml").read_text())
 
     def follow_the_cluster():
         repo.run("render", "--live", "--kubeconfig", cluster.reader_kubeconfig)

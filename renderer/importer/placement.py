@@ -29,5 +29,5 @@ def unused_examples(settings: Settings, config: Record) -> list[Path]:
     """The example that `init` wrote, if it was neither edited nor applied. It would be added beside the import."""
     if any(_EXAMPLE_ENTRY in ledger.entries for ledger in read_ledger(config).values()):
         return []
-    example = read_bytes(templates_folder() / "init" / "manifests" / _EXAMPLE)
+    example = read_bytes(templates_folder() / "init" / "common" / "manifests" / _EXAMPLE)
     return [source / _EXAMPLE for source in settings.sources if has_content(source / _EXAMPLE, example)]

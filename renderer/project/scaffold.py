@@ -11,17 +11,36 @@ from renderer.project.install_pin import InstallPin
 from renderer.project.location import SETTINGS_NAMES
 from renderer.project.schema import schema_text
 
-INSTALLER = ".github/pfgitops/install.sh"
 _INPUTS = ("pfgitops.yaml", "manifests/edge.yaml", "cluster.yaml")
+# The folders of templates/init that follow `common`, by forge and way of applying. Gitea cannot push safely.
+LAYERS = {
+    ("github", "push"): ("actions", "github", "github-push"),
+    ("github", "pull"): ("actions", "github", "pull"),
+    ("gitea", "pull"): ("actions", "gitea", "pull"),
+    ("gitlab", "push"): ("gitlab", "gitlab-push"),
+    ("gitlab", "pull"): ("gitlab", "pull"),
+}
 
 
-def starter_files(source: InstallPin | None) -> dict[str, str]:
-    """Each file's text by its path. `dot-` in a template's name stands for a dot, which would hide it or act here."""
-    root = templates_folder() / "init"
-    found = (path for path in root.rglob("*") if path.is_file() and not path.name.startswith("."))
-    files = {path.relative_to(root).as_posix().replace("dot-", "."): read_text(path) for path in found}
+def installer_path(forge: str) -> str:
+    """The script that names the commit of pfgitops which the jobs install."""
+    return f".{forge}/pfgitops/install.sh"
+
+
+def starter_files(source: InstallPin | None, forge: str, way: str) -> dict[str, str]:
+    """Each file's text by its path. A file that several layers have, such as the README, is their parts joined.
+
+    `dot-` in a template's name stands for a dot, which would hide it or act here, and `FORGE` for the forge's name.
+    """
     url, commit = source or ("", "")
-    files[INSTALLER] = files[INSTALLER].replace("@SOURCE_URL@", url).replace("@SOURCE_COMMIT@", commit)
+    files: dict[str, str] = {}
+    for layer in ("common", *LAYERS[forge, way]):
+        root = templates_folder() / "init" / layer
+        for path in root.rglob("[!.]*"):
+            if path.is_file():
+                name = path.relative_to(root).as_posix().replace("dot-", ".").replace("FORGE", forge)
+                text = read_text(path).replace("@FORGE@", forge)
+                files[name] = files.get(name, "") + text.replace("@SOURCE_URL@", url).replace("@SOURCE_COMMIT@", commit)
     files["cluster.yaml"] = snapshot_text(Cluster())
     files |= {f".schemas/{subject}.json": schema_text(subject) for subject in ("settings", "resources")}
     return dict(sorted(files.items()))

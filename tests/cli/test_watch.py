@@ -32,7 +32,7 @@ def test_it_follows_the_real_cluster_until_sigterm(repo, cluster, monkeypatch):
     monkeypatch.setattr(watch, "_LONGEST_PAUSE", 0.3)
     said = []
     monkeypatch.setattr(console, "print_labelled", lambda _, text: said.append(text))
-    cluster.grant((ROOT / "templates" / "init" / "rbac.yaml").read_text())
+    cluster.grant((ROOT / "templates/init/common/rbac.yaml").read_text())
     cluster.apply([node("a", "192.0.2.11"), service("apps/web"), declared(backend("web", lookup("apps/web")))])
     repo.write("pfgitops.yaml", {"snapshot": "cluster.yaml"})
     repo.write("runs", b"")

@@ -92,7 +92,7 @@ def test_the_real_api_gives_what_the_files_give(repo, cluster, monkeypatch):
     cluster.apply(manifests.read_text())
     render = "render", "--live", "--kubeconfig", cluster.reader_kubeconfig
     assert "forbidden. Allow this user to list" in repo.run(*render, code=1).err
-    cluster.grant((ROOT / "templates" / "init" / "rbac.yaml").read_text())
+    cluster.grant((ROOT / "templates/init/common/rbac.yaml").read_text())
 
     repo.run(*render)
     repo.run("render", "-f", manifests, "-o", "from-files")

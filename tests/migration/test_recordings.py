@@ -140,7 +140,7 @@ def test_the_real_api_gives_what_the_files_give(repo, cluster, monkeypatch, tmp_
     monkeypatch.setattr(live, "PAGE_SIZE", 1)
     cluster.apply((FIXTURES / "golden" / "controller-ingress-https" / "cluster.yaml").read_text())
     cluster.apply(recorded_inputs("ingress-https")[-1:])
-    cluster.grant((ROOT / "templates" / "init" / "rbac.yaml").read_text())
+    cluster.grant((ROOT / "templates/init/common/rbac.yaml").read_text())
     repo.target = ConfigFile(tmp_path / "config.xml", recorded_firewall("ingress-https"))
 
     result = repo.run("migrate", "--kubeconfig", cluster.reader_kubeconfig)

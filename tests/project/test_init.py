@@ -15,11 +15,11 @@ from jsonschema import validate
 from ruamel.yaml import YAML
 
 from renderer.project import install_pin
-from renderer.project.scaffold import INSTALLER
 from tests.lab import require
 from tests.objects import backend, declared, ingress
 from tests.support import ROOT, Repo
 
+INSTALLER = ".github/pfgitops/install.sh"
 COMMIT = "0123456789" * 4
 URL = "https://git.example.com/team/pfgitops.git"
 PIN = "--source", f"{URL}@{COMMIT}"

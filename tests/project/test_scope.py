@@ -12,7 +12,7 @@ from tests.lab.loopback import wait_until
 from tests.objects import service
 from tests.support import ROOT
 
-RBAC = (ROOT / "templates" / "init" / "rbac.yaml").read_text()
+RBAC = (ROOT / "templates/init/common/rbac.yaml").read_text()
 HOSTNAME = "external-dns.alpha.kubernetes.io/hostname"
 PLUGINS = {
     "pfsense-dns-traefik": {"enabled": True, "service": "edge/traefik"},

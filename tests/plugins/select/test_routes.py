@@ -175,7 +175,7 @@ def test_a_listener_set_adds_the_listeners_that_its_gateway_allows(repo, objects
 
 def test_an_older_role_gives_warnings_and_the_shipped_one_gives_the_routes(repo, cluster):
     """On the real API server. Namespaces are in the snapshot only while a selector needs them."""
-    rbac = (ROOT / "templates" / "init" / "rbac.yaml").read_text()
+    rbac = (ROOT / "templates/init/common/rbac.yaml").read_text()
     live = ("render", "--live", "--kubeconfig", cluster.reader_kubeconfig)
     repo.write("pfgitops.yaml", {"snapshot": "cluster.yaml", "plugins": {DNS: {"enabled": True}}})
     cluster.apply([definition(kind) for kind in ("Gateway", "HTTPRoute", "ListenerSet", "XListenerSet")])

@@ -88,7 +88,7 @@ def served(kind):
 
 def test_the_objects_are_read_from_a_real_api_server_with_the_rights_that_init_gives(repo, cluster):
     """Pools that cannot be listed are an error, never an empty list."""
-    rbac = (ROOT / "templates" / "init" / "rbac.yaml").read_text()
+    rbac = (ROOT / "templates/init/common/rbac.yaml").read_text()
     live = ("render", "--live", "--kubeconfig", cluster.reader_kubeconfig)
     cluster.grant(rbac.replace("metallb.io", "other.io").replace("name: pfgitops", "name: old"))
     cluster.apply([NODE, declared(peering(role="control-plane", accept=["metallb"]))])

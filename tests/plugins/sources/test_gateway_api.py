@@ -159,7 +159,7 @@ def test_a_path_that_can_match_nothing_is_an_error(repo):
 
 def test_live_routes_need_the_definitions_and_the_right_to_list_them(repo, cluster):
     """With both, the snapshot holds the routes, and renders alike offline."""
-    rbac = (ROOT / "templates" / "init" / "rbac.yaml").read_text()
+    rbac = (ROOT / "templates/init/common/rbac.yaml").read_text()
     live = ("render", "--live", "--kubeconfig", cluster.reader_kubeconfig)
     repo.write("pfgitops.yaml", {"snapshot": "cluster.yaml", "plugins": {DNS: {"enabled": True}}})
     cluster.grant(rbac.replace("gateways, ", ""))

@@ -6,7 +6,7 @@ url='@SOURCE_URL@'
 commit='@SOURCE_COMMIT@'
 
 if [ -z "$url" ] || [ -z "$commit" ]; then
-  echo "::error file=.github/pfgitops/install.sh,line=5::Fill in url and commit: pfgitops' git address and a full commit id."
+  echo "::error file=.@FORGE@/pfgitops/install.sh,line=5::Fill in url and commit: pfgitops' git address and a full commit id."
   exit 1
 fi
 home=$(mktemp -d "$RUNNER_TEMP/pfgitops.XXXXXX")
