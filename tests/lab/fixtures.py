@@ -8,6 +8,7 @@ import pytest
 
 from tests.lab.cluster import Cluster
 from tests.lab.firewall import FLAVOURS, Firewall
+from tests.lab.gitea import Gitea
 from tests.lab.network.topology import Network
 
 MakeFirewall = Callable[..., Firewall]
@@ -15,11 +16,11 @@ MakeFirewall = Callable[..., Firewall]
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
-    """Mark the tests that use the lab, and keep cluster tests on one worker, so that only one control plane starts."""
+    """Mark the tests that use the lab, and keep those of the cluster and Gitea on one worker, to start each once."""
     for item in items:
-        if {"cluster", "make_firewall", "network"} & set(getattr(item, "fixturenames", ())):
+        if {"cluster", "gitea", "make_firewall", "network"} & set(getattr(item, "fixturenames", ())):
             item.add_marker(pytest.mark.lab)
-        if "cluster" in getattr(item, "fixturenames", ()):
+        if {"cluster", "gitea"} & set(getattr(item, "fixturenames", ())):
             item.add_marker(pytest.mark.xdist_group("cluster"))
 
 
@@ -62,3 +63,11 @@ def cluster(control_plane: Cluster) -> Cluster:
     """Give the control plane, cleared of what earlier tests left."""
     control_plane.clear()
     return control_plane
+
+
+@pytest.fixture(scope="session")
+def gitea(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Gitea]:
+    """Start this worker's Gitea."""
+    started = Gitea(tmp_path_factory.mktemp("gitea"))
+    yield started
+    started.stop()

@@ -25,6 +25,8 @@ _SOURCES = {
     "kubectl": "conda-forge's kubernetes-client",
     "etcd": "conda-forge's etcd",
     "traefik": "conda-forge's traefik",
+    "gitea": "conda-forge's gitea",
+    "act": "conda-forge's act",
     "actionlint": "conda-forge's actionlint",
 }
 # Read once, since a test may give the product another HOME or PATH.
