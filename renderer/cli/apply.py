@@ -26,7 +26,7 @@ Examples:
 @click.option("--rev", metavar="REV", default="HEAD", show_default=True, help="The commit to apply.")
 @click.option("-y", "--yes", is_flag=True, help="Do not ask first. Without a terminal it never asks.")
 @click.option("--expect", metavar="DIGEST", multiple=True, help="Apply only this plan. Give one for each firewall.")
-@click.option("--probe", "probes", metavar="URL", multiple=True, help="Roll back unless this answers afterwards.")
+@click.option("--probe", "probes", metavar="URL", multiple=True, help="Roll back unless this, too, answers afterwards.")
 @click.option(
     "--probe-timeout",
     type=click.IntRange(1, 3600),
@@ -41,7 +41,7 @@ Examples:
     metavar="SECONDS",
     help="Have the firewall undo the change unless it is confirmed in this time; "
     "0 never does, except for rules and forwards. "
-    "[default: 120 beyond the probes' time, with --probe or a change to the filter]",
+    "[default: 120 beyond the probes' time, with probes or a change to the filter]",
 )
 @click.option(
     "--jobs",
@@ -66,7 +66,14 @@ def apply(
     options: PlanOptions,
 ) -> None:
     """Apply the committed fragments, and restart the services whose entries change."""
-    from renderer.cli.pushing import choose_targets, load_plan_request, refuse_while_unconfirmed, roll_out, show_plans
+    from renderer.cli.pushing import (
+        choose_targets,
+        load_plan_request,
+        refuse_while_unconfirmed,
+        roll_out,
+        show_plans,
+        with_committed_probes,
+    )
     from renderer.errors import PfgitopsError
     from renderer.pusher.applying.firewall import Checks
     from renderer.pusher.applying.probes import read_probes
@@ -78,7 +85,9 @@ def apply(
         raise click.UsageError("--confirm-within needs a live firewall, since a file cannot undo a change.")
     checks = Checks(read_probes(probes, problems), probe_timeout, confirm_within)
     targets = choose_targets(target, problems)
-    plans = show_plans(load_plan_request(folder, rev, options, targets[0], problems), targets, problems)
+    request = load_plan_request(folder, rev, options, targets[0], problems)
+    checks = with_committed_probes(checks, request, target, problems)
+    plans = show_plans(request, targets, problems)
     refuse_while_unconfirmed(plans)
     idle = all(plan.is_empty for plan in plans)
     if idle and len(targets) == 1:

@@ -29,6 +29,7 @@ from renderer.review.formats import format_reviews
 from renderer.review.of_plan import review_plan
 
 if TYPE_CHECKING:
+    from renderer.pusher.applying.firewall import Checks
     from renderer.pusher.applying.rollout import Rollout
 
 # Validating more than these takes long enough to be worth reading the firewall meanwhile.
@@ -130,6 +131,19 @@ def _size_error(target: Target, plan: Plan) -> PfgitopsError | None:
     except PfgitopsError as error:
         return PfgitopsError(*error.problems)
     return None
+
+
+def with_committed_probes(
+    checks: "Checks", request: PlanRequest, target: TargetOptions, problems: Problems
+) -> "Checks":
+    """The checks, with the probes of the settings before those of `--probe`."""
+    from renderer.pusher.applying.probes import prepare_probes
+
+    specs, where = request.fragments.probes, Where(problems, field="probes")
+    if specs and target.config_xml:
+        where.warn("not run, since --config-xml restarts nothing.")
+        return checks
+    return replace(checks, probes=[*prepare_probes(specs, where), *checks.probes])
 
 
 def roll_out(rollout: "Rollout") -> None:

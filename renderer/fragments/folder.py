@@ -98,7 +98,7 @@ def _refuse_foreign(folder: Path) -> None:
 
 def _is_rendered(path: str, data: bytes) -> bool:
     is_fragment = path.rpartition("/")[0] in KINDS and path.endswith(".xml") and b"<pfsense sources=" in data
-    return is_fragment or path == layout.ASSERTIONS
+    return is_fragment or path in layout.CARRIED
 
 
 def _note_new_owner(folder: Path, old_marker: bytes, new_marker: bytes, problems: Problems) -> None:

@@ -13,6 +13,8 @@ MAX_BYTES = 10_000_000
 MARKER = "pfgitops.json"
 CLAIMS = "claims.json"
 ASSERTIONS = "assertions.json"
+PROBES = "probes.json"
+CARRIED = (ASSERTIONS, PROBES)
 OWNER_PATTERN = r"[A-Za-z0-9][A-Za-z0-9._-]{0,52}"
 
 

@@ -11,8 +11,9 @@ import xmltodict
 from renderer.errors import Problems, Where, fatal
 from renderer.exposure.assertions import Assertion
 from renderer.fragments import layout
-from renderer.fragments.assertions_file import read_assertions
+from renderer.fragments.carried import CARRIED_ASSERTIONS, CARRIED_PROBES
 from renderer.fragments.claims_file import read_claims
+from renderer.fragments.probes import ProbeSpec
 from renderer.pfsense.addresses import full_name
 from renderer.pfsense.dialect import LIST_TAGS, PORTABLE
 from renderer.pfsense.kinds import Entry, Kind
@@ -27,12 +28,13 @@ MAX_TAGS = 500_000
 
 @dataclass(frozen=True)
 class Fragments:
-    """The entries that one owner wants, by name, its claims to those that the controller made, and its assertions."""
+    """The entries that one owner wants, by name, its claims to the controller's, and its assertions and probes."""
 
     owner: str
     entries: dict[str, Entry]
     claims: frozenset[str] = frozenset()
     assertions: tuple[Assertion, ...] = ()
+    probes: tuple[ProbeSpec, ...] = ()
 
 
 def read_fragments(files: Mapping[str, bytes], folder: str) -> Fragments:
@@ -45,13 +47,14 @@ def read_fragments(files: Mapping[str, bytes], folder: str) -> Fragments:
     for path in sorted(files):
         if path == layout.CLAIMS:
             claims = read_claims(files[path], owner, Where(problems, f"{folder}/{path}"))
-        elif path not in (layout.MARKER, layout.ASSERTIONS) and not layout.is_bystander(path):
+        elif path not in (layout.MARKER, *layout.CARRIED) and not layout.is_bystander(path):
             entry = _read_file(path, files[path], Where(problems, f"{folder}/{path}"))
             if entry:
                 entries[path.removesuffix(".xml")] = entry
-    assertions = read_assertions(files, folder, problems)
+    assertions = CARRIED_ASSERTIONS.read(files, folder, problems)
+    probes = CARRIED_PROBES.read(files, folder, problems)
     problems.stop_on_errors()
-    return Fragments(owner, entries, claims, assertions)
+    return Fragments(owner, entries, claims, assertions, probes)
 
 
 def _read_file(path: str, data: bytes, where: Where) -> Entry | None:

@@ -17,6 +17,7 @@ RISK_TOPICS = {
     "breach": "breached assertion",
     "exposure": "new exposure",
     "assertion": "assertion change",
+    "probe": "probe change",
     "owner": "ownership change",
     "facts": "change of facts",
     "fault": "input error",

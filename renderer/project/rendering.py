@@ -13,7 +13,7 @@ from renderer.cluster.kinds.config_map import ConfigMap
 from renderer.cluster.manifests import read_manifests
 from renderer.cluster.snapshot import read_snapshot
 from renderer.errors import PfgitopsError, Problems
-from renderer.fragments.assertions_file import assertions_file
+from renderer.fragments.carried import CARRIED_ASSERTIONS, CARRIED_PROBES
 from renderer.fragments.overrides import Overrides
 from renderer.fragments.templates import Templates
 from renderer.fragments.writer import write_fragments
@@ -67,8 +67,12 @@ class Rendering:
 
     def files(self) -> dict[str, bytes]:
         """Every file of the output folder, by its path there."""
-        owner, assertions = self.settings.owner, self.settings.assertions
-        return write_fragments(self.entries, owner, self.texts, self.faults) | assertions_file(owner, assertions)
+        owner = self.settings.owner
+        return (
+            write_fragments(self.entries, owner, self.texts, self.faults)
+            | CARRIED_ASSERTIONS.file(owner, self.settings.assertions)
+            | CARRIED_PROBES.file(owner, self.settings.probes)
+        )
 
 
 @dataclass(frozen=True)

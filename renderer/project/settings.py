@@ -13,6 +13,7 @@ from renderer.errors import PfgitopsError, Problems, Where, closest, fatal, sugg
 from renderer.exposure.assertions import ASSERTIONS, Assertion
 from renderer.files import read_text
 from renderer.fragments.layout import OWNER_PATTERN
+from renderer.fragments.probes import PROBES, ProbeSpec
 from renderer.pfsense.kinds import Kind
 from renderer.pfsense.order import SeparatorSettings, setting_name
 from renderer.plugins.policy.permit import POLICY
@@ -130,6 +131,7 @@ SETTINGS = Struct(
         "vars": _Variables(doc="Any values of your own, which templates get as `vars`."),
         "policy": POLICY,
         "assert": ASSERTIONS,
+        "probes": PROBES,
         "externalFrontends": MapOf(
             Struct({"type": Choice(FRONTEND_TYPES, default="http")}), doc="The types of hand-made parent frontends."
         ),
@@ -155,6 +157,7 @@ class Settings:
     separators: SeparatorSettings = field(default_factory=dict)
     facts: Path | None = None
     assertions: tuple[Assertion, ...] = ()
+    probes: tuple[ProbeSpec, ...] = ()
 
 
 def load_settings(given: Path | None, problems: Problems) -> Settings | None:
@@ -190,6 +193,7 @@ def settings_among(cluster: Cluster, problems: Problems) -> Settings:
         policy=found.policy,
         separators=found.separators,
         assertions=found.assertions,
+        probes=found.probes,
     )
 
 
@@ -224,4 +228,5 @@ def read_settings(document: Any, where: Where, folder: Path) -> Settings:
         variables=values.get("vars", {}),
         separators={name: under for name in _BLOCKS if (under := values.get(name, {}).get("under"))},
         assertions=tuple(dict.fromkeys(values.get("assert", []))),
+        probes=tuple(dict.fromkeys(values.get("probes", []))),
     )

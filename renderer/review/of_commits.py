@@ -12,8 +12,8 @@ from renderer.pfsense.findings import Statement
 from renderer.pfsense.kinds import Entry
 from renderer.pfsense.sources import TenantTest
 from renderer.project.location import facts_path
-from renderer.review.assertions import assertion_changes
 from renderer.review.build import build_review
+from renderer.review.carried import carried_changes
 from renderer.review.history import Versions, history_risks, warn_if_shallow
 from renderer.review.model import Review
 from renderer.review.order import moves_between
@@ -28,13 +28,12 @@ def review_commits(
     old, new = read_side(folder, base), read_side(folder, head)
     if not (old.files or new.files):
         Where(problems, new.name).warn("holds no fragments on either side. If they are elsewhere, give --dir.")
-    notices = [*_ownership(old, new), *_new_faults(old, new), *assertion_changes(old.assertions, new.assertions)]
-    if old.faults:
-        notices.append(_unreadable(layout.ASSERTIONS))
+    notices = [*_ownership(old, new), *_new_faults(old, new), *carried_changes(old, new)]
+    notices += (_unreadable(path) for path in layout.CARRIED if any(fault.file.endswith(path) for fault in old.faults))
     changes, versions, moves = [], [], moves_between(old, new, notices)
     for path in sorted(old.files.keys() | new.files.keys()):
         differs = path in moves or old.files.get(path) != new.files.get(path)
-        if differs and path not in (layout.MARKER, layout.CLAIMS, layout.ASSERTIONS):
+        if differs and path not in (layout.MARKER, layout.CLAIMS, *layout.CARRIED):
             before, after = old.entry(path), new.entry(path)
             if before is None and path in old.files:  # a pull request must be able to mend a broken file
                 notices.append(_unreadable(path))

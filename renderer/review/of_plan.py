@@ -12,8 +12,8 @@ from renderer.pfsense.sources import TenantTest
 from renderer.pusher.ledger import read_ledger
 from renderer.pusher.planning.plan import Plan
 from renderer.pusher.planning.request import PlanRequest
-from renderer.review.assertions import assertion_changes
 from renderer.review.build import build_review
+from renderer.review.carried import carried_changes
 from renderer.review.history import Versions, history_risks
 from renderer.review.model import Review
 from renderer.review.side import Side
@@ -70,5 +70,5 @@ def _since_last_apply(plan: Plan, request: PlanRequest, is_tenant: TenantTest) -
     versions = [
         Versions(f"{name}.xml", old.entry(f"{name}.xml"), request.fragments.entries.get(name)) for name in names
     ]
-    yield from assertion_changes(old.assertions, request.fragments.assertions)
+    yield from carried_changes(old, request.fragments)
     yield from history_risks(versions, base, is_tenant)

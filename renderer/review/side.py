@@ -4,19 +4,21 @@ from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 
 from renderer.errors import PfgitopsError, Problems, fatal
 from renderer.exposure.assertions import Assertion
 from renderer.fragments import layout
-from renderer.fragments.assertions_file import read_assertions
+from renderer.fragments.carried import CARRIED_ASSERTIONS, CARRIED_PROBES, Carried
 from renderer.fragments.folder import read_folder
 from renderer.fragments.git import Commit, find_commit
+from renderer.fragments.probes import ProbeSpec
 from renderer.fragments.reader import read_fragments
 from renderer.pfsense.kinds import Entry, Kind
 from renderer.pfsense.records import Normalized
 from renderer.project.location import chosen_output, fragments_folder, output_in_file, settings_file
 
+T = TypeVar("T")
 _ANY_MARKER = {layout.MARKER: layout.marker("any")}
 
 
@@ -52,9 +54,16 @@ class Side:
 
     @cached_property
     def assertions(self) -> tuple[Assertion, ...]:
-        """Those that can be read. What is wrong with the others is among the `faults`."""
+        return self._carried(CARRIED_ASSERTIONS)
+
+    @cached_property
+    def probes(self) -> tuple[ProbeSpec, ...]:
+        return self._carried(CARRIED_PROBES)
+
+    def _carried(self, carried: Carried[T]) -> tuple[T, ...]:
+        """The items that can be read. What is wrong with the others is among the `faults`."""
         try:
-            return read_assertions(self.files, self.name, self.faults)
+            return carried.read(self.files, self.name, self.faults)
         except PfgitopsError as error:
             self.faults += error.problems
             return ()

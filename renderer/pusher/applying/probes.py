@@ -1,7 +1,6 @@
 """Checks that run from here after a restart: an HTTP request, a TCP connection or a DNS question."""
 
 import http.client
-import re
 import socket
 import ssl
 import threading
@@ -12,16 +11,14 @@ from dataclasses import dataclass
 from functools import partial
 from http import HTTPStatus
 from typing import Any
-from urllib.parse import SplitResult, urlsplit
+from urllib.parse import SplitResult
 
-from renderer.errors import Problems, Where, quoted
-from renderer.pfsense.addresses import is_host_name, is_ip
+from renderer.errors import Problems, Where
+from renderer.fragments.probes import PROBE, ProbeSpec
 from renderer.tls import verifying_context
 
 PAUSE_SECONDS = 0.5
 _ATTEMPT_SECONDS = 5
-_FORMS = "Use http(s)://HOST[:PORT]/PATH, tcp://HOST:PORT or dns://[SERVER[:PORT]]/NAME."
-_HTTP_OPTION = re.compile(r"host=[A-Za-z0-9._-]+(:[0-9]{1,5})?|status=[1-5][0-9]{2}|verify=no", re.ASCII)
 # Takes the seconds that it may wait, and gives the reason why it did not pass, or None.
 _Attempt = Callable[[float], str | None]
 
@@ -36,9 +33,15 @@ class Probe:
 
 def read_probes(texts: Sequence[str], problems: Problems) -> list[Probe]:
     """The probes that these `--probe` values describe."""
-    probes = [_probe(text, Where(problems, field="--probe")) for text in texts]
-    problems.stop_on_errors()
-    return [probe for probe in probes if probe]
+    where = Where(problems, field="--probe")
+    return prepare_probes([spec for text in texts if (spec := PROBE.read(text, where))], where)
+
+
+def prepare_probes(specs: Sequence[ProbeSpec], where: Where) -> list[Probe]:
+    """These probes, ready to run on this machine."""
+    probes = [Probe(str(spec), _attempt(spec, where)) for spec in specs]
+    where.problems.stop_on_errors()
+    return probes
 
 
 def failures(probes: Sequence[Probe], timeout: float, stop: threading.Event) -> list[str]:
@@ -64,47 +67,12 @@ def _reason(probe: Probe, seconds: float) -> str:
         return "the answer is not HTTP"
 
 
-def _probe(text: str, where: Where) -> Probe | None:
-    address, *options = text.split() or [""]
-    name = " ".join([address.partition("?")[0], *options])
-    if re.match(r"([^/]*//)?[^/]*@", address):
-        where.error("must not hold a login. Probe a page that needs none, or add status=401.")
-        return None
-    url = _url(address)
-    attempt = _attempt(url, options, where) if url else None
-    if attempt is None:
-        where.error(f"{quoted(name)} is not a probe. {_FORMS}")
-    return Probe(name, attempt) if attempt else None
-
-
-def _url(address: str) -> SplitResult | None:
-    try:
-        url = urlsplit(address)
-        valid_host = not url.netloc or is_ip(url.hostname or "") or is_host_name(url.hostname or "")
-        return url if url.port != 0 and valid_host and re.fullmatch("[!-~]+", address) else None
-    except ValueError:
-        return None
-
-
-def _attempt(url: SplitResult, options: list[str], where: Where) -> _Attempt | None:
-    if url.scheme in ("http", "https") and url.hostname:
-        for option in options:
-            if not _HTTP_OPTION.fullmatch(option) or not _is_server_name(option):
-                where.error(f"{quoted(option)} is not valid after a URL. Use host=NAME, status=CODE or verify=no.")
-        return partial(_http, url, dict(option.partition("=")[::2] for option in options))
-    if options or url.query:
-        return None
-    if url.scheme == "tcp" and url.port and url.path in ("", "/"):
-        return partial(_tcp, url)
-    name = url.path.removeprefix("/").removesuffix(".").lower()
-    if url.scheme == "dns" and is_host_name(name):
-        return partial(_dns, _resolver(url, where), name)
-    return None
-
-
-def _is_server_name(option: str) -> bool:
-    host = option.removeprefix("host=").partition(":")[0].lower()
-    return not option.startswith("host=") or is_host_name(host) or is_ip(host)
+def _attempt(spec: ProbeSpec, where: Where) -> _Attempt:
+    if spec.url.scheme == "tcp":
+        return partial(_tcp, spec.url)
+    if spec.url.scheme == "dns":
+        return partial(_dns, _resolver(spec.url, where), spec.dns_name)
+    return partial(_http, spec.url, dict(option.partition("=")[::2] for option in spec.options))
 
 
 def _http(url: SplitResult, options: dict[str, str], seconds: float) -> str | None:
@@ -133,8 +101,6 @@ def _tcp(url: SplitResult, seconds: float) -> None:
 def _resolver(url: SplitResult, where: Where) -> Any:
     import dns.resolver  # noqa: PLC0415 - slow to import, and seldom needed
 
-    if url.hostname and not is_ip(url.hostname):
-        return where.error(f"the DNS server {quoted(url.hostname)} is a name. Give its IP address.")
     try:
         resolver = dns.resolver.Resolver(configure=not url.hostname)
     except dns.resolver.NoResolverConfiguration:

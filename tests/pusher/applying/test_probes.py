@@ -1,5 +1,6 @@
 """Probes after an apply, and the way back when one does not pass."""
 
+import json
 import signal
 import socket
 import threading
@@ -15,7 +16,7 @@ from renderer.pusher.applying import probes
 from renderer.pusher.model import RECOVERY_HINT
 from tests.lab import tls
 from tests.lab.loopback import Listener
-from tests.pusher.samples import LIVED_IN, WAN, alias, commit_entries, entries, host, port_of, web, www
+from tests.pusher.samples import LIVED_IN, WAN, alias, commit_entries, entries, host, port_of, site, web, www
 
 
 def failures(*texts, timeout=0.2):
@@ -97,6 +98,36 @@ def test_a_file_cannot_be_probed(repo, make_file):
     assert repo.apply().out.endswith("config.xml: the file was written; nothing was restarted.\n")
 
 
+def test_the_probes_of_the_settings_travel_with_the_fragments(repo, make_file):
+    """A change to them is never routine, a file skips them, and a bad one is an error at its line."""
+
+    def render(*texts, code=0):
+        repo.write("pfgitops.yaml", "sources: [m]\nprobes:\n" + "".join(f"  - {text}\n" for text in texts))
+        return repo.run("render", code=code)
+
+    def review():
+        found = json.loads(repo.run("diff", "HEAD", "--format=json").out)
+        return found["class"], [(item["topic"], item["text"]) for item in found["attention"]]
+
+    make_file()
+    repo.write("m/site.yaml", json.dumps(site()))
+    render("tcp://127.0.0.1:1", "http://127.0.0.1:1/?a=1")
+    repo.commit()
+    result = repo.apply()
+    assert ("the file was written" in result.out, "probes: not run, since --config-xml" in result.err) == (True, True)
+    render("http://127.0.0.1:1/?a=2", "tcp://127.0.0.1:1")
+    edited = [("probe", f"the probe http://127.0.0.1:1/ is {verb}") for verb in ("added", "removed")]
+    assert (review()[0], sorted(review()[1])) == ("review", edited)
+    assert "pfgitops.yaml:4: probes[1]: " in render("tcp://127.0.0.1:1", "tcp://127.0.0.1", code=1).err
+    render()
+    assert not (repo.path / "rendered/probes.json").exists()
+    repo.write("rendered/probes.json", '{"format": 1, "owner": "default", "probes": ["file:///etc"]}')
+    repo.commit()
+    assert "probes.json: probes[0]: 'file:///etc' is not a probe" in repo.run("apply", code=1).err
+    render()
+    assert review() == ("review", [("remark", "probes.json could not be read before this change")])
+
+
 @pytest.fixture
 def served(repo, make_firewall):
     """A firewall that serves port 8080, and the address of its frontend."""
@@ -118,11 +149,13 @@ def test_probes_of_each_sort_pass_after_an_apply(repo, served):
 
 
 def test_a_failed_probe_puts_the_previous_entries_back(repo, served, closed):
-    """The ledger, the server's port and the resolver's answers all go back."""
+    """The ledger, the server's port and the resolver's answers all go back. `--probe` adds to the commit's."""
     firewall, address = served
     before = entries(firewall)
     commit_entries(repo, web(9090, retries="0"), web(1, "new"), www(), alias("shop", "nas"), host("b", "192.0.2.8"))
-    result = repo.run("apply", f"--probe=http://{address}", f"--probe=tcp://{closed}", "--probe-timeout=1", code=1)
+    repo.write("rendered/probes.json", json.dumps({"format": 1, "owner": "demo", "probes": [f"http://{address}"]}))
+    repo.commit()
+    result = repo.run("apply", f"--probe=tcp://{closed}", "--probe-timeout=1", code=1)
     assert "2 probes did not pass in 1 s. The previous entries were put back." in result.err
     assert "HTTP 503" in result.err
     assert (entries(firewall), firewall.get(WAN, 80).text) == (before, "old")
