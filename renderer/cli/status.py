@@ -17,14 +17,21 @@ Examples:
 
 
 @click.command(cls=Command, epilog=_EXAMPLES)
+@click.option(
+    "--last-commit", is_flag=True, help="Print only the commit that was last applied for this repository's owner."
+)
 @target_options
-def status(*, problems: "Problems", target: TargetOptions) -> None:
+def status(*, problems: "Problems", last_commit: bool, target: TargetOptions) -> None:
     """Show the firewall's version, services and last commit. Changes nothing."""
     from renderer.cli.console import print_result, report
-    from renderer.cli.pushing import choose_targets
+    from renderer.cli.pushing import choose_targets, load_fragments
     from renderer.errors import escape_for_log
-    from renderer.pusher.status import status_rows
+    from renderer.pusher.status import applied_commit, status_rows
 
+    if last_commit:
+        owner = load_fragments(None, None, problems).owner
+        print_result("\n".join(applied_commit(each, owner) for each in choose_targets(target, problems)))
+        return
     for index, firewall in enumerate(choose_targets(target, problems)):
         rows = [*firewall.connection(), *status_rows(firewall.read())]
         report(problems)

@@ -1,12 +1,13 @@
 """What `pfgitops status` says of a firewall."""
 
+import re
 from collections.abc import Iterator
 
-from renderer.errors import counted
+from renderer.errors import counted, fatal
 from renderer.pfsense import tree
 from renderer.pfsense.service import FirewallService
 from renderer.pusher.ledger import read_ledger
-from renderer.pusher.model import FirewallState, moment
+from renderer.pusher.model import FirewallState, Target, moment
 from renderer.pusher.planning.ha_sync import ha_sync
 from renderer.pusher.served import SavedFacts, leftovers, remarks, unserved
 from renderer.services.registry import SERVICES
@@ -37,6 +38,17 @@ def status_rows(state: FirewallState) -> Iterator[tuple[str, str]]:
         )
     if not ledger:
         yield "Owner", "none; nothing has been applied yet"
+
+
+def applied_commit(firewall: Target, owner: str) -> str:
+    """The full id of the owner's commit in the ledger. One that may yet be undone does not count."""
+    state = firewall.read()
+    if state.unconfirmed:
+        raise fatal(state.unconfirmed.refusal(), firewall.name)
+    owned = read_ledger(state.config).get(owner)
+    if not (owned and re.fullmatch("[0-9a-f]{40,64}", owned.commit)):
+        raise fatal(f"has no commit of the owner {owner!r}. Run `pfgitops apply` first.", firewall.name)
+    return owned.commit
 
 
 def _service(service: FirewallService, state: FirewallState) -> str:
