@@ -44,6 +44,10 @@ class PfgitopsError(Exception):
         super().__init__("\n".join(map(str, self.problems)))
 
 
+class StaleError(PfgitopsError):
+    """Someone else saved the config between the read and the write; nothing was changed."""
+
+
 class GuardError(PfgitopsError):
     """A guard's refusal; nothing was changed."""
 

@@ -20,6 +20,7 @@ from renderer.cli import (
     secrets,
     snapshot,
     status,
+    sync,
 )
 
 _EXAMPLES = """\b
@@ -46,7 +47,8 @@ class _OrderedGroup(click.Group):
     commands=[
         *(init.init, render.render, snapshot.snapshot, diff.diff, explain.explain, exposure.exposure),
         *(secrets.secrets, facts.facts),
-        *(plan.plan, apply.apply, status.status, release.release, import_.import_, migrate.migrate, schema.schema),
+        *(plan.plan, apply.apply, sync.sync),
+        *(status.status, release.release, import_.import_, migrate.migrate, schema.schema),
     ],
     epilog=_EXAMPLES,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},

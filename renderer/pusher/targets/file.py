@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from renderer.errors import PfgitopsError, fatal
+from renderer.errors import PfgitopsError, StaleError, fatal
 from renderer.files import decode_as, locked, read_bytes, replace_files
 from renderer.pfsense import configxml, tree
 from renderer.pfsense.configxml import ConfigXml, Element
@@ -69,7 +69,8 @@ class FileTarget:
     def _unchanged(self, transaction: Transaction) -> bytes:
         data = read_bytes(self.path)
         if _digest(data) != transaction.before.digest:
-            raise fatal("was saved by someone else since it was read; nothing was changed. Run this again.", self.path)
+            message = "was saved by someone else since it was read; nothing was changed. Run this again."
+            raise StaleError(*fatal(message, self.path).problems)
         return data
 
     def _parsed(self, saved: bytes) -> ConfigXml:

@@ -1,6 +1,6 @@
 """What the firewall reports of a transaction, turned into a result or into the error with the true exit code."""
 
-from renderer.errors import GuardError, PfgitopsError, UnknownStateError, first_few
+from renderer.errors import GuardError, PfgitopsError, StaleError, UnknownStateError, first_few
 from renderer.pfsense.dialect import LEGACY
 from renderer.pusher.model import RECOVERY_HINT, Transaction, Unconfirmed, pending_message
 from renderer.pusher.targets.live.redact import Redactor
@@ -34,7 +34,8 @@ def raise_unless_applied(run: Record, transaction: Transaction, redactor: Redact
         raise PfgitopsError(*problems)
     failure = _FAILURES.get(stage, _FAILURES["reload"]).format(service=run.get("service", "a service"))
     reason = "" if stage == "compare" else redactor.redacted(run.get("message", ""))
-    raise failure_error(failure, run, redactor, reason)
+    error = failure_error(failure, run, redactor, reason)
+    raise StaleError(*error.problems) if stage == "compare" and error.exit_code == 1 else error
 
 
 def failure_error(failure: str, run: Record, redactor: Redactor, details: str = "") -> PfgitopsError:
