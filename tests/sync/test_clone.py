@@ -1,5 +1,6 @@
 """What sync takes from git, and what it leaves alone."""
 
+import re
 import shutil
 import subprocess
 
@@ -28,6 +29,15 @@ def test_fragments_that_the_inputs_do_not_give_are_not_applied(repo, clone):
     repo.write("manifests/objects.yaml", "half: [done")
     repo.commit()
     assert "error: manifests/objects.yaml:" in sync(clone, code=1).err
+    assert port(clone) is None
+
+
+def test_a_hand_written_fragment_is_not_applied(repo, clone):
+    """`render` leaves such a file alone, and `render --check` only warns of it."""
+    entry = repo.read("rendered/haproxy/backends/web.xml").replace(">web<", ">extra<")
+    repo.write("rendered/haproxy/backends/extra.xml", re.sub("<pfsense .*>", "<pfsense>", entry))
+    repo.commit()
+    assert "do not render to: haproxy/backends/extra.xml" in sync(clone, code=1).err
     assert port(clone) is None
 
 
