@@ -1,7 +1,11 @@
 """An upstream repository, and the clone in which sync runs."""
 
+from types import SimpleNamespace
+
+import click
 import pytest
 
+from renderer.cli import syncing
 from tests.objects import backend, declared, static
 from tests.support import EMPTY_FIREWALL, ConfigFile, Repo
 
@@ -29,3 +33,26 @@ def port(clone):
     """The port of the backend's server on the firewall."""
     pools = clone.target.config()["installedpackages"]["haproxy"].get("ha_pools")
     return int(pools["item"][0]["ha_servers"]["item"][0]["port"]) if pools else None
+
+
+def rounds(clone, monkeypatch, *steps, flags=()):
+    """Run `sync --every` with one step, or None, after each round. Gives what each round printed."""
+    said, waiting = [""], list(steps)
+
+    def echo(message, **_):
+        said[-1] += click.unstyle(message) + "\n"
+
+    def sleep(_):
+        if not waiting:
+            raise KeyboardInterrupt
+        said.append("")
+        if step := waiting.pop(0):
+            with monkeypatch.context() as patch:
+                patch.setattr(click, "echo", lambda *_, **__: None)
+                step()
+
+    with monkeypatch.context() as patch:
+        patch.setattr(click, "echo", echo)
+        patch.setattr(syncing, "time", SimpleNamespace(sleep=sleep))
+        sync(clone, "--every=1", *flags)
+    return said
