@@ -10,6 +10,7 @@ from renderer.cli import (
     explain,
     exposure,
     facts,
+    forge,
     import_,
     init,
     migrate,
@@ -46,7 +47,7 @@ class _OrderedGroup(click.Group):
     cls=_OrderedGroup,
     commands=[
         *(init.init, render.render, snapshot.snapshot, diff.diff, explain.explain, exposure.exposure),
-        *(secrets.secrets, facts.facts),
+        *(secrets.secrets, facts.facts, forge.forge),
         *(plan.plan, apply.apply, sync.sync),
         *(status.status, release.release, import_.import_, migrate.migrate, schema.schema),
     ],

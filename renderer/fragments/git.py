@@ -134,7 +134,7 @@ def repository_root(folder: Path) -> Path | None:
     return next((path for path in (here, *here.parents) if (path / ".git").exists()), None)
 
 
-def _environment(folder: Path) -> dict[str, str]:
+def git_environment(folder: Path) -> dict[str, str]:
     """The environment for running git in a folder.
 
     What git sets for a hook holds only in the hook's working folder. So it is dropped where git can find the
@@ -149,8 +149,9 @@ def _environment(folder: Path) -> dict[str, str]:
 
 def _run(folder: Path, *arguments: str, feed: str = "") -> subprocess.CompletedProcess[bytes]:
     command = ["git", "--literal-pathspecs", "--no-optional-locks", "-C", str(folder), *arguments]
+    env = git_environment(folder)
     try:
-        return subprocess.run(command, input=feed.encode(), capture_output=True, check=False, env=_environment(folder))  # noqa: S603
+        return subprocess.run(command, input=feed.encode(), capture_output=True, check=False, env=env)  # noqa: S603
     except OSError as error:
         raise PfgitopsError(f"git cannot be run: {error.strerror}. Install it.") from error
 

@@ -73,6 +73,14 @@ def inputs_in_file(path: Path, content: bytes) -> list[Path]:
     return [path.parent / name for name in names if name]
 
 
+def snapshot_path() -> Path | None:
+    """The snapshot that the settings in the work tree name."""
+    if (path := settings_file(None)) is None:
+        return None
+    values = _INPUTS.read(settings_document(path, read_bytes(path)) or {}, Where(Problems())) or {}
+    return path.parent / values["snapshot"] if values.get("snapshot") else None
+
+
 def facts_path(revision: str | None) -> Path | None:
     """The file of facts that the settings name in a commit, or with none in the work tree."""
     if (path := settings_file(None)) is None:

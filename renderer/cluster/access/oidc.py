@@ -16,9 +16,9 @@ import urllib3
 from ruamel.yaml import YAML
 
 from renderer.cluster.access.kubeconfig import Context, read_document
-from renderer.cluster.access.transport import make_pool, proxy_from_environment
 from renderer.errors import PfgitopsError, quoted
 from renderer.files import locked, read_text, replace_files
+from renderer.proxies import make_pool, proxy_from_environment
 from renderer.shapes import Record
 from renderer.tls import verifying_context
 

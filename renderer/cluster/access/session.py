@@ -18,9 +18,10 @@ from kubernetes.config import load_kube_config_from_dict
 from renderer.cluster.access import oidc
 from renderer.cluster.access.exec_plugin import run_plugin
 from renderer.cluster.access.kubeconfig import Context, kubeconfig_errors, kubeconfig_paths, read_context, unusable
-from renderer.cluster.access.transport import cluster_tls, make_pool, proxy_from_environment
+from renderer.cluster.access.transport import cluster_tls
 from renderer.errors import PfgitopsError
 from renderer.files import read_text
+from renderer.proxies import make_pool, proxy_from_environment
 from renderer.shapes import Record
 
 _FIXED_CREDENTIALS = {"token", "username", "client-certificate", "client-certificate-data", "auth-provider"}

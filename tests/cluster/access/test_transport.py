@@ -9,8 +9,8 @@ from socketserver import BaseRequestHandler, ThreadingTCPServer
 
 import pytest
 
-from renderer.cluster.access.transport import proxy_from_environment
 from renderer.errors import PfgitopsError
+from renderer.proxies import proxy_from_environment
 from tests.cluster.access.mocks import Cluster, connect, node_names
 from tests.lab import tls
 

@@ -1,0 +1,1 @@
+"""What pfgitops asks of GitHub, Gitea or Forgejo, and GitLab."""
