@@ -12,7 +12,9 @@ from typing import TYPE_CHECKING
 from renderer.cli import console, progress
 from renderer.cli.options import TargetOptions
 from renderer.cli.pushing import choose_targets, refuse_while_unconfirmed, show_plans, with_committed_probes
-from renderer.errors import GuardError, PfgitopsError, Problem, Problems, Where, escape_for_log
+from renderer.errors import GuardError, PfgitopsError, Problem, Problems, UnknownStateError, Where, escape_for_log
+from renderer.forge.connect import connect, has_token
+from renderer.forge.model import Forge
 from renderer.fragments.git import Commit
 from renderer.pusher.applying.firewall import Checks
 from renderer.pusher.applying.probes import read_probes
@@ -25,6 +27,8 @@ from renderer.sync.checkout import checked_out
 from renderer.sync.clone import Clone, find_clone
 from renderer.sync.firewalls import Firewall, WaitingError, conditions
 from renderer.sync.holding import Attempt
+from renderer.sync.refresh import Refresher
+from renderer.sync.reporting import report_status
 from renderer.sync.secrets import Secrets, named_secrets
 from renderer.sync.state import Store, opened_store
 
@@ -39,17 +43,33 @@ def run_sync(flags: "SyncOptions", target: TargetOptions, options: PlanOptions, 
     checks = Checks(read_probes(flags.probes, problems), flags.probe_timeout, flags.confirm_within)
     clone = find_clone()
     choose_targets(target, problems)
+    forge = _forge(clone, problems, needed=flags.refresh)
+    refresher = Refresher(forge, flags.config, flags.kubeconfig, flags.context) if forge and flags.refresh else None
     console.report(problems)
+    if os.isatty(0):  # or a kubeconfig's credential plugin would ask on it
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     with opened_store(clone.git_folder) as store:
-        sync = Sync(clone, store, flags, target, options, checks)
+        sync = Sync(clone, store, flags, target, options, checks, forge, refresher)
         if not flags.every:
             return sync.round()
         with suppress(KeyboardInterrupt):
-            while not sync.stopping:
-                sync.round()
+            while True:
+                code = sync.round()
+                if sync.stopping:
+                    return code if code == UnknownStateError.exit_code else 0
                 with progress.paused():
-                    time.sleep(0 if sync.stopping else flags.every)
+                    time.sleep(flags.every)
     return 0
+
+
+def _forge(clone: Clone, problems: Problems, *, needed: bool) -> Forge | None:
+    try:
+        return connect(clone.url()) if needed or has_token() else None
+    except PfgitopsError as error:
+        if needed:
+            raise
+        Where(problems).warn(f"no commit's status can be set: {error}")
+        return None
 
 
 @dataclass
@@ -62,6 +82,8 @@ class Sync:
     target: TargetOptions
     options: PlanOptions
     checks: Checks
+    forge: Forge | None
+    refresher: Refresher | None
     stopping: bool = False
     _check: tuple[str, Checked | PfgitopsError] | None = None
     _outcome: tuple[Attempt, PfgitopsError | None] | None = None
@@ -69,30 +91,57 @@ class Sync:
 
     def round(self) -> int:
         """Bring the firewalls to the upstream's head, and give the exit code."""
-        problems, error = Problems(), None
+        problems, error, commit, may_refresh = Problems(), None, None, False
         try:
-            commit = self._head(problems)
+            is_current = self._fetch(problems)
+            commit = self.clone.head()
             if self.flags.require_signed:
                 self.clone.verify(commit)
+            may_refresh = is_current
             self._sync(self._checked(commit, problems), problems)
         except PfgitopsError as failure:
             error = failure
         except OSError as failure:
             error = WaitingError(*console.problems_of(failure))
         problems += error.problems if error else []
-        console.report(Problems(problem for problem in problems if problem not in self._reported))
+        try:
+            self._report(problems)
+            if commit and self.forge:
+                report_status(self.forge, self.store, commit.id, error, problems)
+            if commit and self.refresher and may_refresh and not self.stopping:
+                self._refresh(self.refresher, commit, problems)
+        except (PfgitopsError, OSError) as failure:
+            problems += (replace(each, severity="warning") for each in console.problems_of(failure))
+        except KeyboardInterrupt:  # the exit code must still say how the apply ended
+            self.stopping = True
+        self._report(problems)
         self._reported = frozenset(problems)
         return error.exit_code if error else 0
 
-    def _head(self, problems: Problems) -> Commit:
-        """The commit to apply. While the forge is down, --every keeps to the last one, and renews its certificates."""
+    def _report(self, problems: Problems) -> None:
+        """Print the problems that are new. One that lasts is not printed again."""
+        console.report(Problems(problem for problem in problems if problem not in self._reported))
+        self._reported |= frozenset(problems)
+
+    def _fetch(self, problems: Problems) -> bool:
+        """Say if it worked. While the forge is down, --every keeps to the last commit, and renews its certificates."""
         try:
             self.clone.fetch()
         except PfgitopsError as error:
             if not (self.flags.every and self.clone.has_fetched()):
                 raise
             Where(problems).warn(str(error))
-        return self.clone.head()
+            return False
+        return True
+
+    def _refresh(self, refresher: Refresher, commit: Commit, problems: Problems) -> None:
+        found = Problems()
+        try:
+            with checked_out(self.clone, commit, found) as checkout:
+                if message := refresher.refresh(checkout, found):
+                    console.print_line(escape_for_log(message))
+        finally:
+            problems += found
 
     def _checked(self, commit: Commit, problems: Problems) -> Checked:
         if not self._check or self._check[0] != commit.id:
@@ -135,8 +184,8 @@ class Sync:
         """Plan and apply, as `apply` does, and remember how that ended."""
         options = replace(self.options, secrets_dir=secrets.folder)
         request = PlanRequest(checked.fragments, checked.commit, options, os.environ)
-        found = Problems(problem for problem in problems if problem not in self._reported)
-        self._reported = frozenset(problems)
+        self._report(problems)
+        found = Problems()
         try:
             checks = with_committed_probes(self.checks, request, self.target, found)
             plans = show_plans(request, [*firewalls], found)

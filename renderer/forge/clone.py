@@ -19,7 +19,7 @@ class Clone:
     """Runs git at the top of the work tree, with no hook."""
 
     def __init__(self, revision: str = "HEAD") -> None:
-        self.base = find_commit(Path(), revision)
+        self.base = find_commit(Path(os.environ.get("GIT_WORK_TREE", "")), revision)
 
     def remote_url(self) -> str:
         """The address of the current branch's remote, or else of `origin`."""

@@ -64,7 +64,7 @@ class Checkout:
 
     def _confine(self, path: Path) -> Path:
         real = Path(os.path.realpath(path))
-        if not real.is_relative_to(self.root) or real.is_relative_to(self.root / ".git"):
+        if not real.is_relative_to(self.root) or ".git" in map(str.lower, real.relative_to(self.root).parts):
             raise fatal(_OUTSIDE, path)
         return real
 

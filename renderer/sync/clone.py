@@ -26,6 +26,10 @@ class Clone:
         """Where the upstream's head is kept. It is a ref of our own, so a fetch moves none of the user's."""
         return f"refs/pfgitops/{self.upstream.lstrip('./')}"
 
+    def url(self) -> str:
+        """The remote's address."""
+        return git(self.root, "ls-remote", "--get-url", "--", self.remote)
+
     def fetch(self) -> None:
         """Fetch the upstream, however it was rewritten, with all the history that the guard on older commits needs."""
         deepen = ["--unshallow"] if (self.git_folder / "shallow").exists() else []
