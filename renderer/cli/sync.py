@@ -1,5 +1,6 @@
 """`pfgitops sync`."""
 
+import math
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -21,7 +22,6 @@ Examples:
   pfgitops sync --every 300 --refresh           also propose what changes in the cluster
   pfgitops sync --allow-deletes                 let this one commit past a guard
 """
-_APPLYING = [each for each in apply.params if each.name not in ("folder", "rev", "yes", "expect", "verbose")]
 _NOT_WAIVERS = ("only", "skip", "secrets_dir")
 
 
@@ -42,7 +42,7 @@ class SyncOptions:
     jobs: int
 
 
-@click.command(cls=Command, epilog=_EXAMPLES, params=_APPLYING)
+@click.command(cls=Command, epilog=_EXAMPLES)
 @click.option("--every", type=click.FloatRange(0.01, 86400), metavar="SECONDS", help="Stay, and sync this often.")
 @click.option("--require-signed", is_flag=True, help="Take only a commit whose signature git verifies.")
 @click.option("--refresh", is_flag=True, help="Also render from the cluster, and propose that as a pull request.")
@@ -56,6 +56,8 @@ def sync(*, problems: "Problems", flags: SyncOptions, target: TargetOptions, opt
     """Fetch the upstream branch, check its fragments, and apply them."""
     from renderer.cli.syncing import run_sync
 
+    if math.isnan(flags.every or 0):
+        raise click.BadParameter("give a number of seconds.", param_hint="--every")
     waivers = [each.name for each in fields(options) if getattr(options, each.name) and each.name not in _NOT_WAIVERS]
     if flags.every and (once := [*waivers, "retry"] if flags.retry else waivers):
         flag = f"--{once[0].replace('_', '-')}"
@@ -63,3 +65,6 @@ def sync(*, problems: "Problems", flags: SyncOptions, target: TargetOptions, opt
     if target.config_xml and (flags.probes or flags.confirm_within):
         raise click.UsageError("--probe and --confirm-within need a live firewall, not --config-xml.")
     return run_sync(flags, target, options, problems)
+
+
+sync.params[-1:-1] = [each for each in apply.params if each.name not in ("folder", "rev", "yes", "expect", "verbose")]

@@ -1,41 +1,32 @@
 """The rounds of `sync`: fetch, check, apply, report."""
 
 import os
-import signal
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from importlib.metadata import version
 from typing import TYPE_CHECKING
 
 from renderer.cli import console, progress
 from renderer.cli.options import TargetOptions
-from renderer.cli.pushing import choose_targets, refuse_while_unconfirmed, show_plans, with_committed_probes
-from renderer.errors import GuardError, PfgitopsError, Problem, Problems, UnknownStateError, Where, escape_for_log
+from renderer.cli.pushing import choose_targets
+from renderer.cli.sync_apply import Applier
+from renderer.errors import PfgitopsError, Problem, Problems, UnknownStateError, Where, escape_for_log
 from renderer.forge.connect import connect, has_token
 from renderer.forge.model import Forge
 from renderer.fragments.git import Commit
 from renderer.pusher.applying.firewall import Checks
 from renderer.pusher.applying.probes import read_probes
-from renderer.pusher.applying.rollout import Rollout
 from renderer.pusher.planning.options import PlanOptions
-from renderer.pusher.planning.request import SKIP_VARIABLE, PlanRequest
-from renderer.pusher.planning.resolve import SECRET_PREFIX
 from renderer.sync.check import Checked, check
 from renderer.sync.checkout import checked_out
 from renderer.sync.clone import Clone, find_clone
-from renderer.sync.firewalls import Firewall, WaitingError, conditions
-from renderer.sync.holding import Attempt
+from renderer.sync.firewalls import WaitingError
 from renderer.sync.refresh import Refresher
 from renderer.sync.reporting import report_status
-from renderer.sync.secrets import Secrets, named_secrets
 from renderer.sync.state import Store, opened_store
 
 if TYPE_CHECKING:
     from renderer.cli.sync import SyncOptions
-
-_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 def run_sync(flags: "SyncOptions", target: TargetOptions, options: PlanOptions, problems: Problems) -> int:
@@ -49,13 +40,13 @@ def run_sync(flags: "SyncOptions", target: TargetOptions, options: PlanOptions, 
     if os.isatty(0):  # or a kubeconfig's credential plugin would ask on it
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     with opened_store(clone.git_folder) as store:
-        sync = Sync(clone, store, flags, target, options, checks, forge, refresher)
+        sync = Sync(clone, store, flags, Applier(store, flags, target, options, checks), forge, refresher)
         if not flags.every:
             return sync.round()
         with suppress(KeyboardInterrupt):
             while True:
                 code = sync.round()
-                if sync.stopping:
+                if sync.applier.stopping:
                     return code if code == UnknownStateError.exit_code else 0
                 with progress.paused():
                     time.sleep(flags.every)
@@ -74,19 +65,15 @@ def _forge(clone: Clone, problems: Problems, *, needed: bool) -> Forge | None:
 
 @dataclass
 class Sync:
-    """One process's rounds. It keeps the last check and the last outcome, so a round with nothing new is silent."""
+    """One process's rounds. It keeps the last check and what it printed, so a round with nothing new is silent."""
 
     clone: Clone
     store: Store
     flags: "SyncOptions"
-    target: TargetOptions
-    options: PlanOptions
-    checks: Checks
+    applier: Applier
     forge: Forge | None
     refresher: Refresher | None
-    stopping: bool = False
     _check: tuple[str, Checked | PfgitopsError] | None = None
-    _outcome: tuple[Attempt, PfgitopsError | None] | None = None
     _reported: frozenset[Problem] = frozenset()
 
     def round(self) -> int:
@@ -98,7 +85,7 @@ class Sync:
             if self.flags.require_signed:
                 self.clone.verify(commit)
             may_refresh = is_current
-            self._sync(self._checked(commit, problems), problems)
+            self.applier.apply(self._checked(commit, problems), problems, self._report)
         except PfgitopsError as failure:
             error = failure
         except OSError as failure:
@@ -108,12 +95,12 @@ class Sync:
             self._report(problems)
             if commit and self.forge:
                 report_status(self.forge, self.store, commit.id, error, problems)
-            if commit and self.refresher and may_refresh and not self.stopping:
+            if commit and self.refresher and may_refresh and not self.applier.stopping:
                 self._refresh(self.refresher, commit, problems)
         except (PfgitopsError, OSError) as failure:
             problems += (replace(each, severity="warning") for each in console.problems_of(failure))
         except KeyboardInterrupt:  # the exit code must still say how the apply ended
-            self.stopping = True
+            self.applier.stopping = True
         self._report(problems)
         self._reported = frozenset(problems)
         return error.exit_code if error else 0
@@ -155,68 +142,3 @@ class Sync:
         if isinstance(result := self._check[1], PfgitopsError):
             raise PfgitopsError(*result.problems)
         return result
-
-    def _sync(self, checked: Checked, problems: Problems) -> None:
-        targets = choose_targets(self.target, Problems())  # afresh, since a password's file may have changed
-        firewalls = [Firewall(target, self.store) for target in targets]
-        cluster = self.flags.kubeconfig, self.flags.context
-        with named_secrets(checked.fragments, self.options.secrets_dir, *cluster, problems) as secrets:
-            attempt = Attempt(self._inputs(checked.commit), secrets.digest, conditions(firewalls))
-            if not self._outcome or self._outcome[0] != attempt:
-                if not self.flags.retry:
-                    attempt.refuse_if_failed(self.store)
-                self._outcome = None
-                self._attempt(attempt, checked, secrets, firewalls, problems)
-            elif error := self._outcome[1]:
-                raise error.with_traceback(None)
-
-    def _inputs(self, commit: Commit) -> str:
-        """All that an apply depends on here, apart from the Secrets."""
-        variables = sorted(each for each in os.environ.items() if each[0].startswith((SECRET_PREFIX, SKIP_VARIABLE)))
-        checks = self.flags.probes, self.flags.probe_timeout, self.flags.confirm_within
-        return self.store.fingerprint(
-            commit.id, commit.folder, self.target, self.options, checks, variables, version("pfgitops")
-        )
-
-    def _attempt(
-        self, attempt: Attempt, checked: Checked, secrets: Secrets, firewalls: list[Firewall], problems: Problems
-    ) -> None:
-        """Plan and apply, as `apply` does, and remember how that ended."""
-        options = replace(self.options, secrets_dir=secrets.folder)
-        request = PlanRequest(checked.fragments, checked.commit, options, os.environ)
-        self._report(problems)
-        found = Problems()
-        try:
-            checks = with_committed_probes(self.checks, request, self.target, found)
-            plans = show_plans(request, [*firewalls], found)
-            refuse_while_unconfirmed(plans)
-        except PfgitopsError as obstacle:
-            self._outcome = attempt, obstacle
-            raise
-        error = None
-        if not all(plan.is_empty for plan in plans):
-            rollout = Rollout(list(zip(firewalls, plans, strict=True)), checks, self.flags.jobs)
-            with self._finishing(rollout):
-                for result in rollout.run():
-                    console.print_line(escape_for_log(str(result)))
-                error = rollout.error()
-                if isinstance(error, GuardError):  # nothing was changed, and the next plan meets the same guard
-                    raise error
-                if error and error.exit_code == 1 and any(firewall.missed for firewall in firewalls):
-                    raise WaitingError(*error.problems)
-                attempt = attempt.finish(error, firewalls, self.store)
-        self._outcome = attempt, error
-        if error:
-            raise error
-
-    @contextmanager
-    def _finishing(self, rollout: Rollout) -> Iterator[None]:
-        """Let the apply, its probes and its confirmation run to their end. A second signal interrupts them."""
-
-        def stop(*_: object) -> None:
-            if self.stopping:
-                rollout.interrupt()
-            self.stopping = True
-
-        with console.handling(dict.fromkeys(_SIGNALS, stop)):
-            yield

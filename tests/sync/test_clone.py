@@ -56,6 +56,7 @@ def test_a_rewound_branch_meets_the_guard_even_in_a_shallow_clone(repo, clone):
 
 def test_faults_of_the_set_up_name_their_fix(repo, clone):
     assert "need a live firewall" in sync(clone, "--probe=tcp://127.0.0.1:1", code=2).err
+    assert "give a number of seconds" in sync(clone, "--every=nan", code=2).err
     assert "is outside the clone" in sync(clone, "--config", repo.path / "pfgitops.yaml", code=1).err
     assert "error: other.yaml: is not in commit" in sync(clone, "--config=other.yaml", code=1).err
     with opened_store(clone.path / ".git"):

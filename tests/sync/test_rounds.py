@@ -4,6 +4,9 @@ import signal
 import socket
 
 from renderer.pusher.targets.file import FileTarget
+from renderer.pusher.targets.live import follow_up
+from tests.objects import declared
+from tests.pusher.applying.test_confirm import FORBIDDEN, SOON
 from tests.services.certs.samples import SHOP, encoded, issue, shop
 from tests.support import EMPTY_FIREWALL
 from tests.sync.conftest import port, rounds, sync, web
@@ -106,3 +109,17 @@ def test_a_live_firewall(repo, clone, make_firewall):
             restarted.release()
             assert "1 probe passed; confirmed" in process.stdout.read()
     assert (process.returncode, port(clone)) == (0, 8080)
+
+
+def test_a_commit_that_locks_the_host_out_is_not_applied_again_after_its_undo(repo, clone, make_firewall, monkeypatch):
+    monkeypatch.setattr(follow_up, "GRACE_SECONDS", 0)
+    firewall = clone.target = make_firewall(EMPTY_FIREWALL)
+    repo.publish(declared({"type": "firewall-alias", "name": "nodes", "addresses": [FORBIDDEN]}))
+    firewall.lock_out(FORBIDDEN)
+    firewall.inject("detach", "fail")  # so the undo waits for cron
+    assert "undoes the change by itself" in sync(clone, SOON, code=5).err
+    firewall.cron()
+    firewall.lock_out("")
+    firewall.reset_counts()
+    assert "not tried again" in sync(clone, SOON, code=5).err
+    assert firewall.writes == 0
