@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import subprocess
 import sys
 
 import pytest
@@ -13,6 +14,7 @@ from renderer.pusher.targets.live import target as live_target
 pytest.register_assert_rewrite("tests.support")
 from tests.support import EMPTY_FIREWALL, ROOT, ConfigFile, Repo  # noqa: E402 - after its asserts are set to be rewritten
 
+RELEASED = "306f250"
 pytest_plugins = ["tests.lab.fixtures"]
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")
@@ -70,3 +72,16 @@ def command_on_path(tmp_path, monkeypatch):
     )
     command.chmod(0o755)
     monkeypatch.setenv("PATH", str(command.parent), prepend=os.pathsep)
+
+
+@pytest.fixture(scope="session")
+def released_code(tmp_path_factory):
+    """A folder with the source of the last release."""
+    archive = subprocess.run(
+        ["git", "archive", RELEASED, "renderer", "templates"], cwd=ROOT, capture_output=True, check=False
+    )
+    if archive.returncode:
+        pytest.skip(f"this clone lacks the commit {RELEASED}")
+    folder = tmp_path_factory.mktemp("released")
+    subprocess.run(["tar", "-x"], cwd=folder, input=archive.stdout, check=True)
+    return folder

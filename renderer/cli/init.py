@@ -51,6 +51,7 @@ def init(*, problems: "Problems", folder: Path, forge: str, way: str | None, sou
         enclosing_repository,
         files_for_folder,
         installer_path,
+        leftover_jobs,
         starter_files,
         write_missing,
     )
@@ -73,6 +74,8 @@ def init(*, problems: "Problems", folder: Path, forge: str, way: str | None, sou
         )
     elif script not in written and source:
         installer.warn("exists, so --source has no effect. Edit its `url` and `commit`.")
+    for job in leftover_jobs(folder, files):
+        Where(problems, str(job)).warn("belongs to another set-up, and may still run. Delete it, and its secrets.")
     if root := enclosing_repository(folder):
         Where(problems, str(folder)).warn(
             f"lies inside the repository {root}, and a forge runs only the workflows at a repository's root. "

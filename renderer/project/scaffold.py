@@ -53,6 +53,12 @@ def files_for_folder(folder: Path, files: dict[str, str]) -> dict[str, str]:
     return {name: text for name, text in files.items() if name not in _INPUTS or os.path.lexists(folder / name)}
 
 
+def leftover_jobs(folder: Path, files: dict[str, str]) -> list[Path]:
+    """The folder's workflows that need a secret, if they are none of these files."""
+    names = [f".github/workflows/{job}.yml" for job in ("apply", "drift", "refresh")]
+    return [folder / name for name in names if name not in files and (folder / name).is_file()]
+
+
 def enclosing_repository(folder: Path) -> Path | None:
     """The root of the git repository that the folder lies in, unless it is that root."""
     root = repository_root(folder)

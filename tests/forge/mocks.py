@@ -219,7 +219,7 @@ class _Handler(BaseHTTPRequestHandler):
             answer = forge.write(self.command, path, json.loads(content))
             forge.writes.append(self.command)
         if isinstance(answer, list):
-            end = int(query["page"]) * PAGE_SIZE
+            end = int(query.get("page", 1)) * PAGE_SIZE
             if end < len(answer):
                 headers["Link"] = f'<{forge.url}{url.path}?page={int(query["page"]) + 1}>; rel="next"'
             answer = answer[end - PAGE_SIZE : end]

@@ -18,6 +18,7 @@ _SOURCES = {
     "bgpd": "Debian's frr",
     "frr-reload.py": "Debian's frr-pythontools",
     "nft": "Debian's nftables",
+    "systemd-analyze": "Debian's systemd",
     "ip": "Debian's iproute2",
     "unshare": "Debian's util-linux",
     "nsenter": "Debian's util-linux",

@@ -64,16 +64,58 @@ def test_nothing_is_overwritten(repo):
     assert ("0 files written" in again.out, "has no effect" in again.err, repo.files("new")) == (True, True, before)
 
 
-def test_the_workflows_pass_the_linters(repo):
+@pytest.mark.parametrize("forge", ["github", "gitea"])
+def test_the_workflows_pass_the_linters(repo, forge):
     """Neither actionlint nor zizmor finds anything, and checkout is pinned as in our own CI."""
-    repo.run("init", *PIN)
-    for command in ([require("actionlint")], [Path(sys.executable).with_name("zizmor"), "--offline", "."]):
-        done = subprocess.run(command, cwd=repo.path, text=True, capture_output=True, check=False)
+    repo.run("init", "--forge", forge, *PIN)
+    workflows = repo.files(f".{forge}/workflows")
+    paths = [f".{forge}/workflows/{name}" for name in workflows]
+    for command in ([require("actionlint")], [Path(sys.executable).with_name("zizmor"), "--offline"]):
+        done = subprocess.run([*command, *paths], cwd=repo.path, text=True, capture_output=True, check=False)
         assert done.returncode == 0, done.stdout + done.stderr
-    workflows = repo.files(".github/workflows")
     used = {line.strip() for text in workflows.values() for line in text.splitlines() if "uses:" in line}
     assert [line in (ROOT / ".github/workflows/ci.yml").read_text() for line in used] == [True]
     assert [word for word in ("secrets.", "self-hosted", "environment:") if word in workflows["review.yml"]] == []
+
+
+def test_each_job_has_its_environment(repo):
+    """They mean nothing to act, and only `firewall` asks for an approval."""
+    repo.run("init", *PIN)
+    jobs = {
+        key: job for text in repo.files(".github/workflows").values() for key, job in YAML().load(text)["jobs"].items()
+    }
+    assert '--expect "$DIGEST"' in jobs["apply"]["steps"][-1]["run"]
+    found = {key: job.get("environment") for key, job in jobs.items() if "secrets." in str(job)}
+    assert found == {"refresh": "cluster", "apply": "firewall"} | dict.fromkeys(
+        ["plan", "renew", "drift"], "firewall-plan"
+    )
+
+
+@pytest.mark.parametrize(("forge", "flags"), [("github", ["--apply", "pull"]), ("gitea", [])])
+def test_pulling_gets_review_alone_and_a_unit(repo, forge, flags):
+    """Workflows that an earlier `init` left are pointed out."""
+    repo.run("init", "old", *PIN)
+    result = repo.run("init", "--forge", forge, *flags, *PIN)
+    assert (list(repo.files(f".{forge}")), result.err) == (["pfgitops/install.sh", "workflows/review.yml"], "")
+    assert ("cannot keep a secret" in result.out) == (forge == "gitea")
+    assert [word in repo.read("README.md") for word in ("pfgitops-sync.service", "self-hosted", "@FORGE")] == [1, 0, 0]
+    assert "apply.yml: belongs to another set-up" in repo.run("init", "old", "--forge", forge, *flags).err
+
+
+def test_gitea_cannot_push(repo):
+    err = repo.run("init", "new", "--forge", "gitea", "--apply", "push", code=2).err
+    assert ("cannot keep a secret from pull requests" in err, repo.files("new")) == (True, {})
+
+
+def test_the_unit_is_valid_and_hardened(repo):
+    """It is checked without starting anything. No exit code restarts it, and no stop is forced."""
+    repo.run("init", "--apply", "pull", *PIN)
+    text = repo.read("pfgitops-sync.service")
+    assert {"Restart=on-abnormal", "KillMode=mixed", "TimeoutStopSec=infinity"} < set(text.splitlines())
+    unit = repo.write("pfgitops-sync.service", text.replace("/opt/pfgitops/bin/pfgitops", sys.executable))
+    for check in (["verify"], ["security", "--offline=true", "--threshold=20"]):
+        done = subprocess.run([require("systemd-analyze"), *check, unit], text=True, capture_output=True, check=False)
+        assert (done.returncode, unit.name in done.stderr) == (0, False), done.stdout + done.stderr
 
 
 @pytest.mark.parametrize(

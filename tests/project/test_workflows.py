@@ -1,179 +1,206 @@
-"""The workflows' shell steps, against a bare remote, the real API server, the lab firewall and a stand-in forge."""
-
-import threading
+"""The generated jobs under real `act`: with the real API server and the lab firewall, GitHub's mock and real Gitea."""
 
 import pytest
+from ruamel.yaml import YAML
 
 from renderer.pfsense import tree
 from renderer.services.haproxy.kinds import BACKEND
-from tests.lab import require
+from tests.cli.test_secrets import RBAC, kube
+from tests.forge.mocks import REPOSITORY, GitHub
+from tests.lab.control_plane import READER
+from tests.lab.loopback import wait_until
 from tests.objects import backend, declared, frontend, lookup, node, service
-from tests.project.forge import REPOSITORY, Forge
-from tests.project.runner import Runner
+from tests.project.act import Act, pull_request
 from tests.project.test_init import PIN
+from tests.services.certs.samples import SHOP, encoded, issue, shop
 
+pytestmark = [pytest.mark.lab, pytest.mark.usefixtures("command_on_path")]
 BRANCH = "pfgitops/refresh"
 
 
 @pytest.fixture
-def forge(tmp_path):
-    require("curl"), require("jq")
-    with Forge(tmp_path / "remote.git") as started:
-        threading.Thread(target=started.serve_forever, args=[0.01], daemon=True).start()
+def hub(tmp_path):
+    with GitHub(tmp_path / "remote.git") as started:
         yield started
-        started.shutdown()
 
 
-@pytest.fixture
-def runner(repo, forge, cluster, firewall, tmp_path, command_on_path):
-    """A repository from `init`, with a backend on one node, is pushed and applied."""
-    repo.run("init", *PIN)
-    cluster.grant(repo.read("rbac.yaml"))
+def set_up(repo, hub, cluster=None, firewall=None):
+    """Give the jobs what the README asks for."""
+    act = Act(repo, repo.path.parent, hub.remote, hub.env)
+    repo.git("remote", "add", "origin", str(hub.remote))
+    if cluster:
+        cluster.grant(repo.read("rbac.yaml"))
+        act.secrets["KUBECONFIG_YAML"] = cluster.reader_kubeconfig.read_text()
+    if firewall:
+        act.variables |= {"PFSENSE_URL": firewall.url, "PFSENSE_SSLFINGERPRINT": firewall.fingerprint}
+        act.secrets |= {"PFSENSE_PASSWORD": firewall.password, "PFGITOPS_SECRET_STATS": "hunter2"}
+    return act
+
+
+def push(repo, *objects, branch="main", flags=()):
+    repo.write("manifests/edge.yaml", *objects)
+    repo.run("render", *flags)
+    repo.commit()
+    repo.git("push", "-q", "origin", f"HEAD:refs/heads/{branch}")
+
+
+def add_a_node(repo, cluster):
+    """Push a backend on one node, and then give the cluster a second."""
     cluster.apply([node("a", "192.0.2.11"), service("infrastructure/web")])
     web = backend("web", lookup("infrastructure/web"), stats_enabled=True, stats_password={"secret": "STATS"})
-    repo.write("manifests/edge.yaml", declared(web, name="infrastructure/edge"))
-    repo.run("render", "--live", "--kubeconfig", cluster.reader_kubeconfig)
-    repo.commit()
-    repo.git("push", "-q", str(forge.remote), "main")
-    repo.run("apply", env={"PFGITOPS_SECRET_STATS": "hunter2"})
-
-    login = {"vars.PFSENSE_URL": firewall.url, "vars.PFSENSE_SSLFINGERPRINT": firewall.fingerprint}
-    login |= {"secrets.PFSENSE_PASSWORD": firewall.password, "secrets.PFGITOPS_SECRET_STATS": "hunter2"}
-    made = Runner(forge, tmp_path)
-    made.environments = {"firewall": login, "firewall-plan": login}
-    made.environments["cluster"] = {"secrets.KUBECONFIG_YAML": cluster.reader_kubeconfig.read_text()}
-    return made
+    push(repo, declared(web, name="infrastructure/edge"), flags=["--live", "--kubeconfig", cluster.reader_kubeconfig])
+    cluster.apply(node("b", "192.0.2.12"))
 
 
 def servers(firewall):
     return [row["address"] for row in tree.rows(firewall.config(), *BACKEND.path)[0]["ha_servers"]["item"]]
 
 
-def review(runner, pull, origin=REPOSITORY, expect=None):
-    event = {"github.event.pull_request.number": str(pull["number"])}
-    event["github.event.pull_request.head.repo.full_name"] = origin
-    return runner.run("review", "pull_request", event, commit=runner.forge.merge_commit(pull), expect=expect)
+def test_a_new_node_reaches_the_firewall(repo, hub, cluster, firewall):
+    """It is proposed, merged as routine and applied, with the snapshot wherever the settings put it."""
+    repo.run("init", *PIN)
+    repo.write("pfgitops.yaml", repo.read("pfgitops.yaml").replace("cluster.yaml", "seen.yaml"))
+    (repo.path / "cluster.yaml").unlink()
+    act = set_up(repo, hub, cluster, firewall)
+    add_a_node(repo, cluster)
+    act.variables["PFGITOPS_AUTO_MERGE"] = "true"
+    hub.permissions = YAML().load(repo.read(".github/workflows/refresh.yml"))["jobs"]["refresh"]["permissions"]
+    hub.permissions["actions"] = "write"
+
+    act.run("refresh", "workflow_dispatch", refresh=True, merge=True)
+    assert (hub.dispatched, "192.0.2.12" in hub.git("show", "main:seen.yaml")) == ([("apply.yml", "main")], True)
+
+    del act.secrets["KUBECONFIG_YAML"]  # with no certificates, Apply needs no cluster
+    log = act.run("apply", "push", plan=True, apply=True).log
+    assert (servers(firewall), "::warning" in log, "eachable" in log) == (["192.0.2.11", "192.0.2.12"], False, True)
 
 
-def test_a_new_node_reaches_the_firewall_through_a_pull_request(runner, forge, cluster, firewall):
-    """A pull request appears, is reviewed and merged, the firewall changes, and then nothing is left to do."""
-    cluster.apply(node("b", "192.0.2.12"))
-    runner.run("refresh", "schedule", expect={"refresh": 0})
-    (pull,) = forge.open_pulls
-    assert "192.0.2.12" in pull["body"]
+def test_drift_is_reported_and_needs_its_flag(repo, hub, firewall):
+    """A manual run passes on its guards' flags and the entries to skip, and no shell reads their text."""
+    repo.run("init", *PIN)
+    act = set_up(repo, hub, firewall=firewall)
+    web = backend("web", "192.0.2.11:80")
+    push(repo, declared(web, name="infrastructure/edge"))
+    repo.run("apply")
+    path = "['installedpackages']['haproxy']['ha_pools']['item'][0]['ha_servers']['item'][0]['address']"
+    firewall.gui_save(f"$config{path} = '192.0.2.98';")
+    assert "192.0.2.98" in act.run("drift", "schedule", drift=False).log
 
-    # Someone else's comments fill the first page, and carry the marker.
-    copied = {"number": 1, "user": {"login": "someone"}, "body": "<!-- pfgitops review -->"}
-    forge.comments += [copied | {"id": index} for index in range(100)]
-    assert "192.0.2.12" in review(runner, pull, "fork/firewall").summary
-    review(runner, pull)
-    forge.comments[100]["body"] = copied["body"]
-    review(runner, pull)
-    assert (forge.writes, forge.comments[0]["body"]) == (["POST", "POST", "PATCH"], copied["body"])
-    assert "192.0.2.12" in forge.comments[100]["body"]
-
-    forge.merge(pull)
-    run = runner.run("apply", "push", expect={"plan": 0, "apply": 0})
-    assert ("192.0.2.12" in run.summary, "hunter2" in run.summary + run.log) == (True, False)
-    assert servers(firewall) == ["192.0.2.11", "192.0.2.12"]
-
-    forge.writes.clear()
-    runner.run("refresh", "schedule", expect={"refresh": 0})
-    runner.run("drift", "schedule", expect={"drift": 0})
-    assert forge.writes == []
+    push(repo, declared(web, frontend("shop", "missing"), name="infrastructure/edge"))
+    act.variables["PFGITOPS_SKIP"] = "$(false)"
+    inputs = {"overwrite-drift": "true", "skip": "haproxy/frontends/shop"}
+    log = act.run("apply", "workflow_dispatch", {"inputs": inputs}, plan=True, apply=True).log
+    assert (servers(firewall), "'$(false)' is neither" in log) == (["192.0.2.11"], True)
 
 
-def test_the_one_pull_request_follows_the_cluster(runner, forge, cluster):
-    """The snapshot alone is proposed only by hand, and a change that has gone away is withdrawn."""
-    cluster.apply(service("apps/unused", ports={80: 30081}))
-    runner.run("refresh", "schedule")
-    assert forge.pulls == []
-    runner.run("refresh", "workflow_dispatch")
-    runner.run("refresh", "schedule")
-    (pull,) = forge.open_pulls
+def test_a_renewal_applies_no_commit_that_waits(repo, hub, cluster, firewall):
+    """The newest commit names another Secret and adds a backend. Neither reaches the firewall, but the renewal does."""
 
-    cluster.apply(node("b", "192.0.2.12"))
-    runner.run("refresh", "schedule")
-    assert (forge.pulls, "192.0.2.12" in pull["body"]) == ([pull], True)
+    def store(name, host):
+        data = {file: encoded(content) for file, content in issue(host).items()}
+        cluster.apply(kube("v1", "Secret", name, type="kubernetes.io/tls", data=data))
 
-    cluster.delete("Node", None, "b")
-    runner.run("refresh", "schedule")
-    assert (pull["state"], forge.git("branch", "--list", BRANCH)) == ("closed", "")
+    repo.run("init", *PIN)
+    repo.write("pfgitops.yaml", {"controller-id": "home", "sources": ["manifests"]})
+    act = set_up(repo, hub, cluster, firewall)
+    rule = {"apiGroups": [""], "resources": ["secrets"], "verbs": ["get"], "resourceNames": ["shop-tls", "other"]}
+    binding = {"roleRef": {"kind": "Role", "name": "tls"}, "subjects": [{"kind": "User", "name": READER}]}
+    cluster.apply(
+        [kube(f"{RBAC}/v1", "Role", "tls", rules=[rule]), kube(f"{RBAC}/v1", "RoleBinding", "tls", **binding)]
+    )
+    store("shop-tls", "first.example.com")
+    push(repo, shop(SHOP))
+    assert "has no commit of the owner 'home'" in repo.run("status", "--last-commit", code=1).err
+    act.run("apply", "push", plan=True, apply=True)
 
-
-def test_only_a_routine_change_is_merged_unasked(runner, forge, cluster):
-    """A refused merge is tried again with no new push, Apply is started, and a new backend waits for a person."""
-    runner.context["vars.PFGITOPS_AUTO_MERGE"] = "true"
-    cluster.apply(node("b", "192.0.2.12"))
-    forge.protected = True
-    assert "was not merged" in runner.run("refresh", "schedule").log
-    assert forge.dispatched == []
-    proposed, forge.protected = forge.git("rev-parse", BRANCH), False
-    cluster.apply(service("apps/unused", ports={80: 30081}))
-    runner.run("refresh", "schedule")
-    assert (forge.git("rev-parse", "main^2"), forge.dispatched) == (proposed, [("apply.yml", "main")])
-
-    cluster.apply(declared(backend("new", "192.0.2.20:80"), name="infrastructure/more"))
-    runner.run("refresh", "schedule", expect={"refresh": 0})
-    assert len(forge.open_pulls) == 1
+    store("shop-tls", "renewed.example.com")
+    store("other", "unapproved.example.com")
+    push(repo, shop(SHOP | {"secretName": "other"}, backend("new", "192.0.2.20:80")))
+    act.run("apply", "schedule", renew=True)
+    address = tree.text(firewall.config(), "interfaces", "wan", "ipaddr")
+    assert firewall.presented(address, 443) == "renewed.example.com"
+    assert [row["name"] for row in tree.rows(firewall.config(), *BACKEND.path)] == ["web"]
 
 
-def test_a_manifest_that_lost_its_service_stops_no_job(runner, forge, cluster):
-    """The pull request gives the cause, and the deletion guard asks before the backend loses its last server."""
-    cluster.delete("Service", "infrastructure", "web")
-    runner.run("refresh", "schedule", expect={"refresh": 0})
-    (pull,) = forge.open_pulls
-    assert "Service infrastructure/web does not exist" in pull["body"]
-    assert "Service infrastructure/web does not exist" in review(runner, pull).summary
-
-    forge.merge(pull)
-    assert "--allow-deletes" in runner.run("apply", "push", expect={"plan": 4}).log
-    cluster.apply(declared(backend("new", "192.0.2.20:80"), name="infrastructure/more"))
-    runner.run("refresh", "schedule", expect={"refresh": 0})
-    assert "192.0.2.20" in forge.open_pulls[0]["body"]
-
-
-def test_a_breach_is_proposed_and_posted_before_it_fails_review(runner, repo, forge, cluster):
+def test_the_one_comment_is_never_stale(repo, hub):
+    """A breach is posted before it fails the job, a failed check replaces the review, and a fork posts nothing."""
+    repo.run("init", "--apply", "pull", *PIN)
     repo.write("pfgitops.yaml", repo.read("pfgitops.yaml") + "assert: [{from: internet, never: tcp/81}]\n")
-    repo.run("render")
+    act = set_up(repo, hub)
+    hub.permissions = YAML().load(repo.read(".github/workflows/review.yml"))["jobs"]["review"]["permissions"]
+    web, event = backend("web", "192.0.2.11:80"), pull_request(7, REPOSITORY)
+    push(repo, declared(web, name="infrastructure/edge"))
+    opened = frontend("open", "web", 81) | {"allowFrom": ["any"]}
+    push(repo, declared(web, opened, name="infrastructure/edge"), branch="change")
+    act.run("review", "pull_request", event, checkout="change", review=False)
+    assert ["Breached assertions" in each["body"] for each in hub.comments] == [True]
+
+    repo.write("manifests/edge.yaml", declared(web, name="infrastructure/edge"))  # and not rendered
     repo.commit()
-    repo.git("push", "-q", str(forge.remote), "main")
-    cluster.apply(declared(frontend("open", "web", 81) | {"allowFrom": ["any"]}, name="infrastructure/more"))
-    runner.run("refresh", "schedule", expect={"refresh": 0})
-    review(runner, forge.open_pulls[0], expect={"review": 4})
-    assert "Breached assertions" in forge.comments[0]["body"]
+    repo.git("push", "-q", "origin", "HEAD:change")
+    act.run("review", "pull_request", event, checkout="change", review=False)
+    assert ["has no review" in each["body"] for each in hub.comments] == [True]
+
+    hub.writes.clear()
+    push(repo, declared(web, name="infrastructure/edge"), branch="change")
+    act.run("review", "pull_request", pull_request(7, REPOSITORY, "fork/firewall"), checkout="change", review=True)
+    assert hub.writes == []
 
 
-def test_drift_is_reported_and_needs_its_flag(runner, firewall):
-    """A manual run can overwrite it, but not if the firewall changes between the plan and its approval."""
-
-    def edit(address):
-        path = "['installedpackages']['haproxy']['ha_pools']['item'][0]['ha_servers']['item'][0]['address']"
-        firewall.gui_save(f"$config{path} = '{address}';")
-
-    edit("192.0.2.98")
-    assert "192.0.2.98" in runner.run("drift", "schedule", expect={"drift": 4}).summary
-    assert "::error title=pfgitops::" in runner.run("apply", "push", expect={"plan": 4}).log
-
-    inputs = {"inputs.overwrite-drift": True}
-    runner.run("apply", "workflow_dispatch", {"inputs.skip": "haproxy/backends/web"}, expect={"plan": 0})
-    runner.before_job = lambda name: name == "apply" and edit("192.0.2.99")
-    runner.run("apply", "workflow_dispatch", inputs, expect={"plan": 0, "apply": 4})
-    runner.before_job = lambda _: None
-    runner.run("apply", "workflow_dispatch", inputs, expect={"plan": 0, "apply": 0})
-    assert servers(firewall) == ["192.0.2.11"]
-
-
-def test_a_variable_lets_the_others_past_a_broken_reference(runner, repo, forge, firewall):
-    """Apply and Drift both take it, and no shell reads its text."""
-    broken, sound = frontend("shop", "missing"), backend("new", "192.0.2.20:80")
-    repo.write("manifests/more.yaml", declared(broken, sound, name="infrastructure/more"))
-    repo.run("render")
+def test_another_forge_is_refused(repo, hub):
+    """Only the job that says so runs. Enterprise Server, whose API ends in /api/v3, gets the real one."""
+    repo.run("init", *PIN)
+    act = set_up(repo, hub)
     repo.commit()
-    repo.git("push", "-q", str(forge.remote), "main")
-    assert "--skip haproxy/frontends/shop" in runner.run("apply", "push", expect={"plan": 1}).log
+    act.env["GITHUB_API_URL"] = f"{hub.url}/api/v1"
+    runs = {"push": ["apply"], "schedule": ["apply", "drift", "refresh"], "pull_request": ["review"]}
+    for event, names in runs.items():
+        for name in names:
+            assert "init --forge gitea" in act.run(name, event, refuse=False).log
+    act.env["GITHUB_API_URL"] = f"{hub.url}/api/v3"
+    act.run("drift", "schedule", drift=False)  # at its checkout, since nothing is pushed
 
-    runner.context["vars.PFGITOPS_SKIP"] = "haproxy/frontends/shop $(false)"
-    assert "'$(false)' is neither" in runner.run("apply", "push", expect={"plan": 0, "apply": 0}).log
-    assert [row["name"] for row in tree.rows(firewall.config(), *BACKEND.path)] == ["web", "new"]
-    runner.run("drift", "schedule", expect={"drift": 0})
+
+def test_gitea_reviews_the_whole_branch(repo, gitea):
+    """Both of its commits count, and what main has gained meanwhile does not."""
+    owner = gitea.user("owner")
+    name = gitea.repository(owner)
+    repo.run("init", "--forge", "gitea", *PIN)
+    repo.git("remote", "add", "origin", gitea.remote(owner, name))
+    job = {"GITHUB_SERVER_URL": gitea.url, "GITHUB_API_URL": f"{gitea.url}/api/v1", "GITHUB_REPOSITORY": name}
+    act = Act(repo, repo.path.parent, gitea.remote(owner, name), job | {"GITHUB_TOKEN": owner.token})
+
+    def commit(*names):
+        pools = (backend(each, "192.0.2.11:80") for each in names)
+        repo.write("manifests/edge.yaml", declared(*pools, name="infrastructure/edge"))
+        repo.run("render")
+        return repo.commit()
+
+    start, main = commit("web"), commit("web", "meanwhile")
+    repo.git("reset", "-q", "--hard", start)
+    commit("web", "earlier"), commit("web", "earlier", "later")
+    repo.git("push", "-q", "origin", f"{main}:refs/heads/main", "HEAD:refs/heads/change")
+    wait_until(lambda: len(gitea.request(owner, "GET", f"repos/{name}/branches") or []) == 2, "the push", 60, 0.1)
+    gitea.request(owner, "POST", f"repos/{name}/pulls", {"title": "Change", "base": "main", "head": "change"})
+
+    act.run("review", "pull_request", pull_request(1, name), checkout="refs/pull/1/head", review=True)
+    (comment,) = gitea.request(owner, "GET", f"repos/{name}/issues/1/comments")
+    assert [word in comment["body"] for word in ("earlier", "later", "meanwhile")] == [True, True, False]
+
+
+def test_the_jobs_of_the_last_release_still_work(repo, hub, cluster, firewall, released_code):
+    """They keep their own shell script, and run today's pfgitops."""
+    assert repo.start("init", *PIN, env={"PYTHONPATH": str(released_code)}).wait() == 0
+    assert "forge.sh" in repo.files(".github/pfgitops")
+    act = set_up(repo, hub, cluster, firewall)
+    # Unlike GitHub, act gives a step a terminal, on which their `apply` would ask.
+    act.env["BASH_ENV"] = repo.write("../no-terminal.sh", "exec </dev/null")
+    add_a_node(repo, cluster)
+    act.run("refresh", "schedule", refresh=True)
+    act.run("review", "pull_request", pull_request(1, REPOSITORY), checkout=BRANCH, review=True)
+    assert ["192.0.2.12" in each["body"] for each in hub.requests + hub.comments] == [True, True]
+
+    hub.git("update-ref", "refs/heads/main", BRANCH)
+    act.run("apply", "push", plan=True, apply=True)
+    act.run("drift", "schedule", drift=True)
+    assert servers(firewall) == ["192.0.2.11", "192.0.2.12"]

@@ -1,13 +1,10 @@
 """Fixtures for the pusher's tests."""
 
 import os
-import subprocess
 
 import pytest
 
-from tests.support import EMPTY_FIREWALL, ROOT, ConfigFile
-
-RELEASED = "306f250"
+from tests.support import EMPTY_FIREWALL, ConfigFile
 
 
 @pytest.fixture
@@ -31,18 +28,6 @@ def make_either(request, repo, make_file, make_firewall):
         return repo.target
 
     return make
-
-
-@pytest.fixture(scope="module")
-def released_code(tmp_path_factory):
-    archive = subprocess.run(
-        ["git", "archive", RELEASED, "renderer", "templates"], cwd=ROOT, capture_output=True, check=False
-    )
-    if archive.returncode:
-        pytest.skip(f"this clone lacks the commit {RELEASED}")
-    folder = tmp_path_factory.mktemp("released")
-    subprocess.run(["tar", "-x"], cwd=folder, input=archive.stdout, check=True)
-    return folder
 
 
 @pytest.fixture

@@ -1,9 +1,11 @@
-# Plans the head of main, then applies that plan and no other.
+# Plans the head of main, then applies that plan and no other. Once a day, it renews the certificates.
 name: Apply
 
 on:
   push:
     branches: [main]
+  schedule:
+    - cron: "11 5 * * *"
   workflow_dispatch:
     inputs:
       adopt:
@@ -38,7 +40,8 @@ defaults:
     shell: bash # with pipefail
 
 concurrency:
-  group: pfgitops-apply
+  # A renewal has a group of its own, so that it neither waits for an approval nor displaces a pending run.
+  group: pfgitops-${{ github.event_name == 'schedule' && 'renew' || 'apply' }}
   cancel-in-progress: false
 
 env:
@@ -53,9 +56,18 @@ env:
   SKIP: ${{ inputs.skip }}
 
 jobs:
+  refuse:
+    name: Refuse another forge
+    if: endsWith(github.api_url, '/api/v1') # Gitea and Forgejo, which run these files too
+    runs-on: ubuntu-24.04
+    steps:
+      - run: |
+          echo "::error::These workflows are unsafe here. Delete .github and its secrets, then run: pfgitops init --forge gitea"
+          exit 1
+
   plan:
     name: Check and plan
-    if: github.ref == 'refs/heads/main'
+    if: github.event_name != 'schedule' && github.ref == 'refs/heads/main' && !endsWith(github.api_url, '/api/v1')
     runs-on: [self-hosted, pfgitops]
     environment: firewall-plan
     timeout-minutes: 30
@@ -73,7 +85,11 @@ jobs:
         run: bash .github/pfgitops/install.sh
       - name: Check
         run: pfgitops render --check --keep-going
-      - name: Plan
+      - name: Fetch the certificates' Secrets
+        env:
+          KUBECONFIG_YAML: ${{ secrets.KUBECONFIG_YAML }}
+        run: bash .github/pfgitops/secrets.sh HEAD
+      - name: Plan, and list what would be reachable
         id: plan
         env:
           PFSENSE_URL: ${{ vars.PFSENSE_URL }}
@@ -94,6 +110,9 @@ jobs:
             echo "::error::The firewall changed while it was being planned. Run this again."
             exit 1
           fi
+          echo >>"$GITHUB_STEP_SUMMARY"
+          # For the approver. The plan has already judged the assertions, so this stops nothing.
+          pfgitops exposure --format markdown "${scope[@]}" >>"$GITHUB_STEP_SUMMARY" || true
           echo "digest=$digest" >>"$GITHUB_OUTPUT"
 
   apply:
@@ -112,6 +131,10 @@ jobs:
           fetch-depth: 0 # for the guard against older commits
       - name: Install pfgitops
         run: bash .github/pfgitops/install.sh
+      - name: Fetch the certificates' Secrets
+        env:
+          KUBECONFIG_YAML: ${{ secrets.KUBECONFIG_YAML }}
+        run: bash .github/pfgitops/secrets.sh HEAD
       - name: Apply
         env:
           PFSENSE_URL: ${{ vars.PFSENSE_URL }}
@@ -124,4 +147,32 @@ jobs:
           DIGEST: ${{ needs.plan.outputs.digest }}
         run: |
           source .github/pfgitops/guards.sh
-          exec pfgitops apply --expect "$DIGEST" "${guards[@]}"
+          exec pfgitops apply --yes --expect "$DIGEST" "${guards[@]}"
+
+  renew:
+    name: Renew the certificates
+    if: github.event_name == 'schedule' && !endsWith(github.api_url, '/api/v1')
+    runs-on: [self-hosted, pfgitops]
+    environment: firewall-plan # nobody approves a renewal
+    permissions:
+      contents: read
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+          ref: ${{ github.ref }} # the head of the branch, even when an old run is run again
+          fetch-depth: 0 # for the guard against older commits
+      - name: Install pfgitops
+        run: bash .github/pfgitops/install.sh
+      - name: Renew # from the commit that the firewall already has, never from one that waits or was refused
+        env:
+          PFSENSE_URL: ${{ vars.PFSENSE_URL }}
+          PFSENSE_USERNAME: ${{ vars.PFSENSE_USERNAME }}
+          PFSENSE_SSLFINGERPRINT: ${{ vars.PFSENSE_SSLFINGERPRINT }}
+          PFSENSE_PASSWORD: ${{ secrets.PFSENSE_PASSWORD }}
+          PFGITOPS_SKIP: ${{ vars.PFGITOPS_SKIP }}
+          KUBECONFIG_YAML: ${{ secrets.KUBECONFIG_YAML }}
+        run: |
+          commit=$(pfgitops status --last-commit)
+          bash .github/pfgitops/secrets.sh "$commit"
+          exec pfgitops apply --yes --rev "$commit" --only certs --secrets-dir "$RUNNER_TEMP/tls"

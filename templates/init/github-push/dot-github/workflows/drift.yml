@@ -17,9 +17,18 @@ concurrency:
   cancel-in-progress: false
 
 jobs:
+  refuse:
+    name: Refuse another forge
+    if: endsWith(github.api_url, '/api/v1') # Gitea and Forgejo, which run these files too
+    runs-on: ubuntu-24.04
+    steps:
+      - run: |
+          echo "::error::These workflows are unsafe here. Delete .github and its secrets, then run: pfgitops init --forge gitea"
+          exit 1
+
   drift:
     name: Compare the firewall with main
-    if: github.ref == 'refs/heads/main'
+    if: github.ref == 'refs/heads/main' && !endsWith(github.api_url, '/api/v1')
     runs-on: [self-hosted, pfgitops]
     environment: firewall-plan
     timeout-minutes: 30

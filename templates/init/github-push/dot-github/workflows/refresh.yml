@@ -17,9 +17,18 @@ concurrency:
   cancel-in-progress: false
 
 jobs:
+  refuse:
+    name: Refuse another forge
+    if: endsWith(github.api_url, '/api/v1') # Gitea and Forgejo, which run these files too
+    runs-on: ubuntu-24.04
+    steps:
+      - run: |
+          echo "::error::These workflows are unsafe here. Delete .github and its secrets, then run: pfgitops init --forge gitea"
+          exit 1
+
   refresh:
     name: Render and propose
-    if: github.ref == 'refs/heads/main'
+    if: github.ref == 'refs/heads/main' && !endsWith(github.api_url, '/api/v1')
     runs-on: [self-hosted, pfgitops]
     environment: cluster
     timeout-minutes: 15
@@ -27,7 +36,6 @@ jobs:
       contents: write # pushes the branch pfgitops/refresh
       pull-requests: write # opens, updates and closes its pull request
     outputs:
-      number: ${{ steps.propose.outputs.number }}
       commit: ${{ steps.propose.outputs.commit }}
       class: ${{ steps.propose.outputs.class }}
     steps:
@@ -52,24 +60,27 @@ jobs:
         id: propose
         env:
           GITHUB_TOKEN: ${{ secrets.PFGITOPS_PULL_REQUEST_TOKEN || github.token }}
-        run: bash .github/pfgitops/forge.sh propose
+        run: pfgitops forge propose
 
   merge:
     name: Merge a routine change
     needs: refresh
     if: vars.PFGITOPS_AUTO_MERGE == 'true' && needs.refresh.outputs.class == 'routine'
     runs-on: ubuntu-24.04
-    timeout-minutes: 5
+    timeout-minutes: 10
     permissions:
       contents: write # merges
+      pull-requests: read # finds the pull request
       actions: write # starts Apply
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
-      - name: Merge
+          fetch-depth: 0 # the commits that a change might undo
+      - name: Install pfgitops
+        run: bash .github/pfgitops/install.sh
+      - name: Merge # a merge by GITHUB_TOKEN starts no workflow, so this starts Apply
         env:
           GITHUB_TOKEN: ${{ github.token }}
-          NUMBER: ${{ needs.refresh.outputs.number }}
           COMMIT: ${{ needs.refresh.outputs.commit }}
-        run: bash .github/pfgitops/forge.sh merge
+        run: pfgitops forge merge --commit "$COMMIT" --start apply.yml

@@ -15,8 +15,18 @@ concurrency:
   cancel-in-progress: true
 
 jobs:
+  refuse:
+    name: Refuse another forge
+    if: endsWith(github.api_url, '/api/v1') # Gitea and Forgejo, which run these files too
+    runs-on: ubuntu-24.04
+    steps:
+      - run: |
+          echo "::error::These workflows are unsafe here. Delete .github and its secrets, then run: pfgitops init --forge gitea"
+          exit 1
+
   review:
     name: Check and review
+    if: ${{ !endsWith(github.api_url, '/api/v1') }}
     runs-on: ubuntu-24.04
     timeout-minutes: 10
     permissions:
@@ -29,24 +39,23 @@ jobs:
           fetch-depth: 0 # the base, and the commits before it that a change might undo
       - name: Install pfgitops
         run: bash .github/pfgitops/install.sh
-      - name: Check
-        run: pfgitops render --check --keep-going
-      - name: Review
+      - name: Check and review
         id: review
         run: |
+          echo "**The latest commit has no review, because its check failed.** Read the job's log. If the fragments" \
+            "are out of date, run \`pfgitops render\` and commit them." >"$RUNNER_TEMP/review.md"
+          pfgitops render --check --keep-going
           status=0
-          pfgitops diff HEAD^1 HEAD --format markdown >"$RUNNER_TEMP/review.md" || status=$?
+          pfgitops diff HEAD^1 HEAD --format markdown >"$RUNNER_TEMP/draft.md" || status=$?
+          if [ -s "$RUNNER_TEMP/draft.md" ]; then mv "$RUNNER_TEMP/draft.md" "$RUNNER_TEMP/review.md"; fi
           cat "$RUNNER_TEMP/review.md" >>"$GITHUB_STEP_SUMMARY"
-          if [ "$status" != 4 ]; then exit "$status"; fi
-          echo "breach=true" >>"$GITHUB_OUTPUT"
-      - name: Comment # forks and Dependabot have a read-only token, and get the summary alone
-        if: github.event.pull_request.head.repo.full_name == github.repository && github.event.pull_request.user.login != 'dependabot[bot]'
+          exit "$status" # 4 if the change breaches an assertion
+      - name: Comment # after a failure too, so that no earlier review stays
+        # Forks and Dependabot have a read-only token, and get the summary alone.
+        if: >-
+          !cancelled() && steps.review.outcome != 'skipped'
+          && github.event.pull_request.head.repo.full_name == github.repository
+          && github.event.pull_request.user.login != 'dependabot[bot]'
         env:
           GITHUB_TOKEN: ${{ github.token }}
-          NUMBER: ${{ github.event.pull_request.number }}
-        run: bash .github/pfgitops/forge.sh comment "$RUNNER_TEMP/review.md"
-      - name: Assertions # last, so that the review is posted first
-        if: steps.review.outputs.breach == 'true'
-        run: |
-          echo "::error::This change breaches an assertion. The review gives an example connection."
-          exit 4
+        run: pfgitops forge comment "$RUNNER_TEMP/review.md"
