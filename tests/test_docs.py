@@ -43,14 +43,14 @@ def follow(command_on_path, repo):
     return run
 
 
-def test_getting_started_leads_from_init_to_an_apply(follow, firewall, cluster, tmp_path):
-    """The backup is only read."""
+def test_getting_started_leads_from_init_to_an_apply(follow, firewall, cluster, repo, tmp_path):
+    """The backup is only read. A bare repository stands in for the forge."""
+    repo.git("init", "-q", "--bare", "-b", "main", str(tmp_path / "forge.git"))
+    env = {"KUBECONFIG": str(cluster.kubeconfig), "REPOSITORY_URL": str(tmp_path / "forge.git"), "HOME": str(tmp_path)}
     (tmp_path / "backup.xml").write_text(EMPTY_FIREWALL)
     cluster.apply(node("worker-1", "192.0.2.11"))
 
-    assert "applied; restarted haproxy" in follow(
-        "getting-started", firewall.env | {"KUBECONFIG": str(cluster.kubeconfig)}, tmp_path
-    )
+    assert "applied; restarted haproxy" in follow("getting-started", firewall.env | env, tmp_path)
     assert (tmp_path / "backup.xml").read_text() == EMPTY_FIREWALL
 
 

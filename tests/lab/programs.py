@@ -28,6 +28,8 @@ _SOURCES = {
     "traefik": "conda-forge's traefik",
     "gitea": "conda-forge's gitea",
     "act": "conda-forge's act",
+    "gitlab-ci-local": "npm's gitlab-ci-local, beside conda-forge's nodejs",
+    "rsync": "conda-forge's rsync",
     "actionlint": "conda-forge's actionlint",
 }
 # Read once, since a test may give the product another HOME or PATH.
