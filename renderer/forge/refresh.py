@@ -65,6 +65,11 @@ def propose(forge: Forge, branch: str, problems: Problems, *, scheduled: bool, b
     commit = clone.commit([fragments_folder(None), *snapshot])
     standing = _look(forge, clone, branch)
     request, head = standing.request, standing.head
+    if clone.base.merge_base(standing.base_head) != clone.base.id:
+        raise PfgitopsError(
+            f"nothing was proposed: commit {clone.base.id[:12]} is not on the forge's {branch}, so the {forge.noun} "
+            f"would hold changes that its review leaves out. Push it first, or render on the forge's {branch}."
+        )
     if not commit:
         return _withdraw(forge, clone, standing)
     review = _review(commit, problems)
