@@ -58,6 +58,13 @@ class Applier:
             elif error := self._outcome[1]:
                 raise error.with_traceback(None)
 
+    @property
+    def success(self) -> str:
+        """What it means that an apply has worked, which must not claim more than was done."""
+        is_partial = self.options.only or self.options.skip or os.environ.get(SKIP_VARIABLE, "").strip()
+        extent = " in part" if is_partial else ""
+        return f"Applied{extent}{' to a file, not to a firewall' if self.target.config_xml else ''}."
+
     def _inputs(self, commit: Commit) -> str:
         """All that an apply depends on here, apart from the Secrets."""
         variables = sorted(each for each in os.environ.items() if each[0].startswith((SECRET_PREFIX, SKIP_VARIABLE)))

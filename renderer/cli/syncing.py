@@ -94,7 +94,7 @@ class Sync:
         try:
             self._report(problems)
             if commit and self.forge:
-                report_status(self.forge, self.store, commit.id, error, problems)
+                report_status(self.forge, self.store, commit.id, error or self.applier.success, problems)
             if commit and self.refresher and may_refresh and not self.applier.stopping:
                 self._refresh(self.refresher, commit, problems)
         except (PfgitopsError, OSError) as failure:

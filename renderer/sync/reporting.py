@@ -8,7 +8,6 @@ from renderer.sync.state import Store
 CONTEXT = "pfgitops/sync"
 # No error's own text goes to the forge, since that can tell of the firewall's hand-made entries.
 _RESULTS: dict[type, tuple[State, str]] = {
-    type(None): ("success", "Applied."),
     WaitingError: ("pending", "Waiting for the firewall. The log of sync says why."),
     GuardError: ("failure", "A guard refused it, and nothing was changed. The log of sync names the way past."),
     UnknownStateError: ("error", "The firewall's state is unknown. Look at it, and at the log of sync."),
@@ -16,9 +15,15 @@ _RESULTS: dict[type, tuple[State, str]] = {
 _FAILED: tuple[State, str] = "failure", "Not applied. The log of sync says why."
 
 
-def report_status(forge: Forge, store: Store, commit: str, error: PfgitopsError | None, problems: Problems) -> None:
-    """Set the commit's status, unless it has this one. A firewall that is away does not take back a result."""
-    state, description = _RESULTS.get(type(error), _FAILED)
+def report_status(forge: Forge, store: Store, commit: str, outcome: PfgitopsError | str, problems: Problems) -> None:
+    """Set the commit's status, unless it has this one. A firewall that is away does not take back a result.
+
+    `outcome` is the error, or the description of a success.
+    """
+    known: tuple[State, str] = (
+        ("success", outcome) if isinstance(outcome, str) else _RESULTS.get(type(outcome), _FAILED)
+    )
+    state, description = known
     result, reported = [commit, state, description], store.state.reported
     if result == reported or (state == "pending" and commit in reported):
         return

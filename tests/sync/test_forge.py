@@ -44,6 +44,16 @@ def test_each_result_is_reported_once_and_the_forge_stops_nothing(repo, clone, h
     ]
 
 
+def test_a_success_claims_no_more_than_was_done(clone, hub):
+    sync(clone, "--only=unbound")
+    assert port(clone) is None
+    sync(clone)
+    assert [status["description"] for status in hub.statuses] == [
+        "Applied in part to a file, not to a firewall.",
+        "Applied to a file, not to a firewall.",
+    ]
+
+
 def test_a_forge_that_is_not_set_up(clone):
     assert "no token is given" in sync(clone, "--refresh", code=1).err
     assert "no commit's status can be set" in sync(clone, env={"PFGITOPS_FORGE_TOKEN": TOKEN}).err
