@@ -43,6 +43,13 @@ class ForgeError(PfgitopsError):
         self.status, self.wait = status, wait
 
 
+class _Fields(dict[str, Any]):
+    """An object in an answer."""
+
+    def __missing__(self, key: str) -> Any:
+        raise _unexpected(f"the forge's answer has no field {key!r}")
+
+
 @dataclass
 class Api:
     """Calls go to `url` alone: no address in an answer is ever followed, so the token cannot be led elsewhere."""
@@ -59,7 +66,7 @@ class Api:
         for page in range(1, _MOST_PAGES + 1):
             items, headers = self._exchange("GET", f"{path}?{urlencode(query | {'page': page})}", None)
             if not isinstance(items, list):
-                raise self._unexpected(path)
+                raise _unexpected(f"{self.url}/{path} gave no list")
             yield from items
             if not items or not re.search(r'rel="?next\b', headers.get("Link", "")):
                 return
@@ -109,9 +116,9 @@ class Api:
         if answer.status >= HTTPStatus.MULTIPLE_CHOICES:
             raise self._refusal(f"{method} {url}", answer)
         try:
-            return json.loads(answer.data or "null"), answer.headers
+            return json.loads(answer.data or "{}", object_hook=_Fields), answer.headers
         except ValueError:
-            raise self._unexpected(path) from None
+            raise _unexpected(f"{url} gave no JSON") from None
 
     def _refusal(self, call: str, answer: urllib3.BaseHTTPResponse) -> ForgeError:
         wait, hint = _rate_limit(answer), _HINTS.get(answer.status, "")
@@ -124,8 +131,9 @@ class Api:
             f"the forge answered {call} with {answer.status}: {said}. {hint}".strip(), answer.status, wait
         )
 
-    def _unexpected(self, path: str) -> PfgitopsError:
-        return PfgitopsError(f"{self.url}/{path} did not answer as a forge's API does. Check the forge's address.")
+
+def _unexpected(fault: str) -> PfgitopsError:
+    return PfgitopsError(f"{fault}. Check the forge's address and its kind.")
 
 
 def _pause(state: RetryCallState) -> float:

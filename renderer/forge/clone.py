@@ -32,11 +32,11 @@ class Clone:
             raise PfgitopsError("HEAD is not on a branch. Name the branch to merge into with --base.")
         return self._ask("config", f"branch.{local}.merge").removeprefix("refs/heads/") or local
 
-    def commit(self, paths: list[Path]) -> str:
+    def commit(self, fragments: Path, others: list[Path]) -> str:
         """A commit on the base with these files and folders as they are in the work tree; nothing if they are alike."""
-        names = self.base.paths_of(paths)
-        if not names:
-            raise PfgitopsError(f"{paths[0]} is outside the repository, so it cannot be proposed. Check `output`.")
+        if not self.base.paths_of([fragments]):
+            raise PfgitopsError(f"{fragments} is outside the repository, so it cannot be proposed. Check `output`.")
+        names = self.base.paths_of([fragments, *others])
         with tempfile.TemporaryDirectory() as folder:
             env = {"GIT_INDEX_FILE": f"{folder}/index"}
             self.git("read-tree", self.base.id, env=env)

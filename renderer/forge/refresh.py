@@ -62,7 +62,7 @@ def propose(forge: Forge, branch: str, problems: Problems, *, scheduled: bool, b
     same: its review says so, and it is never routine.
     """
     clone, snapshot = Clone(base), _snapshot()
-    commit = clone.commit([fragments_folder(None), *snapshot])
+    commit = clone.commit(fragments_folder(None), snapshot)
     standing = _look(forge, clone, branch)
     request, head = standing.request, standing.head
     if clone.base.merge_base(standing.base_head) != clone.base.id:

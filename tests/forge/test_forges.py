@@ -31,6 +31,8 @@ def test_one_request_is_kept_withdrawn_and_merged_beside_a_forks(site, monkeypat
             inside.setenv(name, value)
         with pytest.raises(ForgeError) as moved:
             connect().merge_request(3, first)
+        if hasattr(site, "gitea"):
+            assert len(list(connect().api.pages(f"repos/{site.name}/pulls", state="all", limit=2))) == 3
     assert moved.value.status in (405, 409)
     assert site.head("main") == base
 
