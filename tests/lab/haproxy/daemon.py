@@ -100,7 +100,8 @@ class HAProxy(Service):
     def _write(self, content: str, folder: Path, config: Tree) -> set[tuple[str, int]]:
         confined = Confinement(content, self._addresses, self.machine.tmp)
         limit = text(config, "installedpackages/haproxy/maxconn") or 200
-        own = ["global", "nbthread 1", f"maxconn {limit}", f"stats socket {self._socket} level admin"]
+        own = ["resolvers default", "nameserver none 127.0.0.1:9"]  # or it opens a socket to this machine's
+        own += ["global", "nbthread 1", f"maxconn {limit}", f"stats socket {self._socket} level admin"]
         own.append("httpclient.ssl.verify none")  # That client is never used, and loading its CAs is most of a start.
         (folder / "haproxy.cfg").write_text(content)
         (folder / "loopback.cfg").write_text(
