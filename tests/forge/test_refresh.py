@@ -114,3 +114,10 @@ def test_what_cannot_be_done_is_named(repo, lab, hub):
     assert hub.calls == []
     repo.git("checkout", "-q", "--detach")
     assert "--base" in site.forge("propose", env={"CI_COMMIT_BRANCH": ""}, code=1).err
+
+
+def test_unpushed_commits_do_not_ride_along_under_a_routine_review(hub_site, hub):
+    hub_site.repo.write("README.md", "Not pushed")
+    hub_site.repo.commit()
+    assert "is not on the forge's main" in hub_site.refresh(2, code=1).err
+    assert (hub_site.head(), hub.requests) == ("", [])
