@@ -66,6 +66,8 @@ class Checkout:
         real = Path(os.path.realpath(path))
         if not real.is_relative_to(self.root) or ".git" in map(str.lower, real.relative_to(self.root).parts):
             raise fatal(_OUTSIDE, path)
+        if any(map(os.path.islink, (real, *real.parents))):  # `realpath` gives up at a loop
+            raise fatal("is a loop of symbolic links. Remove it.", path)
         return real
 
     def _confine_all(self, top: Path, seen: set[Path]) -> None:

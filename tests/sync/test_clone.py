@@ -41,6 +41,13 @@ def test_a_hand_written_fragment_is_not_applied(repo, clone):
     assert port(clone) is None
 
 
+def test_a_loop_of_links_is_named(repo, clone):
+    shutil.rmtree(repo.path / "rendered")
+    (repo.path / "rendered").symlink_to("rendered")
+    repo.commit()
+    assert "error: rendered: is a loop of symbolic links" in sync(clone, code=1).err
+
+
 def test_a_rewound_branch_meets_the_guard_even_in_a_shallow_clone(repo, clone):
     repo.publish(web(9090))
     shutil.rmtree(clone.path)
