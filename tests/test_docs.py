@@ -136,7 +136,7 @@ def test_no_other_page_has_commands():
     run_here = {"getting-started", "pipeline", "migrating", "importing", "upgrading"}
     run_here |= {"review", "explain", "exposure", "several-firewalls", "secrets"}
     # These by the tests of packaging, the benchmark, the watch and the whole site.
-    run_elsewhere = {"README", "performance", "watching", "site-from-scratch"}
+    run_elsewhere = {"README", "performance", "cluster-access", "site-from-scratch"}
     assert {page for page in PAGES if blocks(page, "sh")} == run_here | run_elsewhere
 
 
