@@ -1,14 +1,14 @@
 """The clone in the working folder, and its exchanges with the forge. HEAD, the index and the refs never change."""
 
 import os
-import subprocess
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
 from renderer.errors import PfgitopsError
 from renderer.forge.model import Forge
-from renderer.fragments.git import find_commit, git_environment
+from renderer.fragments.git import find_commit
+from renderer.git import git_environment, run_git
 
 TITLE = "Follow the cluster"
 _NAME, _EMAIL = "pfgitops", "refresh@pfgitops.invalid"
@@ -86,13 +86,7 @@ class Clone:
         quote: Callable[[str], str] = str.strip,
     ) -> str:
         root = self.base.root
-        done = subprocess.run(  # noqa: S603
-            ["git", "--literal-pathspecs", "-c", f"core.hooksPath={os.devnull}", "-C", str(root), *arguments],  # noqa: S607
-            input=os.fsencode(feed),
-            capture_output=True,
-            check=False,
-            env=git_environment(root) | (env or {}),
-        )
+        done = run_git(root, *arguments, env=git_environment(root) | (env or {}), feed=feed)
         if done.returncode:
             raise PfgitopsError(f"git {arguments[0]} failed: {quote(done.stderr.decode(errors='replace'))}")
         return os.fsdecode(done.stdout).removesuffix("\n")

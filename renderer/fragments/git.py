@@ -8,8 +8,7 @@ from pathlib import Path
 
 from renderer.errors import PfgitopsError, fatal, quoted
 from renderer.fragments import layout
-
-_LOCATING_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
+from renderer.git import run_git
 
 
 @dataclass(frozen=True)
@@ -53,7 +52,7 @@ class Commit:
 
     def content(self) -> bytes:
         """The bytes at this path in the commit, where it is that of a file; none if there is no such file."""
-        return _run(self.root, "cat-file", "blob", f"{self.id}:{self.folder}").stdout
+        return run_git(self.root, "cat-file", "blob", f"{self.id}:{self.folder}").stdout
 
     def is_older_than(self, other: str, other_time: int) -> bool:
         """Whether this commit is older than another.
@@ -75,7 +74,7 @@ class Commit:
 
     def ask(self, *arguments: str, feed: str = "") -> bytes:
         """The output of a git command in this repository; empty if git has no answer."""
-        return _run(self.root, *arguments, feed=feed).stdout
+        return run_git(self.root, *arguments, feed=feed).stdout
 
     def has_uncommitted_changes(self) -> bool:
         """Whether the folder in the work tree differs from HEAD."""
@@ -117,7 +116,7 @@ def find_commit(folder: Path, revision: str) -> Commit:
     given, folder = folder, folder.resolve()
     nearest = next(path for path in (folder, *folder.parents) if path.is_dir())
     verify = "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}"
-    found = _run(nearest, "rev-parse", "--show-toplevel", *verify)
+    found = run_git(nearest, "rev-parse", "--show-toplevel", *verify)
     if not found.stdout:
         raise fatal(f"is not in a usable git repository. Commit the fragments first.\ngit: {_complaint(found)}", given)
     if found.returncode:
@@ -128,36 +127,8 @@ def find_commit(folder: Path, revision: str) -> Commit:
     return Commit(root, "/".join(folder.relative_to(root).parts), commit, time)
 
 
-def repository_root(folder: Path) -> Path | None:
-    """The nearest of a folder and its parents that holds `.git`."""
-    here = folder.resolve()
-    return next((path for path in (here, *here.parents) if (path / ".git").exists()), None)
-
-
-def git_environment(folder: Path) -> dict[str, str]:
-    """The environment for running git in a folder.
-
-    What git sets for a hook holds only in the hook's working folder. So it is dropped where git can find the
-    repository by itself, and spelt out in full elsewhere.
-    """
-    others = {name: value for name, value in os.environ.items() if name not in _LOCATING_VARIABLES}
-    given = {name: str(Path(os.environ[name]).resolve()) for name in _LOCATING_VARIABLES if os.environ.get(name)}
-    if not given or ("GIT_WORK_TREE" not in given and repository_root(folder)):
-        return others
-    return others | {"GIT_WORK_TREE": str(Path.cwd())} | given
-
-
-def _run(folder: Path, *arguments: str, feed: str = "") -> subprocess.CompletedProcess[bytes]:
-    command = ["git", "--literal-pathspecs", "--no-optional-locks", "-C", str(folder), *arguments]
-    env = git_environment(folder)
-    try:
-        return subprocess.run(command, input=feed.encode(), capture_output=True, check=False, env=env)  # noqa: S603
-    except OSError as error:
-        raise PfgitopsError(f"git cannot be run: {error.strerror}. Install it.") from error
-
-
 def _git(folder: Path, *arguments: str, feed: str = "") -> bytes:
-    result = _run(folder, *arguments, feed=feed)
+    result = run_git(folder, *arguments, feed=feed)
     if result.returncode:
         raise fatal(f"git {arguments[0]} failed: {_complaint(result)}. Check the repository with `git fsck`.", folder)
     return result.stdout

@@ -2,12 +2,14 @@
 
 import json
 import re
-import subprocess
 from importlib import metadata
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
+
+from renderer.errors import PfgitopsError
+from renderer.git import run_git
 
 CHECKOUT = Path(__file__).parents[2]
 # It is written into a shell script, so it holds no quote or space; and no login, but for SSH's user name.
@@ -61,8 +63,7 @@ def _origin() -> tuple[str, str]:
 
 def _git(folder: Path, *arguments: str) -> str:
     """The output of a git command, or nothing. Only the folder's own repository is asked, never one around it."""
-    command = ["git", "--git-dir", str(folder / ".git"), *arguments]
     try:
-        return subprocess.run(command, capture_output=True, text=True, check=False).stdout.strip()  # noqa: S603 - no shell
-    except OSError:
+        return run_git(Path(), "--git-dir", str(folder / ".git"), *arguments).stdout.decode().strip()
+    except PfgitopsError:
         return ""

@@ -7,8 +7,9 @@ from typing import Any
 from renderer import yaml_reader
 from renderer.errors import PfgitopsError, Problems, Where
 from renderer.files import decode, read_bytes
-from renderer.fragments.git import find_commit, repository_root
+from renderer.fragments.git import find_commit
 from renderer.fragments.layout import MARKER
+from renderer.git import repository_root
 from renderer.shapes import ListOf, Struct, Text
 
 DEFAULT_OUTPUT = "rendered"

@@ -6,7 +6,7 @@ from pathlib import Path
 from renderer.cluster.cluster import Cluster
 from renderer.cluster.snapshot import snapshot_text
 from renderer.files import read_text, replace_files, templates_folder
-from renderer.fragments.git import repository_root
+from renderer.git import repository_root
 from renderer.project.install_pin import InstallPin
 from renderer.project.location import SETTINGS_NAMES
 from renderer.project.schema import schema_text

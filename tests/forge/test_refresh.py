@@ -86,9 +86,9 @@ def test_a_jobs_token_merges_from_a_shallow_checkout_and_starts_apply(hub_site, 
     hub_site.refresh(2)
     commit, hub.user = hub_site.head(), "github-actions[bot]"
     hub_site.repo.git("clone", "-q", "--depth=1", f"file://{hub.remote}", str(tmp_path / "job"))
-    job, commands, run = Repo(tmp_path / "job"), [], subprocess.run
+    job, commands, run = Repo(tmp_path / "job"), [], subprocess.Popen
     job.git("config", f"http.{hub.url}/.extraheader", "Authorization: Basic YTpi")
-    monkeypatch.setattr(subprocess, "run", lambda command, **more: commands.append(command) or run(command, **more))
+    monkeypatch.setattr(subprocess, "Popen", lambda command, **more: commands.append(command) or run(command, **more))
     merge = ["forge", "merge", "-v", "--start", "apply.yml", "--commit", commit]
 
     assert "by alice" in job.run("forge", "merge", env=hub.env).out
