@@ -1,7 +1,7 @@
 """Shapes of input. One definition reads a value, reports what is wrong with it, and gives its JSON Schema."""
 
 import re
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -18,7 +18,7 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Shape(ABC):
+class Shape:  # not an ABC, which would make `isinstance` several times slower
     """What a value must look like. Null and blank text mean that it is absent."""
 
     doc: str = ""

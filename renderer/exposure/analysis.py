@@ -2,17 +2,13 @@
 
 from collections.abc import Collection, Iterator
 
-from renderer.exposure import listeners
 from renderer.exposure.compare import difference
 from renderer.exposure.join import Join
 from renderer.exposure.model import Finding, Objects, Reach
 from renderer.pfsense import tree
-from renderer.services.filter import effects
 from renderer.services.filter.traffic.idle import idle_rules
 from renderer.shapes import Record
 
-READS = (*effects.READS, *listeners.READS)
-"""What the analysis reads, besides the rules, the forwards, the aliases and HAProxy's section."""
 _SECTIONS = ("filter", "nat", "aliases", "virtualip", "interfaces", "ifgroups", "system", "ipsec", "captiveportal")
 
 

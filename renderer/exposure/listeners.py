@@ -5,24 +5,11 @@ from typing import NamedTuple
 
 from renderer.exposure.model import Reach, Service
 from renderer.pfsense import tree
-from renderer.pfsense.service import projection
 from renderer.services.filter.traffic import builtin, numbers
 from renderer.services.filter.traffic.numbers import ANY_ADDRESS, ANY_PORT, PROTOCOLS
 from renderer.services.filter.traffic.sets import Packets, Spans
 from renderer.services.filter.traffic.site import LOOPBACK, Site
 from renderer.shapes import Record
-
-READS = (
-    projection("system", "disablefilter"),
-    projection("unbound", "enable port active_interface enablessl tlsport disable_auto_added_access_control"),
-    projection("unbound/acls", "aclaction"),
-    projection("unbound/acls/row", "acl_network mask"),
-    projection("dnsmasq", "enable port interface"),
-    projection("installedpackages/miniupnpd/config", "enable ext_iface"),
-    projection("installedpackages/package", "name filter_rule_function"),
-    projection("ipsec/phase1", "disabled interface"),
-    projection("captiveportal/*", "enable interface"),
-)
 
 
 class Listener(NamedTuple):

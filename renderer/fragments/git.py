@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+from collections.abc import Container
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -20,20 +21,21 @@ class Commit:
     id: str
     time: int
 
-    def files(self) -> dict[str, bytes]:
-        """The folder's files in this commit, by their paths within it."""
+    def files(self, only: Container[str] | None = None) -> dict[str, bytes]:
+        """The folder's files in this commit, or `only` some, by their paths within it."""
         prefix = f"{self.folder}/" if self.folder else ""
         blobs, total = {}, 0
         for line in _git(self.root, "ls-tree", "-r", "-z", "-l", self.id, "--", prefix or ".").split(b"\0")[:-1]:
             facts, _, path = os.fsdecode(line).partition("\t")
-            mode, _, blob, size = facts.split()
-            if layout.is_bystander(path.removeprefix(prefix)):
+            name = path.removeprefix(prefix)
+            if (only is not None and name not in only) or layout.is_bystander(name):
                 continue
+            mode, _, blob, size = facts.split()
             if not mode.startswith("100"):
                 raise fatal(f"is a link or a submodule in commit {self.id[:12]}. Remove it.", path)
             if not size.isdecimal():
                 raise fatal(f"is in commit {self.id[:12]}, but this clone lacks its content. Clone it again.", path)
-            blobs[path.removeprefix(prefix)] = blob
+            blobs[name] = blob
             total += int(size)
         layout.check_total(total, self.folder)
         return self.read_blobs(blobs)

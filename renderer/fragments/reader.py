@@ -1,29 +1,21 @@
 """Fragments back into entries. Nothing is trusted: each file is validated as its definition was."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
-from xml.parsers import expat
-
-import xmltodict
 
 from renderer.errors import Problems, Where, fatal
 from renderer.exposure.assertions import Assertion
 from renderer.fragments import layout
 from renderer.fragments.carried import CARRIED_ASSERTIONS, CARRIED_PROBES
 from renderer.fragments.claims_file import read_claims
+from renderer.fragments.parsing import parse_fragment
 from renderer.fragments.probes import ProbeSpec
 from renderer.pfsense.addresses import full_name
-from renderer.pfsense.dialect import LIST_TAGS, PORTABLE
 from renderer.pfsense.kinds import Entry, Kind
 from renderer.services.registry import KINDS
-from renderer.shapes import Record
 
 _RENDER_AGAIN = "Run `pfgitops render` again."
-_PROLOG = re.compile(r"\s*(<\?xml[^>]*\?>)?\s*(<!--([^-]|-[^-])*+-->\s*)*+<(?![!?])")
-_MAX_DEPTH = 20
-MAX_TAGS = 500_000
 
 
 @dataclass(frozen=True)
@@ -71,54 +63,21 @@ def _read_file(path: str, data: bytes, where: Where) -> Entry | None:
 def read_fragment(kind: Kind, text: str, where: Where, fix: str = _RENDER_AGAIN) -> Entry | None:
     """The entry in one fragment; None if it is at fault."""
     known = len(where.problems)
-    root = _parse(text, where, fix)
-    raw = None if root is None else _descend(kind, _plain("pfsense", root, 0))
-    if root is not None and raw is None:
+    document = parse_fragment(text, where, fix)
+    if document is None:
+        return None
+    raw = _descend(kind, document.content)
+    if raw is None:
         place = "/".join((*(kind.parent.path if kind.parent else ()), *kind.path))
         where.error(f"must hold one {kind.noun} at {place}, and nothing else. {fix}")
-    record = None if raw is None else kind.fields.read(raw, where)
-    if root is None or record is None or any(problem.severity == "error" for problem in where.problems[known:]):
+        return None
+    record = kind.fields.read(raw, where)
+    if record is None or any(problem.severity == "error" for problem in where.problems[known:]):
         return None
     kind.check(record, where)
-    notes = {name[1:]: " ".join(value.split()) for name, value in root.items() if name.startswith("@")}
+    notes = {name: " ".join(value.split()) for name, value in document.attributes.items()}
     sources = tuple(source for source in notes.pop("sources", "").split(", ") if source)
     return Entry(kind, record, sources, notes)
-
-
-def _parse(text: str, where: Where, fix: str) -> Record | None:
-    if not _PROLOG.match(text):
-        where.error(f"must start with <pfsense>, and have no DOCTYPE. {fix}")
-        return None
-    if text.count("<") > MAX_TAGS:
-        where.error(f"holds more than the limit of {MAX_TAGS:,} tags. Split its entry.")
-        return None
-    try:
-        root = xmltodict.parse(text, force_list=LIST_TAGS).get("pfsense")
-    except expat.ExpatError as error:
-        where.line = error.lineno
-        where.error(f"is not well-formed XML: {expat.ErrorString(error.code)}. {fix}")
-        return None
-    if not isinstance(root, dict):
-        where.error(f"holds no entry under a <pfsense> root. {fix}")
-        return None
-    return root
-
-
-def _plain(tag: str, node: Any, depth: int) -> Any:
-    """What xmltodict gave, as a definition would be typed: references in place of attributes, and CDATA unescaped."""
-    if isinstance(node, str):
-        return PORTABLE.unescape(node) if PORTABLE.in_cdata(tag) else node
-    if isinstance(node, list):
-        return [_plain(tag, item, depth) for item in node]
-    if node is None:
-        return None
-    if depth > _MAX_DEPTH:
-        return [[]]  # fits no field, so it is reported with its place
-    return {
-        name.removeprefix("@"): _plain(name, child, depth + 1)
-        for name, child in node.items()
-        if not name.startswith("@") or (depth and name in ("@secret", "@certificate"))
-    }
 
 
 def _descend(kind: Kind, node: Any) -> Any:

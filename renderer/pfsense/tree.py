@@ -11,15 +11,18 @@ from renderer.shapes import Record
 def get(node: Any, *path: str) -> Any:
     """The value at a path, or None. A list on the way stands for its first element, as in package settings."""
     for key in path:
-        if isinstance(node, list):
-            node = node[0] if node else None
-        node = node.get(key) if isinstance(node, dict) else None
+        if isinstance(node, dict):
+            node = node.get(key)
+        elif isinstance(node, list) and node and isinstance(node[0], dict):
+            node = node[0].get(key)
+        else:
+            return None
     return node
 
 
 def text(node: Any, *path: str) -> str:
     """The text at a path; empty if there is none."""
-    value = get(node, *path)
+    value = node.get(path[0]) if len(path) == 1 and type(node) is dict else get(node, *path)  # most are a row's field
     return value if isinstance(value, str) else ""
 
 

@@ -33,7 +33,7 @@ class EntryDigest:
     @classmethod
     def of(cls, normalized: Normalized, salt: str = "") -> "EntryDigest":
         secret_values: list[str] = []
-        public = json.dumps(without_secrets(normalized, secret_values), sort_keys=True)
+        public = json.dumps(without_secrets(normalized, secret_values))
         digest = hashlib.sha256(public.encode()).hexdigest()[:20]
         if not secret_values:
             return cls(digest)
@@ -48,12 +48,13 @@ class EntryDigest:
 
 
 def without_secrets(value: Any, secret_values: list[str]) -> Any:
-    """A normalized record with a placeholder for each secret. The secrets go into `secret_values`, in a fixed order."""
+    """A normalized record with sorted keys, and a placeholder for each secret, which goes into `secret_values`."""
     if isinstance(value, SecretText):
         secret_values.append(value)
         return "(secret)"
     if isinstance(value, dict):
-        return {key: without_secrets(value[key], secret_values) for key in sorted(value)}
+        items = sorted(value.items())
+        return {key: item if type(item) is str else without_secrets(item, secret_values) for key, item in items}
     return [without_secrets(item, secret_values) for item in value] if isinstance(value, list) else value
 
 

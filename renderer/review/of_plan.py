@@ -4,6 +4,7 @@ from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass, field, replace
 
 from renderer.exposure.scope import can_alter_exposure
+from renderer.fragments import layout
 from renderer.fragments.reader import Fragments
 from renderer.pfsense.findings import Statement
 from renderer.pfsense.kinds import Kind
@@ -62,11 +63,11 @@ def review_plan(plan: Plan, request: PlanRequest, is_tenant: TenantTest) -> Revi
 def _since_last_apply(plan: Plan, request: PlanRequest, is_tenant: TenantTest) -> Iterator[Statement]:
     """What git says of the changed entries, compared with the commit in the ledger. The firewall stores no sources."""
     names = [change.name for change in plan.report.changes if change.alters_service]
-    last = read_ledger(plan.transaction.before.config).get(request.fragments.owner)
-    if not (names and last and request.commit and request.commit.merge_base(last.commit)):
+    last = read_ledger(plan.transaction.before.config).get(request.fragments.owner) if names else None
+    if not (last and request.commit and request.commit.merge_base(last.commit)):
         return
     base = replace(request.commit, id=last.commit)
-    old = Side.of(base.id, base.files())
+    old = Side.of(base.id, base.files({*layout.CARRIED, *(f"{name}.xml" for name in names)}))
     versions = [
         Versions(f"{name}.xml", old.entry(f"{name}.xml"), request.fragments.entries.get(name)) for name in names
     ]

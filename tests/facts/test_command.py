@@ -7,7 +7,8 @@ import json
 import pytest
 
 from renderer.errors import PfgitopsError, Problems
-from renderer.exposure.analysis import READS, reachable
+from renderer.exposure.analysis import reachable
+from renderer.exposure.reads import READS
 from renderer.facts import file
 from renderer.facts.extract import extract_facts
 from renderer.facts.fields import ALLOWED

@@ -8,7 +8,7 @@ from unittest.mock import Mock
 
 import pytest
 
-from renderer.fragments import layout, reader
+from renderer.fragments import layout, parsing
 from tests.pusher.samples import backends, pool, port_of, refused, site
 from tests.support import Repo
 
@@ -145,7 +145,7 @@ def test_a_damaged_clone_and_a_missing_git_are_named(repo, make_file):
     [
         (layout, "MAX_FILE_BYTES", "Is it the right folder?"),
         (layout, "MAX_BYTES", "for a rendered file"),
-        (reader, "MAX_TAGS", "the limit of 10 tags"),
+        (parsing, "MAX_TAGS", "the limit of 10 tags"),
     ],
 )
 def test_fragments_past_a_limit_are_refused(repo, make_file, monkeypatch, module, limit, message):

@@ -147,7 +147,7 @@ class Reconciler:
         if not (intact or _is_one_entry(rows)):
             where.error(f"the firewall has {len(rows)} entries of this name. Leave only one there, or use --skip.")
             return
-        after = kind.fields.normalize(record)
+        after = before if len(rows) == 1 and rows[0].record == record else kind.fields.normalize(record)
         complete = inventory.is_in_place(record, rows) if entry else not rows
         action = _action(wanted=bool(entry), exists=bool(rows), same=before == after and complete)
         if action == "own" and intact and ledger_key not in self.origins:

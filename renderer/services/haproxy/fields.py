@@ -1,5 +1,6 @@
 """The fields of the HAProxy package's frontends and backends."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -61,6 +62,7 @@ ACTIONS: dict[str, tuple[str, ...]] = {
     **{f"{stage}_use-service": ("lua-function",) for stage in ("http-request", "tcp-request_content")},
 }
 _MAX_WORDS = 60  # HAProxy reads 64 on a line, and pfSense adds some
+_SPECIAL = re.compile("[ '\"#]")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,8 +71,8 @@ class Arguments(Field):
 
     def read(self, value: Any, where: Where) -> Any:
         text = super().read(value, where)
-        if not text:
-            return None
+        if not text or not _SPECIAL.search(text):
+            return text
         words, quote, characters = 1, "", iter(text)
         for character in characters:
             if character == "\\" and quote != "'":

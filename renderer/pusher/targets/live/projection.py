@@ -3,7 +3,7 @@
 from functools import cache, reduce
 from typing import Any
 
-from renderer.exposure import analysis
+from renderer.exposure.reads import READS as ANALYSED
 from renderer.pfsense import tree
 from renderer.pfsense.fields import WITHHELD
 from renderer.pfsense.kinds import Kind
@@ -31,7 +31,7 @@ def whole_projection() -> Record:
     lists = [projection("/".join(path[:-1]), path[-1]) for path in (LEDGER_PATH, HISTORY_PATH)]
     lists += [_entries(kind) for kind in KINDS.values() if kind.parent is None]
     merged: Record = reduce(
-        _merge, [*_READS, *analysis.READS, *lists, *(part for service in SERVICES.values() for part in service.reads)]
+        _merge, [*_READS, *ANALYSED, *lists, *(part for service in SERVICES.values() for part in service.reads)]
     )
     return merged | {"cert": "keyless"}
 

@@ -37,6 +37,7 @@ class LiveTarget:
     def __init__(self, login: Login, name: str | None = None) -> None:
         self.login, self.name = login, name or login.address
         self._ahead: Future[FirewallState] | None = None
+        self._compared: tuple[Record, Record, Record] | None = None
 
     def connection(self) -> list[tuple[str, str]]:
         return [
@@ -64,12 +65,10 @@ class LiveTarget:
         request_body(php_call("transact", self._request(replace(transaction, confirm_within=1))))  # it may be armed
 
     def _request(self, transaction: Transaction) -> Record:
-        before, after = transaction.before, transaction.after
         return {
             "id": secrets.token_hex(8),
-            "digest": before.digest,
-            "edits": edits(before.config, after),
-            "undo": undo(before.config, after),
+            "digest": transaction.before.digest,
+            **self._difference(transaction.before.config, transaction.after),
             "confirm_within": transaction.confirm_within,
             "timer": timer_script() if transaction.confirm_within else "",
             "description": transaction.description,
@@ -79,6 +78,12 @@ class LiveTarget:
             "undo_facts": undo_facts(transaction),
             "allow_pending": transaction.allow_pending,
         }
+
+    def _difference(self, before: Record, after: Record) -> Record:
+        """The edits and their undo. Those that `check` found serve for the write."""
+        if not (self._compared and self._compared[0] is before and self._compared[1] is after):
+            self._compared = before, after, {"edits": edits(before, after), "undo": undo(before, after)}
+        return self._compared[2]
 
     def write(self, transaction: Transaction) -> Applied:
         """Send the transaction, never twice. If its reply is lost, a read finds out what became of it."""
