@@ -6,8 +6,7 @@ only way to keep `1.10` and `0755` as they are.
 
 import json
 import re
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import Any
 
@@ -15,11 +14,9 @@ from ruamel.yaml import events
 from ruamel.yaml.cyaml import CBaseLoader
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
+from renderer import yaml_limits as limits
 from renderer.errors import PfgitopsError, Problem, fatal, quoted
 
-MAX_DEPTH = 100
-MAX_VALUES = 3_000_000  # a key counts as one, and a mapping or a list as two
-MAX_ALIASED_VALUES = 1_000_000
 _NULLS = frozenset({"", "~", "null", "Null", "NULL"})
 _BREAKS = "\n\r\x85\u2028\u2029"
 _FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ud800-\udfff\ufffe\uffff]")
@@ -29,7 +26,6 @@ _JSON_START = re.compile(r"\s*+[\[{]")
 _JSON_VALUE = re.compile(r""""(?:[^"\\]++|\\.)*+"?|[][{}]|[^][{}\s",:]++""")
 _MASK = "\ufdd0"  # a noncharacter, which stands in for the colons inside scalars
 _INDICATORS = (b": ", b":\n", b":\r", b":\t", b'":', b"':", b"]:", b"}:")
-_TOO_MANY = f"holds more than the limit of {MAX_VALUES:,} values. Split it or trim it."
 _HELM = "this looks like an unrendered Helm template. Run `helm template` first, or quote the value."
 
 
@@ -64,7 +60,12 @@ def parse(text: str, name: str, offset: int = 0, *, lenient: bool = False) -> li
 
     With `lenient`, a bad key is no error but a `Map.fault`, for the caller to raise if it reads that mapping.
     """
-    build = partial(_Builder, text=text, name=name, offset=offset, lenient=lenient)
+
+    def build(read_events: Callable[[str], Iterator[Any]]) -> list[Any]:
+        if limits.is_large(text):
+            limits.check_limits(read_events(text), name, offset + 1)
+        return _Builder(read_events(text), text, name, offset, lenient=lenient).documents()
+
     if _JSON_START.match(text):
         try:
             return _parse_json(text, name)
@@ -72,15 +73,19 @@ def parse(text: str, name: str, offset: int = 0, *, lenient: bool = False) -> li
             pass  # YAML's flow style, several documents, or a fault that the YAML parser will place
     try:
         try:
-            return build(iter(CBaseLoader(text.encode()).get_event, None)).documents()
+            return build(_events)
         except MarkedYAMLError as error:
             if not _may_be_inner_colon(error, text):
                 raise
-        return build(_events_despite_colons(text)).documents()
+        return build(_events_despite_colons)
     except StopIteration:
-        raise fatal(_TOO_MANY, name) from None
+        raise fatal(limits.TOO_MANY, name) from None
     except (YAMLError, ValueError, OverflowError) as error:
         raise _syntax_error(error, text, name, offset) from None
+
+
+def _events(text: str) -> Iterator[Any]:
+    return iter(CBaseLoader(text.encode()).get_event, None)
 
 
 def _may_be_inner_colon(error: MarkedYAMLError, text: str) -> bool:
@@ -115,7 +120,7 @@ def _line(text: str, number: int) -> str:
 def _has_too_many_values(json_text: str) -> bool:
     """Whether JSON has too many values, counted before any is built. Punctuation gives a quick upper bound."""
     most = sum(json_text.count(mark) * weight for mark, weight in ((",", 1), (":", 1), ("[", 3), ("{", 3)))
-    return most > MAX_VALUES and any(islice(_JSON_VALUE.finditer(json_text), MAX_VALUES, None))
+    return most > limits.MAX_VALUES and any(islice(_JSON_VALUE.finditer(json_text), limits.MAX_VALUES, None))
 
 
 def _parse_json(text: str, name: str) -> list[Any]:
@@ -128,7 +133,7 @@ def _parse_json(text: str, name: str) -> list[Any]:
         return result
 
     if _has_too_many_values(text):
-        raise fatal(_TOO_MANY, name)
+        raise fatal(limits.TOO_MANY, name)
     decoder = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str, object_pairs_hook=mapping)
     values, position = [], 0
     while (space := _JSON_SPACE.match(text, position)) and space.end() < len(text):
@@ -140,8 +145,8 @@ def _parse_json(text: str, name: str) -> list[Any]:
     while level:
         children = (node.values() if isinstance(node, dict) else node for node in level)
         level, depth = [item for items in children for item in items if isinstance(item, dict | list)], depth + 1
-        if depth > MAX_DEPTH:
-            raise fatal(f"is nested deeper than the limit of {MAX_DEPTH} levels. Flatten it.", name)
+        if depth > limits.MAX_DEPTH:
+            raise fatal(limits.TOO_DEEP, name)
     return values
 
 
@@ -172,7 +177,7 @@ def _syntax_error(error: Exception, text: str, name: str, offset: int) -> Pfgito
 
 class _Builder:
     def __init__(self, source: Iterator[Any], text: str, name: str, offset: int, *, lenient: bool) -> None:
-        self.next = islice(source, MAX_VALUES).__next__  # raises StopIteration at the limit
+        self.next = islice(source, limits.MAX_VALUES).__next__  # raises StopIteration at the limit
         self.text, self.name, self.base = text, name, offset + 1
         self.anchors: dict[str, Any] = {}
         self.aliased = 0
@@ -207,8 +212,8 @@ class _Builder:
                 result = None
         elif kind is events.AliasEvent:
             return self.alias(event, depth)
-        elif depth > MAX_DEPTH:
-            raise self.refuse(f"is nested deeper than the limit of {MAX_DEPTH} levels. Flatten it.", event)
+        elif depth > limits.MAX_DEPTH:
+            raise self.refuse(limits.TOO_DEEP, event)
         else:
             result = self.mapping(event, depth + 1) if kind is events.MappingStartEvent else self.sequence(depth + 1)
         if event.anchor:
@@ -272,9 +277,8 @@ class _Builder:
             raise self.refuse("this alias has no finished anchor above it. Define one, or quote the '*'.", event)
         for level, size in _sizes(self.anchors[event.anchor], depth):
             self.aliased += size
-            if self.aliased > MAX_ALIASED_VALUES or level > MAX_DEPTH + 1:
-                limit = f"{MAX_ALIASED_VALUES:,} values or {MAX_DEPTH} levels"
-                raise self.refuse(f"its aliases expand past the limit of {limit}. Use fewer.", event)
+            if self.aliased > limits.MAX_ALIASED_VALUES or level > limits.MAX_DEPTH + 1:
+                raise self.refuse(limits.TOO_ALIASED, event)
         if fault := getattr(self.anchors[event.anchor], "fault", None):
             self.faults.append(fault)
         return self.anchors[event.anchor]
@@ -285,6 +289,6 @@ def _sizes(value: Any, depth: int) -> Iterator[tuple[int, int]]:
     pending = [(value, depth)]
     while pending:
         value, depth = pending.pop()
-        yield depth, 1 + (len(value) // 100 if isinstance(value, str) else 0)
+        yield depth, limits.text_size(value) if isinstance(value, str) else 1
         if isinstance(value, dict | list):
             pending += [(item, depth + 1) for item in (value.values() if isinstance(value, dict) else value)]

@@ -7,7 +7,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
-from renderer import yaml_reader, yaml_writer
+from renderer import yaml_limits, yaml_reader, yaml_writer
 from renderer.errors import PfgitopsError
 
 AWKWARD = [
@@ -133,16 +133,37 @@ def test_faults_have_a_file_and_a_line(text, expected):
         ),
     ],
 )
-def test_limits(text, limit):
-    """Deep nesting and multiplying aliases are refused, and the limit is stated."""
-    assert limit in refusal(text)
+def test_limits(monkeypatch, text, limit):
+    """Deep nesting and multiplying aliases are refused, and the limit is stated, in a large file as in a small one."""
+    message = refusal(text)
+    assert limit in message
+    monkeypatch.setattr(yaml_limits, "is_large", lambda _: True)
+    assert refusal(text).partition(": ")[2] == message.partition(": ")[2]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("- [a]\n" * 40, "f.yaml: holds more than"),
+        ("- a\n" * 20 + "- [[[a]]]\n", "f.yaml:21: is nested deeper"),
+        ("- &a {b: 1, c: 2}\n" + "- *a\n" * 20, "f.yaml:5: its aliases expand"),
+    ],
+)
+def test_a_large_file_past_a_limit_is_not_built(monkeypatch, text, expected):
+    """Its values would fill the memory first."""
+    for name, limit in {"_FEW_INDICATORS": 20, "MAX_VALUES": 100, "MAX_DEPTH": 3, "MAX_ALIASED_VALUES": 10}.items():
+        monkeypatch.setattr(yaml_limits, name, limit)
+    monkeypatch.delattr(yaml_reader, "_Builder")
+    assert refusal(text).startswith(expected)
 
 
 @pytest.mark.parametrize(
     ("head", "item", "tail"), [("", "- x\n", ""), ("a: [::1", ", x", "]"), ("[", '"a,b:[c]",', "1]"), ("", "{}\n", "")]
 )
-def test_the_number_of_values_is_limited(monkeypatch, head, item, tail):
+@pytest.mark.parametrize("is_large", [False, True])
+def test_the_number_of_values_is_limited(monkeypatch, is_large, head, item, tail):
     """In YAML and in JSON, where punctuation inside text does not count."""
-    monkeypatch.setattr(yaml_reader, "MAX_VALUES", 100)
+    monkeypatch.setattr(yaml_limits, "MAX_VALUES", 100)
+    monkeypatch.setattr(yaml_limits, "is_large", lambda _: is_large)
     assert yaml_reader.parse(head + item * 40 + tail, "f.yaml")
     assert "f.yaml: holds more than the limit of" in refusal(head + item * 101 + tail)
