@@ -1,5 +1,6 @@
-"""The facts as a file: JSON with sorted keys, and a version."""
+"""The facts as a file: JSON with sorted keys, a version and a checksum."""
 
+import hashlib
 import json
 from typing import Any
 
@@ -8,6 +9,7 @@ from renderer.facts.fields import ALLOWED
 from renderer.facts.model import ORDERED, OURS, PLACEHOLDER_FIELDS, FirewallFacts
 from renderer.files import decode
 from renderer.pfsense.dialect import LIST_TAGS
+from renderer.shapes import Record
 
 VERSION = 1
 MAX_BYTES = 20_000_000
@@ -18,7 +20,7 @@ _WITH_PLACEHOLDERS = {kind.path for kind in ORDERED}
 
 def facts_file(facts: FirewallFacts) -> bytes:
     """The content of the file."""
-    content = {"version": VERSION, "firewall": facts.config}
+    content = {"version": VERSION, "firewall": facts.config, "checksum": _checksum(facts.config)}
     return (json.dumps(content, indent=2, sort_keys=True, ensure_ascii=False) + "\n").encode()
 
 
@@ -39,7 +41,17 @@ def read_facts(data: bytes, name: object) -> FirewallFacts:
     if not where.problems and not content["firewall"].get("interfaces"):
         where.error(f"lists no interfaces. {WRITE_AGAIN}")
     where.problems.stop_on_errors()
+    if content.get("checksum") != _checksum(content["firewall"]):
+        raise fatal(f"does not match its `checksum`, as after an edit by hand or a merge. {WRITE_AGAIN}", name)
     return FirewallFacts(content["firewall"])
+
+
+def _checksum(config: Record) -> str:
+    """Of the values, whatever their layout.
+
+    The analysis leaves out a rule that pfSense would not understand, so a slip such as `WAN` would close what is open.
+    """
+    return hashlib.sha256(json.dumps(config, sort_keys=True).encode()).hexdigest()[:16]
 
 
 def _check(node: Any, allowed: Any, path: tuple[str, ...], where: Where) -> None:

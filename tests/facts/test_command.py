@@ -203,6 +203,24 @@ def test_a_bad_file_is_refused(content, message, monkeypatch):
         file.read_facts((content if isinstance(content, str) else json.dumps(content)).encode(), "facts.json")
 
 
+@pytest.mark.parametrize(
+    ("written", "typed"),
+    [
+        ('"interface": "wan"', '"interface": "WAN"'),
+        ('"status": "active"', '"status": "Active"'),
+        ('"port": "443"', '"port": "443 "'),
+        ('"type": "pass"', '"type": "pass", "disabled": "no"'),
+        ('"checksum"', '"note"'),
+    ],
+)
+def test_an_edited_value_is_refused_but_another_layout_is_not(written, typed):
+    facts = extract_facts(configxml.parse(HAND_MADE.encode(), "config.xml").config, "demo")
+    text = json.dumps(dict(reversed(json.loads(file.facts_file(facts)).items())), indent="\t").replace("\n", "\r\n")
+    assert file.read_facts(text.encode("utf-16"), "facts.json") == facts
+    with pytest.raises(PfgitopsError, match=r"does not match its `checksum`.* Run `pfgitops facts`"):
+        file.read_facts(text.replace(written, typed).encode(), "facts.json")
+
+
 def test_the_command_needs_no_repository_and_spares_the_backup(repo):
     repo.write("backup.xml", HAND_MADE)
     assert json.loads(repo.run("facts", "--config-xml", "backup.xml").out)["version"] == 1
