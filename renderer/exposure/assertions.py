@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from renderer.errors import Where, quoted
-from renderer.pfsense.addresses import is_host_name, is_ip, port_numbers
+from renderer.pfsense.addresses import is_host_name, is_ip, port_span
 from renderer.shapes import ListOf, Parsed, Record, Struct, Text
 
 INTERNET = "internet"
@@ -55,10 +55,10 @@ def _ports(text: str) -> Traffic:
     if text in (*_WITH_PORTS, *_WITHOUT_PORTS):
         return Traffic(text, text)
     protocol, _, numbers = text.partition("/")
-    found = port_numbers(numbers.replace("-", ":")) if protocol in _WITH_PORTS else None
-    if not found or len(found) > 1:
+    found = port_span(numbers) if protocol in _WITH_PORTS else None
+    if not found:
         raise ValueError(f"{quoted(text)} is not a protocol with its ports (1 to 65535). Write it like {_PORT_FORMS}.")
-    return Traffic(text, protocol, found[0])
+    return Traffic(text, protocol, found)
 
 
 def _is_pattern(host: str) -> bool:

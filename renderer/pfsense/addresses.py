@@ -4,7 +4,7 @@ import re
 import socket
 from collections.abc import Iterable
 from functools import lru_cache
-from ipaddress import IPv4Address, IPv6Address, ip_address
+from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address
 
 from renderer.pfsense import tree
 from renderer.shapes import Record
@@ -12,7 +12,7 @@ from renderer.shapes import Record
 _LABEL = r"[a-z0-9_](?:[a-z0-9_-]{0,61}[a-z0-9_])?"
 _HOST_NAME = re.compile(rf"(?:{_LABEL}\.)*(?![0-9]+$){_LABEL}")
 _MAX_NAME = 253
-_MAX_PORT = 65535
+LAST_PORT = 65535
 
 
 @lru_cache(maxsize=4096)
@@ -32,6 +32,11 @@ def is_ip(text: str) -> bool:
 def c_spelling(address: IPv4Address | IPv6Address) -> str:
     """An address as the firewall's programs print it. Python's own spelling of `::ffff:192.0.2.1` varies."""
     return str(address) if address.version == 4 else socket.inet_ntop(socket.AF_INET6, address.packed)  # noqa: PLR2004
+
+
+def pf_spelling(network: IPv4Network | IPv6Network) -> str:
+    """A network as pfctl prints it: a single address has no prefix length."""
+    return c_spelling(network.network_address) + (f"/{network.prefixlen}" if network.num_addresses > 1 else "")
 
 
 def family(address: str) -> str:
@@ -61,5 +66,11 @@ def port_numbers(text: str) -> list[range] | None:
     if not re.fullmatch(r"[0-9]{1,5}(:[0-9]{1,5})?(,[0-9]{1,5}(:[0-9]{1,5})?)*", text):
         return None
     bounds = [(int(part.partition(":")[0]), int(part.rpartition(":")[2])) for part in text.split(",")]
-    valid = all(1 <= low <= high <= _MAX_PORT for low, high in bounds)
+    valid = all(1 <= low <= high <= LAST_PORT for low, high in bounds)
     return [range(low, high + 1) for low, high in bounds] if valid else None
+
+
+def port_span(text: str) -> range | None:
+    """The ports of `443`, `8000-8010` or `8000:8010`; None for anything else, such as a list."""
+    found = None if "," in text else port_numbers(text.replace("-", ":"))
+    return found[0] if found else None

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from renderer.cluster.kinds.base import KubeObject
 from renderer.errors import Problems, Where, quoted
-from renderer.pfsense.addresses import port_numbers
+from renderer.pfsense.addresses import port_span
 from renderer.pfsense.fields import Field
 from renderer.pfsense.kinds import Entry, Kind
 from renderer.plugins.build.overlaps import check_overlaps
@@ -39,10 +39,9 @@ _KEYS = {
 
 def ports_of(text: str) -> range:
     """The ports of `443`, `8000-8010` or `8000:8010`. Raises ValueError for anything else."""
-    spans = port_numbers(text.strip().replace("-", ":"))
-    if not spans or len(spans) > 1:
+    if not (ports := port_span(text.strip())):
         raise ValueError(f"{quoted(text)} is not valid. Use one port from 1 to 65535, or a range such as 8000-8010.")
-    return spans[0]
+    return ports
 
 
 def rule_port(text: str) -> str:

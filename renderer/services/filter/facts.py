@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ipaddress import ip_network
 
 from renderer.pfsense import tree
-from renderer.pfsense.addresses import c_spelling
+from renderer.pfsense.addresses import pf_spelling
 from renderer.pfsense.facts import Fact
 from renderer.services.filter.kinds import FIREWALL_ALIAS
 from renderer.shapes import Record
@@ -33,5 +33,4 @@ def _summary(members: list[str]) -> str:
 
 
 def _spelling(member: str) -> str:
-    network = ip_network(member.replace("%", " "))
-    return c_spelling(network.network_address) + (f"/{network.prefixlen}" if network.num_addresses > 1 else "")
+    return pf_spelling(ip_network(member.replace("%", " ")))

@@ -2,8 +2,8 @@
 
 from renderer.errors import Where
 from renderer.pfsense import tree
-from renderer.pfsense.addresses import family
-from renderer.services.filter.rules.fields import LAST_PORT, WITH_PORTS, is_alias, port_range
+from renderer.pfsense.addresses import LAST_PORT, family
+from renderer.services.filter.rules.fields import WITH_PORTS, is_alias, port_range
 from renderer.shapes import Record
 
 ENDS = ("source", "destination")

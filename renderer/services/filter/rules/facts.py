@@ -6,11 +6,11 @@ from ipaddress import ip_network
 from itertools import takewhile
 
 from renderer.pfsense import tree
-from renderer.pfsense.addresses import c_spelling
+from renderer.pfsense.addresses import LAST_PORT, pf_spelling
 from renderer.pfsense.facts import Fact
 from renderer.pfsense.kinds import Kind
 from renderer.services.filter.kinds import FIREWALL_RULE, PORT_FORWARD
-from renderer.services.filter.rules.fields import LAST_PORT, WITH_PORTS, is_alias, port_range, port_text
+from renderer.services.filter.rules.fields import WITH_PORTS, is_alias, port_range, port_text
 from renderer.services.filter.rules.references import left_out
 from renderer.shapes import Record
 
@@ -79,4 +79,4 @@ def _address(text: str) -> str:
         return ""
     if text.startswith("::") or not network.prefixlen:
         return ""
-    return c_spelling(network.network_address) + (f"/{network.prefixlen}" if network.num_addresses > 1 else "")
+    return pf_spelling(network)

@@ -7,6 +7,7 @@ from typing import Any
 
 from renderer.errors import Where, quoted, suggestion
 from renderer.pfsense import tree
+from renderer.pfsense.addresses import LAST_PORT, port_span
 from renderer.pfsense.fields import Description, Field, Ignored, Number, Select
 from renderer.pfsense.records import Definition, Normalized, same_shape
 from renderer.services.filter.fields import member
@@ -15,7 +16,6 @@ from renderer.shapes import Record
 
 WITH_PORTS = ("tcp", "udp", "tcp/udp")
 PROTOCOLS = (*WITH_PORTS, "icmp", "esp", "ah", "gre", "igmp", "ospf", "carp", "pfsync", "pim", "any")
-LAST_PORT = 65535
 INTERFACE = "wan|lan|opt[0-9]+"
 _ALIAS = re.compile("(?![0-9]+$|_+$)[A-Za-z0-9_]{1,31}")
 # pfSense tests only whether these elements exist, and the GUI writes most of them empty.
@@ -32,7 +32,7 @@ def is_alias(text: str) -> bool:
 
 
 def port_range(text: str) -> range | None:
-    """The ports that a number or a range stands for; None for anything else."""
+    """The ports that a number or a range stands for, even past the valid ones; None for anything else."""
     found = re.fullmatch("([0-9]{1,5})(?:[-:]([0-9]{1,5}))?", text)
     return range(int(found[1]), int(found[2] or found[1]) + 1) if found else None
 
@@ -59,7 +59,7 @@ class _Port(Field):
         text = super().read(value, where)
         if not text or is_alias(text):
             return text
-        if (ports := port_range(text)) and ports[0] > 0 and ports[-1] <= LAST_PORT:
+        if ports := port_span(text):
             return port_text(ports)
         return where.error(
             f"{quoted(text)} is not valid. Use one port from 1 to {LAST_PORT}, a rising range such as 8000-8010, "

@@ -10,14 +10,14 @@ from ipaddress import IPv4Address, IPv6Address, ip_network, summarize_address_ra
 from itertools import chain, starmap
 from typing import NamedTuple
 
-from renderer.pfsense.addresses import parse_ip, port_numbers
+from renderer.pfsense.addresses import LAST_PORT, parse_ip, port_span
 from renderer.services.filter.traffic.sets import Spans
 
 _IPV6, _STAND_INS = 1 << 130, 1 << 129
 FAMILIES = {"inet": Spans.of(0, _IPV6 - 1), "inet6": Spans.of(_IPV6, 2 * _IPV6 - 2)}
 ANY_ADDRESS = Spans.union(FAMILIES.values())
 REAL_ADDRESSES = Spans.of(0, (1 << 32) - 1) | Spans.of(_IPV6, _IPV6 + (1 << 128) - 1)
-ANY_PORT = Spans.of(1, 65535)  # a built-in rule blocks port 0
+ANY_PORT = Spans.of(1, LAST_PORT)  # a built-in rule blocks port 0
 ANY_PROTOCOL = Spans.of(0, 255)
 _NUMBERS = {"icmp": 1, "igmp": 2, "tcp": 6, "udp": 17, "ipv6": 41, "gre": 47, "esp": 50, "ah": 51, "ipv6-icmp": 58}
 _NUMBERS |= {"ospf": 89, "pim": 103, "carp": 112, "sctp": 132, "pfsync": 240}
@@ -81,8 +81,8 @@ ANYONE = stand_in("anyone")
 
 def ports(text: str) -> Spans:
     """A port, or a range with `-` or `:`; empty for anything else."""
-    found = None if "," in text else port_numbers(text.replace("-", ":"))
-    return Spans.of(found[0][0], found[0][-1]) if found else Spans()
+    found = port_span(text)
+    return Spans.of(found[0], found[-1]) if found else Spans()
 
 
 def cidrs(spans: Spans) -> list[str]:
