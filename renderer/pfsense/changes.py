@@ -128,13 +128,21 @@ class Unserved:
 
 @dataclass(frozen=True)
 class Report:
-    """The changes of a plan, or those between two commits, with the services that they restart."""
+    """The changes of a plan, or those between two commits, with the services that they restart.
+
+    `updates` are those of `restarts` that a plan updates in place instead.
+    """
 
     changes: list[Change]
     restarts: list[str]
     firewall: str = ""
     digest: str = ""
     unserved: Sequence[Unserved] = ()
+    updates: Sequence[str] = ()
+
+    @property
+    def full_restarts(self) -> list[str]:
+        return [name for name in self.restarts if name not in self.updates]
 
 
 def is_mass_deletion(removed: int, total: int) -> bool:

@@ -59,6 +59,8 @@ class FirewallService:
     """What a plan would do that needs --allow-exposure, given what `check_plan` is, and the wanted entries by name."""
     restart_details: Callable[[Change], Iterable[str]] = lambda _change: ()
     """What its PHP must be told of a change when it restarts."""
+    can_update: Callable[[list[Change], Record, Record], bool] = lambda *_: False
+    """Whether its PHP's `update` can serve these changes without a restart, given the config before and after."""
     facts: Callable[[Record], Iterable[Fact]] = lambda _config: ()
     """What its PHP's `observe` gives when the daemon serves a config, for every entry, hand-made ones too.
 

@@ -77,6 +77,8 @@ class Transaction:
     """Whether commit-confirm cannot be switched off for it."""
     confirm_within: int = 0
     """The seconds after which the firewall undoes it, unless it is confirmed; 0 for never."""
+    updates: list[str] = field(default_factory=list)
+    """Those of `restarts` that are updated while they run, and restarted only if that fails."""
 
 
 class FollowUp(Protocol):
@@ -91,11 +93,15 @@ class FollowUp(Protocol):
 
 @dataclass(frozen=True)
 class Applied:
-    """A finished transaction: the new digest, and for each service `restarted`, `stopped` or `standby`."""
+    """A finished transaction: the new digest, and for each service `updated`, `restarted`, `stopped` or `standby`.
+
+    `fallbacks` say why a service that was to be updated was restarted.
+    """
 
     digest: str
     services: dict[str, str]
     follow_up: FollowUp | None = None
+    fallbacks: dict[str, str] = field(default_factory=dict)
 
 
 class Target(Protocol):

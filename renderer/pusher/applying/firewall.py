@@ -54,6 +54,8 @@ def _summary(applied: Applied, checks: Checks) -> str:
     restarted = [name for name, result in applied.services.items() if result == "restarted"]
     facts = [
         "applied",
+        *(f"updated {name} in place" for name, result in applied.services.items() if result == "updated"),
+        *(f"could not update {name} in place ({' '.join(why.split())})" for name, why in applied.fallbacks.items()),
         f"restarted {', '.join(restarted) or 'nothing'}",
         *(f"stopped {name}" for name, result in applied.services.items() if result == "stopped"),
         *(f"{name} is a CARP backup" for name, result in applied.services.items() if result == "standby"),

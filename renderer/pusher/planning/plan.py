@@ -84,8 +84,9 @@ def make_plan(request: PlanRequest, state: FirewallState, firewall: str) -> Plan
         services.facts,
         services.previous_facts,
         must_confirm=any(change.kind.always_confirmed and change.alters_service for change in changes),
+        updates=services.updates,
     )
-    report = Report(changes, list(restarts), firewall, unserved=services.unserved)
+    report = Report(changes, list(restarts), firewall, unserved=services.unserved, updates=services.updates)
     report = replace(report, digest=_digest(reconciler.owner, state, report))
     if changes or restarts:
         guards.guard_expected(report.digest, options.expect, refusals)

@@ -17,6 +17,7 @@ class ServicePlanner:
     """Restarts a service whose entries change, whose restart is pending, or that does not serve what is saved.
 
     `entries` are the owner's, before and after, less those that `--only` or `--skip` leave out.
+    `updates` are those of `restarts` whose running daemon is updated instead.
     """
 
     state: FirewallState
@@ -26,6 +27,7 @@ class ServicePlanner:
     where: Where
     checks: list[str] = field(default_factory=list)
     restarts: Restarts = field(default_factory=dict)
+    updates: list[str] = field(default_factory=list)
     unserved: list[Unserved] = field(default_factory=list)
     facts: dict[str, Facts] = field(default_factory=dict)
     previous_facts: dict[str, Facts] = field(default_factory=dict)
@@ -67,6 +69,9 @@ class ServicePlanner:
         self.unserved += [*differences, *gone.values()]
         details = (detail for change in altered for detail in service.restart_details(change))
         self.restarts[name] = sorted({*self.state.pending_restarts.get(name, []), *details})
+        is_in_step = now.observed is not None and not (is_prompted or is_pending or differences or now.pending)
+        if altered and is_in_step and service.can_update(altered, self.state.config, self.after):
+            self.updates.append(name)
         if saved:
             self._expect(service, saved, SavedFacts(service, self.after, self.entries) if altered else saved)
             self.facts[name] = {**dict.fromkeys(gone), **self.facts[name]}

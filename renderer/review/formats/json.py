@@ -30,7 +30,7 @@ def _review(review: Review) -> Record:
         "version": VERSION,
         "class": review.review_class,
         **(plan if report.digest else {}),
-        **({"unserved": unserved} if report.digest else {}),
+        **({"unserved": unserved, "updates": report.updates} if report.digest else {}),
         "totals": review.counts,
         "restarts": report.restarts,
         "attention": [_statement(risk) for risk in review.risks],

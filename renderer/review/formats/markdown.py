@@ -41,7 +41,8 @@ def _verdict(review: Review) -> str:
     ]
     facts = {
         "Entries": review.totals,
-        "Restarts": ", ".join(report.restarts) or "none",
+        "Restarts": ", ".join(report.full_restarts) or "none",
+        "Updates in place": ", ".join(report.updates),
         "Saved but not served": report.unserved and counted(len(report.unserved), "difference"),
         "Deserves a look": ", ".join(counted(number, RISK_TOPICS[topic]) for topic, number in topics.items()),
         "Cannot be applied": ", ".join(stops),

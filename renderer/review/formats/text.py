@@ -26,7 +26,9 @@ def _review(review: Review) -> Iterator[str]:
         yield "No changes."
         return
     yield _bold(f"{'Plan' if report.digest else 'Changes'}: {review.totals}.")
-    yield f"Restarts: {', '.join(report.restarts) or 'none'}."
+    yield f"Restarts: {', '.join(report.full_restarts) or 'none'}."
+    if report.updates:
+        yield f"Updates in place: {', '.join(report.updates)}."
     yield f"Class: {review.review_class}."
     if report.digest:
         yield f"Digest: {report.digest}"

@@ -74,6 +74,7 @@ class LiveTarget:
             "description": transaction.description,
             "checks": transaction.checks,
             "restarts": transaction.restarts,
+            "updates": transaction.updates,
             "facts": transaction.facts,
             "undo_facts": undo_facts(transaction),
             "allow_pending": transaction.allow_pending,
@@ -99,7 +100,8 @@ class LiveTarget:
                 raise
             run = follow_up().find_out(error)
         raise_unless_applied(run, transaction, redactor)
-        return Applied(run["digest"], run["services"] or {}, follow_up())
+        fallbacks = {name: redactor.redacted(reason) for name, reason in run.get("fallbacks", {}).items()}
+        return Applied(run["digest"], run["services"] or {}, follow_up(), fallbacks)
 
     def _repeat(self, call: str, request: Record, redactor: Redactor, until: float) -> Record:
         """Make a call that is safe to repeat: a few times, or until a time by the monotonic clock."""

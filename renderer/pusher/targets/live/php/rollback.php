@@ -56,11 +56,15 @@ function pfgitops_restart_again($request, $run, $kept) {
 	$failures = [];
 	pfgitops_write_note('owed', array_intersect_key($request['restarts'], $run['services']) + $run['owed_before']);
 	$restarted = array_keys($run['services']);
-	foreach (['pfgitops_restart' => $restarted, 'pfgitops_finish' => pfgitops_finishing($services, $restarted)] as $step => $names) {
+	foreach (['activate' => $restarted, 'finish' => pfgitops_finishing($services, $restarted)] as $step => $names) {
 		foreach ($names as $name) {
 			try {
 				$facts = $kept ? [] : pfgitops_previous_facts($request, $name); // someone's edit is not to be mended away
-				$step($services[$name], $request['restarts'][$name], $facts);
+				if ($step === 'activate') {
+					pfgitops_activate($request, $name, $services[$name], $facts, $run);
+				} else {
+					pfgitops_finish($services[$name], $request['restarts'][$name], $facts);
+				}
 			} catch (Throwable $error) {
 				if ($run['was_running'][$name] ?? true) {
 					$failures += [$name => "{$name}: {$error->getMessage()}"];

@@ -3,6 +3,8 @@
 //   running        a function that tells whether the daemon runs
 //   restart        a function that restarts it, and throws if that fails; it gets the plan's details.
 //                  On a CARP backup it must write the daemon's files and start nothing
+//   update         optionally, a function that brings the running daemon and its files into line with $config, and
+//                  throws if it cannot. It stands in for the restart where the plan says so
 //   enabled        optionally, a function that tells whether $config has it switched on; if not, a restart must stop it
 //   check          optionally, a function that throws if the daemon would refuse $config
 //   observe        optionally, a function ($expected, &$remarks) that gives the running daemon's facts (see verify.php),
@@ -44,6 +46,28 @@ function pfgitops_call($service, $step, $details = []) {
 function pfgitops_include($pfgitops_file) {
 	global $config, $g;
 	require_once($pfgitops_file);
+}
+
+// Makes a service serve $config: in place if the plan says so and that works, and otherwise by a restart.
+// A note marks an update that has not ended, since only a restart is sure to clear up after one.
+function pfgitops_activate($request, $name, $service, $expected, &$run) {
+	$note = "updating.{$name}";
+	if (in_array($name, $request['updates'], true)) {
+		try {
+			if (pfgitops_read_note($note) || pfgitops_is_pending($service) || !$service['running']()) {
+				throw new RuntimeException('it has stopped, or has other changes waiting');
+			}
+			pfgitops_write_note($note, [$request['id']]);
+			pfgitops_call($service, 'update');
+			pfgitops_verify($service, $expected);
+			$result = 'updated';
+		} catch (Throwable $error) {
+			$run['fallbacks'][$name] = $error->getMessage();
+		}
+	}
+	$result = $result ?? pfgitops_restart($service, $request['restarts'][$name], $expected);
+	pfgitops_write_note($note, []);
+	return $result;
 }
 
 // Restarts a service from $config, and throws unless it then shows the expected facts.
@@ -99,8 +123,9 @@ function pfgitops_rows($node, ...$path) {
 }
 
 // The lines that a program prints, one at a time. Throws at the end if it failed, unless $may_fail.
-function pfgitops_output($words, $may_fail = false) {
-	$pipe = popen(implode(' ', array_map('escapeshellarg', $words)) . ' 2>&1', 'r');
+function pfgitops_output($words, $may_fail = false, $input_file = null) {
+	$input = $input_file ? ' < ' . escapeshellarg($input_file) : '';
+	$pipe = popen(implode(' ', array_map('escapeshellarg', $words)) . "{$input} 2>&1", 'r');
 	for ($last = ''; $pipe && ($line = fgets($pipe)) !== false; $last = trim($line)) {
 		yield trim($line);
 	}

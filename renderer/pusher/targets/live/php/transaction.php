@@ -85,10 +85,10 @@ function pfgitops_commit($request, &$run) {
 	$run['stage'] = 'restart';
 	pfgitops_write_note("run.{$request['id']}", $run);
 	$services = pfgitops_services($request);
-	foreach ($request['restarts'] as $name => $details) {
+	foreach (array_keys($request['restarts']) as $name) {
 		$run['service'] = $name;
 		$run['services'][$name] = 'failed';
-		$run['services'][$name] = pfgitops_restart($services[$name], $details, pfgitops_facts($request, $name));
+		$run['services'][$name] = pfgitops_activate($request, $name, $services[$name], pfgitops_facts($request, $name), $run);
 		if (!isset($services[$name]['finish'])) {
 			pfgitops_note_restarted($request, $name);
 		}
