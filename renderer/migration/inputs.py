@@ -62,7 +62,7 @@ class MigrationInputs:
     stores: dict[str, ControllerDocument] = field(default_factory=dict)
 
     def read_cluster(self, api: "Api", problems: Problems) -> None:
-        from renderer.cluster import live  # noqa: PLC0415 - the kubernetes package is slow to import
+        from renderer.cluster import live  # noqa: PLC0415 - urllib3 is slow to import
         from renderer.cluster.discovery import list_path  # noqa: PLC0415
 
         self.cluster = live.read_live(api, problems)

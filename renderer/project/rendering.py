@@ -35,7 +35,7 @@ Observer = Callable[[Problems, bool, Demand], Cluster]
 
 def live_observer(kubeconfig: Path | None, context: str | None, watches: "Watches | None" = None) -> Observer:
     """An observer of the live cluster, which has `watches` follow the kinds that turn out to be needed."""
-    from renderer.cluster.api import Api  # noqa: PLC0415 - the kubernetes package is slow to import
+    from renderer.cluster.api import Api  # noqa: PLC0415 - urllib3 is slow to import
     from renderer.cluster.live import read_live  # noqa: PLC0415
 
     api = watches.api if watches else Api(kubeconfig, context)  # so that every render reads the watched cluster

@@ -44,7 +44,7 @@ def named_secrets(
 
 
 def _fetch(names: list[str], folder: Path, kubeconfig: Path | None, context: str | None, problems: Problems) -> None:
-    from renderer.cluster.api import Api  # noqa: PLC0415 - the kubernetes package is slow to import
+    from renderer.cluster.api import Api  # noqa: PLC0415 - urllib3 is slow to import
     from renderer.cluster.tls_secrets import fetch_secret, save_secret  # noqa: PLC0415
 
     api = Api(kubeconfig, context)

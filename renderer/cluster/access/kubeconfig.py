@@ -6,8 +6,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from kubernetes.client import Configuration
-from kubernetes.config import ConfigException, incluster_config
 from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError
 
@@ -88,6 +86,8 @@ def kubeconfig_errors() -> Iterator[None]:
     except PfgitopsError:
         raise
     except Exception as error:  # noqa: BLE001 - it can raise nearly anything
+        from kubernetes.config import ConfigException  # noqa: PLC0415 - slow to import
+
         reason = str(error).partition(" in ")[0] if isinstance(error, ConfigException) else type(error).__name__
         raise unusable(reason.rstrip(".")) from None
 
@@ -97,6 +97,9 @@ def _default_path() -> Path:
 
 
 def _pod_context() -> Context:
+    from kubernetes.client import Configuration  # noqa: PLC0415 - slow to import
+    from kubernetes.config import incluster_config  # noqa: PLC0415
+
     pod = Configuration()
     incluster_config.load_incluster_config(pod)
     cluster = {"server": pod.host, "certificate-authority": pod.ssl_ca_cert}

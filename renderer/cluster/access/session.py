@@ -12,8 +12,6 @@ from pathlib import Path
 from urllib.parse import quote
 
 import urllib3
-from kubernetes.client import Configuration
-from kubernetes.config import load_kube_config_from_dict
 
 from renderer.cluster.access import oidc
 from renderer.cluster.access.exec_plugin import run_plugin
@@ -101,23 +99,15 @@ def _without_login(address: str) -> str:
 
 def _log_in(context: Context, timeout: float) -> Login:
     user, expiry = _fetch_credentials(context, timeout)
-    document = {
-        "contexts": [{"name": "chosen", "context": {"cluster": "chosen", "user": "chosen"}}],
-        "clusters": [{"name": "chosen", "cluster": context.cluster}],
-        "users": [{"name": "chosen", "user": copy.deepcopy(user)}],
-    }
-    configuration = Configuration()
-    load_kube_config_from_dict(document, "chosen", configuration, persist_config=False)
     headers = _impersonation(user)
-    for setting in configuration.auth_settings().values():
-        if value := (setting["value"] or "").strip():
-            if not (value.isascii() and value.isprintable()):
-                raise PfgitopsError(
-                    "the cluster's token holds a line break or a character that is not ASCII. Copy it again."
-                )
-            headers[setting["key"]] = value
+    if authorization := _authorization(user).strip():
+        if not (authorization.isascii() and authorization.isprintable()):
+            raise PfgitopsError(
+                "the cluster's token holds a line break or a character that is not ASCII. Copy it again."
+            )
+        headers["Authorization"] = authorization
     proxy = context.cluster.get("proxy-url") or proxy_from_environment(_host(context))
-    pool = make_pool(cluster_tls(configuration), proxy, context.cluster.get("tls-server-name"))
+    pool = make_pool(cluster_tls(context.cluster, user), proxy, context.cluster.get("tls-server-name"))
     return Login(pool, headers, user, expiry, _without_login(proxy))
 
 
@@ -137,8 +127,33 @@ def _fetch_credentials(context: Context, timeout: float) -> tuple[Record, float]
     return user | fetched, expiry
 
 
+def _authorization(user: Record) -> str:
+    """The value of the Authorization header, if the user has one."""
+    if "auth-provider" in user:
+        return _provider_authorization(user)
+    if user.get("token"):
+        return f"Bearer {user['token']}"
+    if "username" in user and "password" in user:
+        return urllib3.make_headers(basic_auth=f"{user['username']}:{user['password']}")["authorization"]
+    return ""
+
+
+def _provider_authorization(user: Record) -> str:
+    """The header from an older provider such as `gcp`, which the kubernetes package knows."""
+    from kubernetes import client, config  # noqa: PLC0415 - slow to import
+
+    document = {
+        "contexts": [{"name": "chosen", "context": {"cluster": "chosen", "user": "chosen"}}],
+        "clusters": [{"name": "chosen", "cluster": {}}],
+        "users": [{"name": "chosen", "user": copy.deepcopy(user)}],
+    }
+    configuration = client.Configuration()
+    config.load_kube_config_from_dict(document, "chosen", configuration, persist_config=False)
+    return next((setting["value"] or "" for setting in configuration.auth_settings().values()), "")
+
+
 def _impersonation(user: Record) -> urllib3.HTTPHeaderDict:
-    """The headers for `as` and its companions, which the kubernetes package ignores."""
+    """The headers for `as` and its companions."""
     pairs = [(header, user[key]) for key, header in (("as", "User"), ("as-uid", "Uid")) if key in user]
     pairs += [("Group", group) for group in user.get("as-groups", [])]
     for key, values in user.get("as-user-extra", {}).items():

@@ -3,6 +3,7 @@
 import pytest
 
 from renderer.cluster.access.kubeconfig import read_document
+from renderer.cluster.access.session import Session
 from renderer.cluster.api import Api
 from renderer.errors import PfgitopsError
 from tests.cluster.access.mocks import Cluster, connect, node_names, write
@@ -79,3 +80,17 @@ def test_a_watch_outlives_its_token_and_stays_with_its_cluster(prod, serve, repo
         process.terminate()
         process.communicate()
     assert not staging.requests
+
+
+@pytest.mark.parametrize(
+    ("user", "header"),
+    [
+        ({"username": "ann", "password": "hunter2"}, "Basic YW5uOmh1bnRlcjI="),
+        ({"auth-provider": {"name": "gcp", "config": {"access-token": "hunter2"}}}, "Bearer hunter2"),
+        ({"auth-provider": {"name": "other"}, "token": "hunter2"}, "Bearer hunter2"),
+    ],
+)
+def test_older_kinds_of_login(prod, tmp_path, user, header):
+    """A password, and the providers that kubectl once had built in."""
+    write(tmp_path / "kubeconfig", prod.kubeconfig(user))
+    assert Session(tmp_path / "kubeconfig", None, 5).login().headers["Authorization"] == header
