@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any
 
 from renderer.plugins.sources.declarative import DATA
-from renderer.project.settings import SETTINGS
+from renderer.project.settings_shape import SETTINGS
 from renderer.shapes import Record
 
 _DRAFT = "http://json-schema.org/draft-07/schema#"  # the newest that every editor reads

@@ -9,7 +9,7 @@ import pytest
 from renderer.errors import Problems, Where
 from renderer.pfsense import fields, records
 from renderer.plugins.sources.declarative import DATA
-from renderer.project.settings import SETTINGS
+from renderer.project.settings_shape import SETTINGS
 from renderer.services.haproxy import checks as haproxy_traps
 from renderer.services.haproxy import fields as haproxy
 from tests.objects import backend, declared, frontend, lookup, static
