@@ -56,3 +56,13 @@ def check_lookup(service: Service, backend: Record, where: Where) -> None:
             f"{service.subject} admits only its loadBalancerSourceRanges, but this backend passes on every client. "
             "Give the backend a source_ip ACL and an action that refuses the others, or use haproxy-service-proxy."
         )
+
+
+def is_within_reach(service: Service, where: Where) -> bool:
+    """Whether the firewall can connect to a Service; an error at `serviceName` if not."""
+    if service.type in ("NodePort", "LoadBalancer"):
+        return True
+    where.at("serviceName").error(
+        f"{service.subject} is a {service.type}, out of the firewall's reach. Make it NodePort or LoadBalancer."
+    )
+    return False

@@ -7,7 +7,7 @@ from renderer.cluster.kinds.service import Service
 from renderer.errors import Where
 from renderer.pfsense import tree
 from renderer.pfsense.records import Items
-from renderer.plugins.build.servers import check_lookup, named_service, server, service_servers
+from renderer.plugins.build.servers import check_lookup, is_within_reach, named_service, server, service_servers
 from renderer.plugins.model.context import RenderContext, ResourceType
 from renderer.plugins.model.templates import Draft
 from renderer.plugins.select.nodes import NODE_CHOICE, POOL_CHOICE, PORT, balanced_nodes
@@ -82,12 +82,7 @@ def _kept_apart(found: list[Record], earlier: list[Record], service: Service) ->
 
 def _find_service(spec: Record, origin: KubeObject, context: RenderContext) -> Service | None:
     service = named_service(spec, origin, context)
-    if service and service.type not in ("NodePort", "LoadBalancer"):
-        spec["where"].at("serviceName").error(
-            f"{service.subject} is a {service.type}, out of the firewall's reach. Make it NodePort or LoadBalancer."
-        )
-        return None
-    return service
+    return service if service and is_within_reach(service, spec["where"]) else None
 
 
 def _service_servers(spec: Record, service: Service, context: RenderContext) -> list[Record]:

@@ -8,7 +8,7 @@ from renderer.errors import quoted
 from renderer.plugins.build.allow import ALLOW, Allowance
 from renderer.plugins.build.forwards import Forward
 from renderer.plugins.build.rules import NAME, OPTIONS, ports_of
-from renderer.plugins.build.servers import named_service
+from renderer.plugins.build.servers import is_within_reach, named_service
 from renderer.plugins.build.tcp import LISTEN
 from renderer.plugins.model.access import ANY, Endpoint, endpoint
 from renderer.plugins.model.context import RenderContext, ResourceType
@@ -58,10 +58,7 @@ def _run(resource: Record, origin: KubeObject, context: RenderContext) -> None:
 def _service_ports(resource: Record, service: Service) -> list[Record]:
     """The Service's port for each that is forwarded. The first is `servicePort`, the same number, or its only one."""
     where, protocol = resource["where"], resource["protocol"].upper()
-    if service.type not in ("NodePort", "LoadBalancer"):
-        where.at("serviceName").error(
-            f"{service.subject} is a {service.type}, out of the firewall's reach. Make it NodePort or LoadBalancer."
-        )
+    if not is_within_reach(service, where):
         return []
     if "/" in protocol:
         where.at("protocol").error("a Service's port has one protocol. Write one forward for tcp and one for udp.")
