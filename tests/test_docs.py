@@ -8,7 +8,8 @@ import textwrap
 import pytest
 
 from renderer import yaml_reader
-from tests.lab import require
+from tests.lab import require, traffic
+from tests.lab.pf.ruleset import Packet
 from tests.migration.recordings import recorded_firewall, recorded_inputs
 from tests.objects import backend, declared, frontend, ingress, node, service
 from tests.pusher.samples import WAN
@@ -17,6 +18,7 @@ from tests.support import EMPTY_FIREWALL, FIXTURES, ROOT
 
 PAGES = {path.stem: path for path in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))}
 HAND_MADE = (FIXTURES / "controller" / "dns-aliases" / "before.xml").read_text()
+FACTORY = (FIXTURES / "factory" / "config.xml").read_text()
 NOT_RUN = "kubectl -n kube-system scale"  # the lab has no controller to stop
 
 
@@ -54,14 +56,81 @@ def test_getting_started_leads_from_init_to_an_apply(follow, firewall, cluster, 
     assert (tmp_path / "backup.xml").read_text() == EMPTY_FIREWALL
 
 
-def test_the_pipelines_plain_commands_apply_the_plan(follow, firewall, cluster, tmp_path):
+def test_the_pipelines_plain_commands_apply_the_plan(follow, firewall, cluster, repo):
     """Here the repository's own main stands in for origin's."""
     require("jq")
-    (tmp_path / "template" / "refs" / "remotes" / "origin").mkdir(parents=True)
-    (tmp_path / "template" / "refs" / "remotes" / "origin" / "main").write_text("ref: refs/heads/main\n")
-    env = firewall.env | {"KUBECONFIG": str(cluster.kubeconfig), "GIT_TEMPLATE_DIR": str(tmp_path / "template")}
+    repo.run("init")
+    repo.run("render")
+    repo.commit()
+    repo.git("symbolic-ref", "refs/remotes/origin/main", "refs/heads/main")
+    env = firewall.env | {"KUBECONFIG": str(cluster.kubeconfig), "TMPDIR": str(repo.path.parent)}
 
-    assert "applied; restarted haproxy" in follow("pipeline", env, tmp_path)
+    assert "applied; restarted haproxy" in follow("pipeline", env)
+
+
+def test_an_audit_needs_only_a_backup(follow, tmp_path):
+    """A new firewall lets nothing in from the internet, and lets the LAN reach its GUI."""
+    (tmp_path / "backup.xml").write_text(FACTORY)
+    internet, _, inside = follow("audit", {}, tmp_path).partition("From LAN")
+
+    assert ("the web GUI" in internet, "the web GUI" in inside) == (False, True)
+
+
+def test_publishing_keeps_the_wiki_on_the_lan_and_leaving_keeps_both_apps(follow, make_firewall, cluster, repo):
+    """Each file begins with a comment that names it. The lines that the guide quotes are printed."""
+    firewall = make_firewall(FACTORY)
+    firewall.boot()
+    sides = {"public": 30443, "internal": 31443}
+    cluster.apply([node("worker-1", "192.0.2.11")])
+    for name, port in sides.items():
+        cluster.apply([service(f"infrastructure/{name}", ports={443: port})])
+        firewall.origin("192.0.2.11", port, name, tls=True)
+    for text in blocks("publishing", "yaml"):
+        repo.write(text.split()[1], text)
+    gains, breach = (text.replace(" …", "").splitlines() for text in blocks("publishing", "text"))
+
+    output = follow("publishing", firewall.env | {"KUBECONFIG": str(cluster.kubeconfig)})
+    assert [line for line in gains if line not in output] == []
+    repo.write("manifests/apps.yaml", repo.read("manifests/apps.yaml").replace("Name: internal", "Name: public"))
+    repo.run("render")
+    assert breach[0] in repo.run("diff", "HEAD", code=4).out
+
+    follow("recovery", firewall.env)
+    assert "managed by pfgitops" not in firewall.config_path.read_text()
+    hosts = ("shop.example.com", "wiki.lan.example.com")
+    served = [firewall.get(address, 443, sni=host).text for address in (WAN, "192.0.2.80") for host in hosts]
+    assert served == ["public", "", "", "internal"]
+    assert list(firewall.resolve("wiki.lan.example.com")) == ["192.0.2.80"]
+
+
+def test_the_recipes_for_a_redirect_and_allow_lists_hold_for_real_packets(make_firewall, repo):
+    """The redirect has the exception for ACME that its text gives."""
+    recipes = [yaml_reader.parse(text, "recipes")[0].get("resources", []) for text in blocks("recipes", "yaml")]
+    named = {each.get("definition", each).get("name"): each for resources in recipes for each in resources}
+    acl, exception = re.findall(r"`(\{name: challenge.*?|acl: .*?)`", PAGES["recipes"].read_text(encoding="utf-8"))
+    redirect = named["http-80"]["definition"]
+    redirect["ha_acls"] = list(yaml_reader.parse(acl, "recipes"))
+    redirect["a_actionitems"][0] |= yaml_reader.parse(exception, "recipes")[0]
+    for name in ("partners", "web"):
+        named[name]["definition"]["backend_serverpool"] = "traefik"
+    switch = {"type": "haproxy-settings", "definition": {"enable": True, "maxconn": 100}}
+    resources = [named[name] for name in ("http-80", "acme", "offices", "partners", "web")]
+    repo.publish(declared(switch, backend("traefik", "192.0.2.11:80"), *resources))
+    firewall = make_firewall(FACTORY, wired=True)
+    firewall.boot()
+    firewall.network.host("lan", "192.0.2.11").origin("192.0.2.11", 80, "app")
+    office, visitor = (firewall.network.host("wan", address) for address in ("198.51.100.9", "198.18.0.9"))
+    repo.run("apply", env=firewall.env)
+
+    paths = ("/cart?id=1", "/.well-known/acme-challenge/x")
+    moved, challenge = (traffic.get(visitor.connect(WAN, 80), "shop.example.com", path, None, {}) for path in paths)
+    assert (moved.status, moved.headers["location"]) == (301, "https://shop.example.com/cart?id=1")
+    assert challenge.text == "app"
+    assert office.get(WAN, 8080).text == "app"
+    assert not firewall.network.probe(Packet("em0", "tcp", "198.18.0.9", WAN, 8080))
+    hosts = ("shop.example.com", "admin.example.com", "ADMIN.example.com.:8081")
+    assert [visitor.get(WAN, 8081, host).status for host in hosts] == [200, 403, 403]
+    assert [office.get(WAN, 8081, host).status for host in hosts] == [200, 200, 200]
 
 
 def test_migrating_takes_over_a_recorded_firewall(follow, make_firewall, cluster, repo):
@@ -103,8 +172,6 @@ def test_the_pages_on_reviewing_and_several_firewalls_run(follow, make_firewall,
 
     assert "shop.example.com/api" in follow("review", firewalls["A"].env)
     assert "shop.example.com/api" in follow("explain", {})
-    repo.write("backup.xml", EMPTY_FIREWALL)
-    assert "no rule lets anyone reach" in follow("exposure", firewalls["A"].env)
     follow("several-firewalls", named)
     assert [each.writes for each in firewalls.values()] == [1, 1, 1]
 
@@ -134,21 +201,21 @@ def test_a_secret_gets_from_the_cluster_to_a_handshake(follow, firewall, cluster
 def test_no_other_page_has_commands():
     """Every page with commands is followed by some test."""
     run_here = {"getting-started", "pipeline", "migrating", "importing", "upgrading"}
-    run_here |= {"review", "explain", "exposure", "several-firewalls", "secrets"}
+    run_here |= {"review", "explain", "audit", "publishing", "recovery", "several-firewalls", "secrets"}
     # These by the tests of packaging, the benchmark, the watch and the whole site.
     run_elsewhere = {"README", "performance", "cluster-access", "site-from-scratch"}
     assert {page for page in PAGES if blocks(page, "sh")} == run_here | run_elsewhere
 
 
-def test_the_readmes_config_map_gives_its_fragment(repo):
-    """It is the demo's ConfigMap, and rendering it gives the XML that the README shows."""
+def test_the_readme_shows_the_examples_config_map_and_its_review(repo):
+    """The review is the real one, up to the entries' fields."""
     repo.copy("example")
-    assert blocks("README", "yaml") == [(repo.path / "manifests" / "edge.yaml").read_text()]
-    fragment = repo.path / "rendered" / "haproxy" / "backends" / "ingress.xml"
-    fragment.unlink()
-    repo.run("render")
+    (console,) = blocks("README", "console")
+    command, _, review = console.partition("\n")
 
-    assert blocks("README", "xml") == [fragment.read_text()]
+    assert blocks("README", "yaml") == [repo.read("manifests/edge.yaml")]
+    assert "shop.example.com becomes reachable from the internet" in review
+    assert repo.run(*command.split()[2:]).out.startswith(f"{review}\n+ ")
 
 
 def test_the_readme_links_to_every_page():

@@ -50,7 +50,8 @@ def test_an_installed_copy_works_outside_the_checkout(repo, tmp_path, source):
     where = "from renderer.files import templates_folder; print(templates_folder())"
     assert run(sys.executable, "-c", where, cwd=tmp_path, PYTHONPATH=str(site)).startswith(str(site))
     output = run(FIXTURES / "demo", cwd=tmp_path, PFGITOPS=str(site / "bin" / "pfgitops"), PYTHONPATH=str(site))
-    assert f"```console\n{output}```" in (ROOT / "README.md").read_text(encoding="utf-8")
+    review = output[output.index("$ pfgitops plan") :].partition("\n\n+ ")[0]  # up to the entries' fields
+    assert f"```console\n{review}\n```" in (ROOT / "README.md").read_text(encoding="utf-8")
 
 
 def test_the_example_is_up_to_date_and_quiet(repo):

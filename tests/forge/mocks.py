@@ -1,6 +1,6 @@
 """Stand-ins for GitHub and GitLab on loopback: the calls that pfgitops makes, and git over HTTP on a bare repository.
 
-They are written from the two APIs' documentation, and were never compared with the real services.
+They are written from general knowledge of the two APIs, and were compared with neither the services nor their docs.
 """
 
 import base64
