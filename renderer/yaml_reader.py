@@ -21,6 +21,7 @@ _NULLS = frozenset({"", "~", "null", "Null", "NULL"})
 _BREAKS = "\n\r\x85\u2028\u2029"
 _FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ud800-\udfff\ufffe\uffff]")
 _CONFLICT = re.compile(r"^<{7} ", re.MULTILINE)
+_FENCE = re.compile("^```", re.MULTILINE)
 _JSON_SPACE = re.compile(r"[ \t\r\n]*")
 _JSON_START = re.compile(r"\s*+[\[{]")
 _JSON_VALUE = re.compile(r""""(?:[^"\\]++|\\.)*+"?|[][{}]|[^][{}\s",:]++""")
@@ -154,6 +155,7 @@ def _syntax_error(error: Exception, text: str, name: str, offset: int) -> Pfgito
     """The error for text that does not parse. It never quotes the line, which may hold a password."""
     for pattern, message in (
         (_CONFLICT, "a merge conflict. Resolve it"),
+        (_FENCE, "the fence of a Markdown code block. Remove it and its pair"),
         (_FORBIDDEN, "a control character. Remove it"),
     ):
         if found := pattern.search(text):

@@ -104,6 +104,7 @@ def test_forms(text, expected):
         ("a: 1\nb: \x0c", "f.yaml:2: holds a control character"),
         ("a: 1\n<<<<<<< HEAD\nb: 1\n=======\nb: 2\n>>>>>>> other", "f.yaml:2: holds a merge conflict"),
         ("a:\xa01\nb: 2", "f.yaml:2: this line or the one above has a no-break space"),
+        ("```yaml\na: 1\n```", "f.yaml:1: holds the fence of a Markdown code block"),
         ("a: [2001:db8::1]\nb:\n\tc: 1", "f.yaml:3: YAML does not allow a tab"),
         ('a: "\\uFDD0"\nb: [2001:db8::1]', "f.yaml:2: is not valid YAML"),
         ("a: &a [*a]", "f.yaml:1: this alias has no finished anchor"),
