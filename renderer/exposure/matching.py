@@ -49,7 +49,7 @@ def serves_most(rows: Sequence[Reach], traffic: Traffic, site: Site) -> bool:
     for interface in {row.interface for row in rows}:
         sources = Spans.union(row.packets.sources for row in rows if row.interface == interface)
         expected = _expected_sources(site, interface, traffic)
-        if not expected or 2 * _size(sources & expected) > _size(expected):
+        if not expected or 2 * (sources & expected).size() > expected.size():
             return True
     return False
 
@@ -62,10 +62,6 @@ def _expected_sources(site: Site, interface: str, traffic: Traffic) -> Spans:
         return PUBLIC & FAMILIES[family]
     subnet = site.named(interface, family)
     return subnet.known & REAL_ADDRESSES if subnet else Spans()
-
-
-def _size(spans: Spans) -> int:
-    return sum(stop - start for start, stop in spans.pairs())
 
 
 def _packets(traffic: Traffic) -> Packets:

@@ -9,7 +9,6 @@ from renderer.errors import counted
 from renderer.exposure.model import ANY_HOST, Reach, port_words
 from renderer.services.filter.traffic.builtin import PUBLIC
 from renderer.services.filter.traffic.numbers import ANY_PORT, FAMILIES
-from renderer.services.filter.traffic.sets import Spans
 
 ANY_NAME = "any other name"
 DEFAULT_BACKEND = (
@@ -57,13 +56,9 @@ def sources_in_words(row: Reach) -> list[str]:
         return ["anyone"]
     allowed, sources = row.sources, row.packets.sources
     family = next(family for family in FAMILIES.values() if family & sources)
-    if _size(PUBLIC & sources) > _size(PUBLIC & family - sources) and len(barred := row.barred) < len(allowed):
+    if (PUBLIC & sources).size() > (PUBLIC & family - sources).size() and len(barred := row.barred) < len(allowed):
         return [f"{'nor' if index else 'anyone but'} {network}" for index, network in enumerate(barred)]
     return allowed
-
-
-def _size(addresses: Spans) -> int:
-    return sum(stop - start for start, stop in addresses.pairs())
 
 
 def _by_target(rows: Iterable[Reach], *, in_full: bool) -> Iterator[Line]:

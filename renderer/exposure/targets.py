@@ -21,5 +21,4 @@ def without_moved_targets(
 
 def _shape(row: Reach) -> tuple[object, ...]:
     ports, destinations, sources, protocols = row.packets
-    sizes = (sum(stop - start for start, stop in side.pairs()) for side in (ports, destinations))
-    return row.interface, row.entries, row.service, row.doubts, sources, protocols, *sizes
+    return row.interface, row.entries, row.service, row.doubts, sources, protocols, ports.size(), destinations.size()

@@ -38,6 +38,10 @@ class Spans:
         """The start and stop of each span, as `range` takes them."""
         return zip(self.edges[::2], self.edges[1::2], strict=True)
 
+    def size(self) -> int:
+        """How many numbers it holds."""
+        return sum(self.edges[1::2]) - sum(self.edges[::2])
+
     def shifted(self, offset: int) -> "Spans":
         return Spans(tuple(edge + offset for edge in self.edges))
 
