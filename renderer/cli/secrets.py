@@ -43,18 +43,15 @@ def secrets(
     from renderer.cli.console import print_result
     from renderer.cli.pushing import load_fragments
     from renderer.cluster.api import Api
-    from renderer.cluster.tls_secrets import fetch_secret, save_secret
-    from renderer.errors import Where, counted
-    from renderer.services.certs.kinds import CERTIFICATE
+    from renderer.cluster.tls_secrets import copy_secrets
+    from renderer.errors import counted
+    from renderer.services.certs.kinds import secret_names
 
-    entries = load_fragments(folder, rev, problems).entries.values()
-    names = sorted({entry.record["tlssecret"] for entry in entries if entry.kind is CERTIFICATE})
+    names = secret_names(load_fragments(folder, rev, problems).entries.values())
     output.mkdir(0o700, parents=True, exist_ok=True)
     if names:
         with progress.paused():  # a credential plugin may prompt
             api = Api(kubeconfig, context)
-        for name in names:
-            if files := fetch_secret(api, name, Where(problems, subject=f"Secret {name}")):
-                save_secret(output, name, files)
+        copy_secrets(api, names, output, problems)
     problems.stop_on_errors()
     print_result(f"{output}: {counted(len(names), 'Secret')} written.")

@@ -6,13 +6,20 @@ from http import HTTPStatus
 from pathlib import Path
 
 from renderer.cluster.api import Api, ApiError
-from renderer.errors import Where
+from renderer.errors import Problems, Where
 from renderer.pfsense import tree
 
 _FILES = ("tls.crt", "tls.key")
 
 
-def fetch_secret(api: Api, secret: str, where: Where) -> dict[str, bytes]:
+def copy_secrets(api: Api, secrets: list[str], root: Path, problems: Problems) -> None:
+    """Save those of these Secrets that can be had."""
+    for secret in secrets:
+        if files := _fetch(api, secret, Where(problems, subject=f"Secret {secret}")):
+            _save(root, secret, files)
+
+
+def _fetch(api: Api, secret: str, where: Where) -> dict[str, bytes]:
     """The chain and the key of the Secret `NAMESPACE/NAME`, by file name; nothing if it is at fault."""
     namespace, name = secret.split("/")
     refusals: dict[int, str] = {
@@ -33,7 +40,7 @@ def fetch_secret(api: Api, secret: str, where: Where) -> dict[str, bytes]:
     return files
 
 
-def save_secret(root: Path, secret: str, files: dict[str, bytes]) -> None:
+def _save(root: Path, secret: str, files: dict[str, bytes]) -> None:
     """Write a Secret's files with mode 0600, whatever was there. Git is told to ignore the folder that they are in."""
     folder = root / secret
     for level in (root, folder.parent, folder):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from renderer.errors import PfgitopsError, Problems, Where
 from renderer.fragments.reader import Fragments
-from renderer.services.certs.kinds import CERTIFICATE
+from renderer.services.certs.kinds import secret_names
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ def named_secrets(
     fragments: Fragments, given: Path | None, kubeconfig: Path | None, context: str | None, problems: Problems
 ) -> Iterator[Secrets]:
     """The Secrets in the given folder, or else those in the cluster. Without a cluster, the rest can be applied."""
-    names = sorted({entry.record["tlssecret"] for entry in fragments.entries.values() if entry.kind is CERTIFICATE})
+    names = secret_names(fragments.entries.values())
     if given or not names:
         yield Secrets(given, _digest(given, names) if given else "")
         return
@@ -45,12 +45,9 @@ def named_secrets(
 
 def _fetch(names: list[str], folder: Path, kubeconfig: Path | None, context: str | None, problems: Problems) -> None:
     from renderer.cluster.api import Api  # noqa: PLC0415 - urllib3 is slow to import
-    from renderer.cluster.tls_secrets import fetch_secret, save_secret  # noqa: PLC0415
+    from renderer.cluster.tls_secrets import copy_secrets  # noqa: PLC0415
 
-    api = Api(kubeconfig, context)
-    for name in names:
-        if files := fetch_secret(api, name, Where(problems, subject=f"Secret {name}")):
-            save_secret(folder, name, files)
+    copy_secrets(Api(kubeconfig, context), names, folder, problems)
 
 
 def _digest(folder: Path, names: list[str]) -> str:
