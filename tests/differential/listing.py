@@ -66,12 +66,13 @@ class Row:
         return self.record["target"].startswith(f"backend {backend} ") or "raw text" in self.record["target"]
 
     def takes(self, host, path):
-        """Whether a request is one of the row's. A path of its own that lies within an excluded one counts."""
+        """Whether a request is one of the row's. A pattern of its own that lies within an excluded path counts."""
         record = self.record
         holes = [label for label in record["excluded_paths"] if _is_path(label, path)]
         labels = [label for label in record["path"].split(", ") if _is_path(label, path)]
         return (
             _is_host(record["host"] or "*", host)
+            and not any(" (exactly)" in hole for hole in holes)  # no pattern lies within a single path
             and any(
                 all(_is_path(hole, label.partition("**")[0]) and "**" in label for hole in holes) for label in labels
             )
