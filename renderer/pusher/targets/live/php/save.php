@@ -1,19 +1,21 @@
 <?php
 // Saving $config: a rehearsal, then one write that loses nobody else's.
 
-// Proves that $config survives a save, and gives its digest.
+// Proves that $config survives a save, and gives its digest. The proven text is kept, for the read-back.
 function pfgitops_rehearse($request) {
-	global $config, $g;
+	global $config, $g, $pfgitops_rehearsed;
 	$digest = pfgitops_digest($config, $request);
+	$text = dump_xml_config($config, $g['xml_rootobj']);
 	$file = tempnam($g['tmp_path'], 'pfgitops');
 	try {
-		file_put_contents($file, dump_xml_config($config, $g['xml_rootobj']));
+		file_put_contents($file, $text);
 		if (pfgitops_digest(parse_xml_config($file, $g['xml_rootobj']), $request) !== $digest) {
 			throw new RuntimeException('the new config.xml would not read back as it was written');
 		}
 	} finally {
 		unlink($file);
 	}
+	$pfgitops_rehearsed = [$digest, pfgitops_without_revision($text)];
 	return $digest;
 }
 
@@ -46,11 +48,21 @@ function pfgitops_save($description, $file, $digest, $request, &$run) {
 	pfgitops_expect_saved($digest, $request);
 }
 
+// Reads config.xml back. If it has the very bytes that the rehearsal parsed, it needs no parsing again.
 function pfgitops_expect_saved($digest, $request) {
-	global $g;
-	if (pfgitops_digest(parse_xml_config("{$g['conf_path']}/config.xml", $g['xml_rootobj']), $request) !== $digest) {
+	global $g, $pfgitops_rehearsed;
+	$path = "{$g['conf_path']}/config.xml";
+	$is_as_rehearsed = $pfgitops_rehearsed === [$digest, pfgitops_without_revision((string) @file_get_contents($path))];
+	if (!$is_as_rehearsed && pfgitops_digest(parse_xml_config($path, $g['xml_rootobj']), $request) !== $digest) {
 		throw new RuntimeException('pfSense did not store the new config.xml');
 	}
+}
+
+// The text of a config.xml without what every save rewrites. Only a revision that is sure to parse is taken out.
+function pfgitops_without_revision($text) {
+	$plain = '<!\[CDATA\[[ -Z^-~]*\]\]>';
+	$fields = "\t\t<time>[0-9]+</time>\n\t\t<description>{$plain}</description>\n\t\t<username>{$plain}</username>\n";
+	return preg_replace("#\n\t<revision>\n{$fields}\t</revision>#", '', $text, 1) ?? $text;
 }
 
 function pfgitops_file_hash() {
