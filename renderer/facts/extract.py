@@ -1,6 +1,5 @@
 """From a config to its facts. The owner's entries are left out, so that its applies do not change them."""
 
-import json
 from collections import Counter
 
 from renderer.facts.fields import allowed_part
@@ -21,7 +20,7 @@ def extract_facts(config: Record, owner: str) -> FirewallFacts:
     """The facts of a config, for the repository of this owner."""
     ledger = read_ledger(config)
     owned, history = ledger.get(owner, OwnerLedger()), read_history(config, ledger, owner)
-    config = json.loads(json.dumps(config))
+    config = tree.copied(config)
     placeholders: dict[Kind, dict[int, Record]] = {}
     for kind in ANALYSED:
         if isinstance(kind.storage, SharedStorage):

@@ -1,6 +1,5 @@
 """The firewall as an apply of some fragments would leave it, planned on the facts."""
 
-import json
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -28,7 +27,7 @@ def laid_over(facts: FirewallFacts | None, fragments: Fragments | None) -> Recor
 
     What would stop an apply, such as a guard, a secret or a missing reference, is passed over.
     """
-    config: Record = json.loads(json.dumps((facts or assumed_facts()).config))
+    config: Record = tree.copied((facts or assumed_facts()).config)
     fragments = fragments or Fragments("nobody", {})
     separators = {
         (kind, tab, item.text)

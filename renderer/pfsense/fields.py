@@ -4,6 +4,7 @@ import base64
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal
 
 from renderer.errors import Where, quoted
@@ -53,6 +54,10 @@ class Field(Shape):
     pattern: str | None = None
     expected: str = "one line of text"
 
+    @cached_property
+    def _regex(self) -> re.Pattern[str]:
+        return re.compile(self.pattern or "")
+
     def read(self, value: Any, where: Where) -> Any:
         text = value if type(value) is str else Text().read(value, where)
         if text is None:
@@ -62,7 +67,7 @@ class Field(Shape):
             return where.error(f"{quoted(text)} holds a line break or a control character. Keep it to one line.")
         if "\t" in text and _LOST_TAB.search(text):
             return where.error(f"{quoted(text)} holds a tab that pfSense would lose. Use a space.")
-        if text and self.pattern and not re.fullmatch(self.pattern, text):
+        if text and self.pattern and not self._regex.fullmatch(text):
             return where.error(f"{quoted(text)} is not valid. Use {self.expected}.")
         return text or None
 
@@ -107,7 +112,7 @@ class Select(Field):
     values: Sequence[str]
 
     def read(self, value: Any, where: Where) -> Any:
-        return Choice(self.values).read(value, where)
+        return value if type(value) is str and value in self.values else Choice(self.values).read(value, where)
 
     def schema(self) -> Record:
         return Choice(self.values).schema()

@@ -64,6 +64,13 @@ def make_list(node: Record, *path: str) -> list[Any]:
     return found
 
 
+def copied(node: Any) -> Any:
+    """A tree that can be edited without changing this one. It is many times faster than `deepcopy`."""
+    if isinstance(node, dict):
+        return {key: value if type(value) is str else copied(value) for key, value in node.items()}
+    return list(map(copied, node)) if isinstance(node, list) else node
+
+
 def as_reloaded(node: Any) -> Any:
     """A tree as it reads back after a save: empty lists are gone, and empty sections are `""`."""
     if isinstance(node, dict):

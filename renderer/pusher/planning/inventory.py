@@ -56,6 +56,8 @@ class Inventory:
         """Whether these rows lie in just the places where the record belongs, one in each."""
         if isinstance(storage := self.kind.storage, SharedStorage):
             return storage.is_current(self.config, self.kind.path, self.kind.key(record), record)
+        if not self.kind.parent:
+            return len(rows) == 1
         return sorted(id(stored.container) for stored in rows) == sorted(map(id, self.containers(record)))
 
     def put(self, record: Record, old: list[StoredRow]) -> None:

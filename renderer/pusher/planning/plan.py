@@ -43,7 +43,7 @@ class Plan:
 def make_plan(request: PlanRequest, state: FirewallState, firewall: str) -> Plan:
     """Compare the request with the firewall."""
     problems, options, commit = Problems(), request.options, request.commit
-    after, ledger = json.loads(json.dumps(state.config)), read_ledger(state.config)
+    after, ledger = tree.copied(state.config), read_ledger(state.config)
     last = ledger.get(request.fragments.owner)
     taken_over = {other: ledger[other] for other in options.take_over if other in ledger}
     reconciler = Reconciler(request, after, ledger, problems)

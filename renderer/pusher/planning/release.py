@@ -1,11 +1,11 @@
 """The plan of `pfgitops release`: entries leave the ledger, lose the owner's mark, and otherwise stay as they are."""
 
-import json
 from dataclasses import dataclass
 
 from renderer.errors import Problems, Where, first_few, suggestion
 from renderer.fragments import layout
 from renderer.fragments.reader import Fragments
+from renderer.pfsense import tree
 from renderer.pfsense.changes import Change, Report
 from renderer.pfsense.kinds import Kind
 from renderer.pusher.history import OwnerHistory, read_history, write_history
@@ -29,7 +29,7 @@ class ReleaseRequest:
 def plan_release(request: ReleaseRequest, state: FirewallState, firewall: str) -> Plan:
     """Plan a release on one firewall. It restarts nothing."""
     problems, refusals, owner = Problems(), Problems(), request.fragments.owner
-    after, ledger = json.loads(json.dumps(state.config)), read_ledger(state.config)
+    after, ledger = tree.copied(state.config), read_ledger(state.config)
     inventories = {kind: Inventory(kind, after) for kind in KINDS.values()}
     changes = [Change("forget", kind, key, {}, {}) for kind, key in _chosen(request, ledger, after, Where(problems))]
     for change in changes:

@@ -77,8 +77,8 @@ class _List:
     def __init__(self, before: list[Record], after: list[Record], path: _Path, held: _Held) -> None:
         self.before, self.after, self.path, self.held = before, after, path, held
         self.type = list_types().get(path, OWN_LIST)
-        self.identity = self._identity_fields()
         self.pairs = self._pairs()
+        self.identity = self._identity_fields()
 
     def undo(self) -> Record:
         counts = Counter(map(self._identify, self.before))
@@ -96,7 +96,8 @@ class _List:
     def _identity_fields(self) -> list[str]:
         """The fields that the key depends on."""
         found: set[str] = set()
-        for row in (*self.before, *self.after):
+        same = {new for old, new in self.pairs.items() if self.before[old] == self.after[new]}
+        for row in (*self.before, *(row for position, row in enumerate(self.after) if position not in same)):
             key = self.type.key(row)
             found.update([name for name in row.keys() - found if self.type.key(row | {name: ""}) != key])
         return sorted(found)

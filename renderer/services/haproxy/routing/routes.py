@@ -13,6 +13,7 @@ from renderer.shapes import Record
 
 _HOST_REGEX = re.compile(r"\^(\[\^\.\]\+\\\.|\.\+\\\.)?((?:[\w-]|\\\.)+)(?:\(:\[0-9\]\+\)\?)?\$")
 _NAME = re.compile(r"[\w-]+(?:\.[\w-]+)*")
+_FEW_HOSTS = 20  # looking for each of so many is faster than splitting a text into names
 _WILDCARDS = {None: "", r"[^.]+\.": "*.", r".+\.": "**."}
 _STARS = {"matches": "{}", "starts_with": "{}**", "ends_with": "**{}", "contains": "**{}**"}
 
@@ -104,7 +105,10 @@ def names_in(text: str) -> list[str]:
 
 def mentions(text: str, hosts: set[str]) -> bool:
     """Whether one of these names stands in a text, even as a pattern. It is far cheaper than reading the routes."""
-    return not hosts.isdisjoint(names_in(text))
+    plain = text.replace("\\", "").lower()
+    if len(hosts) <= _FEW_HOSTS and not any(host in plain for host in hosts):
+        return False
+    return not hosts.isdisjoint(_NAME.findall(plain))
 
 
 def _hosts(checks: tuple[Check, ...]) -> list[str]:
