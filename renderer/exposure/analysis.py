@@ -1,15 +1,38 @@
 """What can be reached on a firewall, what a change does to that, and which of our entries do nothing."""
 
 from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from functools import cached_property
 
 from renderer.exposure.compare import difference
 from renderer.exposure.join import Join
 from renderer.exposure.model import Finding, Objects, Reach
 from renderer.pfsense import tree
+from renderer.services.filter.traffic.firewall import Firewall
 from renderer.services.filter.traffic.idle import idle_rules
 from renderer.shapes import Record
 
 _SECTIONS = ("filter", "nat", "aliases", "virtualip", "interfaces", "ifgroups", "system", "ipsec", "captiveportal")
+
+
+@dataclass
+class Analysis:
+    """One config. It is analysed when that is first needed, and once for all who ask."""
+
+    config: Record
+    objects: Objects
+
+    @cached_property
+    def firewall(self) -> Firewall:
+        return Firewall(self.config)
+
+    @cached_property
+    def join(self) -> Join:
+        return Join(self.config, self.objects, self.firewall)
+
+    @cached_property
+    def rows(self) -> list[Reach]:
+        return rows_of(self.join)
 
 
 def reachable(config: Record, objects: Objects, interfaces: Collection[str] | None = None) -> list[Reach]:
@@ -28,15 +51,13 @@ def rows_of(join: Join, interfaces: Collection[str] | None = None) -> list[Reach
     ]
 
 
-def changed(
-    before: Record, after: Record, objects_before: Objects, objects_after: Objects
-) -> tuple[list[Reach], list[Reach]]:
+def changed(before: Analysis, after: Analysis) -> tuple[list[Reach], list[Reach]]:
     """What becomes reachable and what stops being so, with no work on the parts that stay the same."""
-    same_filter = all(before.get(section) == after.get(section) for section in _SECTIONS)
-    if same_filter and _daemons(before) == _daemons(after):
-        return [], []
-    old = Join(before, objects_before)
-    return difference(rows_of(old), rows_of(Join(after, objects_after, old.firewall if same_filter else None)))
+    if all(before.config.get(section) == after.config.get(section) for section in _SECTIONS):
+        if _daemons(before.config) == _daemons(after.config):
+            return [], []
+        before.firewall = after.firewall
+    return difference(before.rows, after.rows)
 
 
 def _daemons(config: Record) -> list[object]:
@@ -46,13 +67,8 @@ def _daemons(config: Record) -> list[object]:
     return [*packages, *({key: value for key, value in it.items() if key not in names} for it in resolvers)]
 
 
-def audit(config: Record, objects: Objects) -> list[Finding]:
-    """Our listeners that no rule lets anyone reach, and our rules that can never match."""
-    return list(findings_of(Join(config, objects)))
-
-
 def findings_of(join: Join) -> Iterator[Finding]:
-    """`audit`, on a config that is also analysed for something else."""
+    """Our listeners that no rule lets anyone reach, and our rules that can never match."""
     ours = [bind for bind in join.proxy.binds if join.objects(bind.entry, None) is not None]
     for bind in ours:
         if not join.is_reached(bind):

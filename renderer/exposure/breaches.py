@@ -5,16 +5,14 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from renderer.errors import first_few, quoted, suggestion
-from renderer.exposure.analysis import rows_of
+from renderer.exposure.analysis import Analysis
 from renderer.exposure.assertions import INTERNET, Assertion
 from renderer.exposure.compare import difference
 from renderer.exposure.evidence import Evidence, offence, shortfall
-from renderer.exposure.join import Join
 from renderer.exposure.matching import forbidden, serves_most, serving
-from renderer.exposure.model import ANY_HOST, Objects, Reach
+from renderer.exposure.model import ANY_HOST, Reach
 from renderer.services.filter.traffic.sets import Spans
 from renderer.services.filter.traffic.site import Site
-from renderer.shapes import Record
 
 
 @dataclass(frozen=True)
@@ -39,20 +37,10 @@ class Breach:
 
 
 @dataclass
-class Inspection:
-    """One config, which is analysed when an assertion first needs it. `assumed` says that no facts lie under it."""
+class Inspection(Analysis):
+    """One config, as assertions see it. `assumed` says that no facts lie under it."""
 
-    config: Record
-    objects: Objects
     assumed: bool = False
-
-    @cached_property
-    def join(self) -> Join:
-        return Join(self.config, self.objects)
-
-    @cached_property
-    def rows(self) -> list[Reach]:
-        return rows_of(self.join)
 
     @cached_property
     def site(self) -> Site:

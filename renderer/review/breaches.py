@@ -1,32 +1,33 @@
 """The assertions that a change between two commits breaches."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from renderer.errors import Problems, Where
 from renderer.exposure.assertions import Assertion
 from renderer.exposure.breaches import Breach, Inspection, judge
-from renderer.exposure.objects import objects_in
 from renderer.facts.overlay import laid_over
-from renderer.facts.repository import Comparison, load_facts
+from renderer.facts.repository import load_facts
 from renderer.fragments import layout
 from renderer.fragments.reader import Fragments
 from renderer.pfsense.findings import Statement
 
+# A config before and after a change.
+Pair = tuple[Inspection, Inspection]
+
 
 def breach_statements(
-    old: Fragments, new: Fragments, comparisons: Sequence[Comparison], head: str | None, problems: Problems
+    old: Fragments, new: Fragments, comparisons: Sequence[Pair], head: str | None, problems: Problems
 ) -> tuple[list[Statement], list[Statement]]:
     """The breaches that fail a review, and remarks on the others, which are also warnings.
 
     Each pair of configs has the same facts on both sides, since what new facts reveal is already on the firewall.
     """
     first, *later = comparisons
-    pairs = [] if later and first.assumed else [first]
-    pairs += (one._replace(before=laid_over(load_facts(head), old)) for one in later)
+    pairs = [] if later and first[1].assumed else [first]
+    pairs += ((replace(before, config=laid_over(load_facts(head), old)), after) for before, after in later)
     failing: dict[Assertion, Breach] = {}
-    for pair in pairs:
-        before = Inspection(pair.before, objects_in(old.entries), pair.assumed)
-        after = Inspection(pair.after, objects_in(new.entries), pair.assumed)
+    for before, after in pairs:
         verdicts = list(judge(new.assertions, before, after))
         failing |= {breach.assertion: breach for breach, is_new in verdicts if is_new}
     notes = []

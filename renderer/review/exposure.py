@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from renderer.errors import PfgitopsError, Problems
 from renderer.exposure import analysis, scope
-from renderer.exposure.model import Objects, Reach
+from renderer.exposure.breaches import Inspection
+from renderer.exposure.model import Reach
 from renderer.exposure.objects import objects_in
 from renderer.exposure.targets import without_moved_targets
 from renderer.facts.assumed import ASSUMPTION
@@ -14,21 +15,17 @@ from renderer.fragments.reader import Fragments
 from renderer.pfsense.changes import Change
 from renderer.pfsense.findings import Statement
 from renderer.pfsense.kinds import Entry
+from renderer.pusher.planning.assertions import inspections
 from renderer.pusher.planning.plan import Plan
-from renderer.review.breaches import breach_statements
+from renderer.review.breaches import Pair, breach_statements
 from renderer.review.model import Exposure
 from renderer.review.reach import reach_statements
 from renderer.review.side import Side
-from renderer.shapes import Record
 
 
 def exposure_of_plan(plan: Plan, wanted: Mapping[str, Entry]) -> Exposure:
     """What a plan does to the firewall's exposure."""
-    changes, transaction = plan.report.changes, plan.transaction
-    removed = {change.name: Entry(change.kind, change.before) for change in changes if change.action == "remove"}
-    objects = objects_in({**removed, **wanted})
-    configs = [(transaction.before.config, transaction.after)]
-    return _or_unknown(lambda: _between(configs, objects, objects, changes))
+    return _or_unknown(lambda: _between([inspections(plan, wanted)], plan.report.changes))
 
 
 def exposure_of_commits(old: Side, new: Side, changes: list[Change], problems: Problems) -> Exposure:
@@ -48,12 +45,16 @@ def _of_commits(old: Side, new: Side, changes: list[Change], problems: Problems)
     owner = new.owner() or old.owner()
     was, now = Fragments(owner, before, assertions=old.assertions), Fragments(owner, after, assertions=new.assertions)
     found = configs_to_compare(base, head, was, now, problems)
-    configs = [(one.before, one.after) for one in found]
+    objects = objects_in(before), objects_in(after)
+    pairs = [
+        (Inspection(one.before, objects[0], one.assumed), Inspection(one.after, objects[1], one.assumed))
+        for one in found
+    ]
     assumed = any(one.assumed for one in found)
-    exposure = _between(configs, objects_in(before), objects_in(after), changes, audit=not assumed)
+    exposure = _between(pairs, changes, audit=not assumed)
     is_told = assumed and (exposure.gained or exposure.lost)
     notes = list(_assumptions(after)) if is_told else exposure.notes
-    breaches, remarks = breach_statements(was, now, found, head, problems) if new.assertions else ([], [])
+    breaches, remarks = breach_statements(was, now, pairs, head, problems) if new.assertions else ([], [])
     return replace(exposure, assumed=assumed, notes=[*notes, *remarks], breaches=breaches)
 
 
@@ -75,23 +76,16 @@ def _entries(old: Side, new: Side, left_out: Container[str]) -> tuple[dict[str, 
     return first, second
 
 
-def _between(
-    configs: Sequence[tuple[Record, Record]],
-    old: Objects,
-    new: Objects,
-    changes: Sequence[Change],
-    *,
-    audit: bool = True,
-) -> Exposure:
+def _between(pairs: Sequence[Pair], changes: Sequence[Change], *, audit: bool = True) -> Exposure:
     """What becomes reachable in any pair of configs, what stops being so in the last, and its idle new listeners."""
     gains: list[Reach] = []
-    for before, after in configs:
-        gained, lost = without_moved_targets(*analysis.changed(before, after, old, new), changes)
+    for before, after in pairs:
+        gained, lost = without_moved_targets(*analysis.changed(before, after), changes)
         gains += gained
     listening = {change.name: change for change in changes if audit and scope.adds_listener(change)}
     notes = [
         Statement("exposure", "{}: {}", (entry, problem), entry, listening[entry].sources)
-        for entry, problem in (analysis.audit(after, new) if listening else ())
+        for entry, problem in (analysis.findings_of(after.join) if listening else ())
         if entry in listening
     ]
     return Exposure(reach_statements(gains, gained=True), reach_statements(lost, gained=False), notes)

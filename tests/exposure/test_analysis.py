@@ -5,7 +5,7 @@ from itertools import product
 
 import pytest
 
-from renderer.exposure.analysis import audit, changed, reachable
+from renderer.exposure.analysis import Analysis, changed, findings_of, reachable
 from renderer.services.filter.traffic import passages
 from renderer.services.filter.traffic.firewall import Firewall
 from tests.services.filter.rulesets import config, forward, packet, rule
@@ -13,6 +13,10 @@ from tests.services.filter.rulesets import config, forward, packet, rule
 WEB = rule("pass wan tcp any wanip 8443")
 DNS = rule("pass wan udp any wanip 53")
 MOVED = {"webgui": {"protocol": "https", "port": "444", "disablehttpredirect": ""}}
+
+
+def audit(firewall, objects):
+    return list(findings_of(Analysis(firewall, objects).join))
 
 
 def nobody(*_):
@@ -207,7 +211,10 @@ HOST = "tcp any > 5.5.5.2 443 {}: haproxy".format
     ],
 )
 def test_difference(before, after, gained, lost):
-    assert [list(map(line, rows)) for rows in changed(before, after, nobody, nobody)] == [gained, lost]
+    assert [list(map(line, rows)) for rows in changed(Analysis(before, nobody), Analysis(after, nobody))] == [
+        gained,
+        lost,
+    ]
 
 
 def test_entries_that_do_nothing():

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from renderer.errors import GuardError, PfgitopsError, Problems, Where
 from renderer.pfsense import tree
@@ -18,6 +19,9 @@ from renderer.pusher.planning.references import check_references
 from renderer.pusher.planning.request import PlanRequest
 from renderer.pusher.planning.services import ServicePlanner
 
+if TYPE_CHECKING:
+    from renderer.exposure.breaches import Inspection
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -27,6 +31,8 @@ class Plan:
     transaction: Transaction
     problems: Problems
     refusals: Problems
+    inspections: "tuple[Inspection, Inspection] | None" = None
+    """The configs before and after, if assertions had them analysed. The review goes on from there."""
 
     @property
     def is_empty(self) -> bool:
