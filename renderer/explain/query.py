@@ -8,6 +8,7 @@ from renderer.cluster.kinds.unread import UnreadObject
 from renderer.errors import PfgitopsError, first_few, quoted, suggestion
 from renderer.explain.entrance import Entrance
 from renderer.explain.index import Rendered
+from renderer.explain.supplies import attached_routes, supplies
 from renderer.explain.trace import backend_lines, trace
 from renderer.pfsense import tree
 from renderer.pfsense.addresses import full_name, parse_ip
@@ -136,22 +137,13 @@ def _object(subject: str, rendered: Rendered) -> Iterator[str]:
     for entry in entries:
         yield f"  gives {entry.name}"
         yield from (f"    {line}" for line in _contents(entry, rendered, subject))
-    served = list(_served_by(subject, rendered))
-    yield from (f"  is a server of {name}" for name in served)
+    served = list(supplies(subject, rendered))
+    yield from (f"  {line}" for line in served)
     yield from _problems(subject, rendered)
     if not (entries or served):
         plugins = ", ".join(rendered.context.plugins) or "none"
         why = "" if subject in rendered.problems else f": no enabled plugin makes an entry of it (enabled: {plugins})"
         yield f"  gives nothing{why}"
-
-
-def _served_by(subject: str, rendered: Rendered) -> Iterator[str]:
-    """A node's backends, which do not list it among their sources."""
-    node = rendered.context.cluster.objects.get(subject)
-    addresses = {row.get("address") for row in tree.rows(node.body, "status", "addresses")} if node else set()
-    for name, normalized in rendered.normalized_records.items():
-        if any(server.get("address") in addresses for server in tree.rows(normalized, "ha_servers")):
-            yield name
 
 
 def _problems(subject: str, rendered: Rendered) -> Iterator[str]:
@@ -202,8 +194,9 @@ def _host(host: str, rendered: Rendered) -> Iterator[str]:
     used |= folded & {proxied.origin.subject for proxied in asking}
     for subject in _naming(host, rendered):
         if subject in rendered.problems or subject not in used:
-            remark = "" if subject in used else ", which gives nothing for it"
-            yield f"  is named by {rendered.place(subject)}{remark}"
+            children = [route for route in attached_routes(subject, rendered) if route in used]
+            remark = f", a parent of {first_few(children)}" if children else ", which gives nothing for it"
+            yield f"  is named by {rendered.place(subject)}{'' if subject in used else remark}"
             yield from (f"  {line}" for line in _problems(subject, rendered))
 
 

@@ -71,7 +71,10 @@ def compare_folder(folder: Path, files: Mapping[str, bytes], problems: Problems)
         _note_new_owner(folder, present[layout.MARKER], files[layout.MARKER], problems)
     stale = [path for path in others if _is_rendered(path, present[path])]
     for path in sorted(set(others) - set(stale)):
-        Where(problems, str(folder / path)).warn("was not rendered, so it is left alone. Move it out of this folder.")
+        Where(problems, str(folder / path)).warn(
+            "was not rendered, so it is left alone, but `sync` refuses a commit that has it. "
+            "Move it out of this folder."
+        )
     return Update(
         folder,
         added={path: data for path, data in files.items() if path not in present},

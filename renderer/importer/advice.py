@@ -27,7 +27,7 @@ def warn_about(candidates: list[Candidate], problems: Problems) -> None:
         if lacks_type(candidate.kind, candidate.rows[0]):
             where.warn("has no type, so adopting it writes `type: http` and restarts HAProxy. Correct that if need be.")
         if any(tree.rows(row, "aliases", "item") for row in candidate.rows):
-            where.skip("their aliases stay hand-made, on the same host")
+            where.skip("only the aliases, which stay hand-made; the host itself is imported")
 
 
 def _fields_to_read(candidate: Candidate) -> Iterator[str]:

@@ -32,6 +32,15 @@ class Move:
     before: str | None
     after: str
 
+    @property
+    def follows(self) -> bool:
+        """Whether it keeps its neighbour above, and moves with that."""
+        return self.before == self.after
+
+    @property
+    def destination(self) -> str:
+        return f"{self.after}, which moves" if self.follows else self.after
+
 
 @dataclass(frozen=True)
 class Change:
@@ -69,7 +78,7 @@ class Change:
 
     def fields(self) -> list[FieldChange]:
         """The differences, field by field."""
-        place = [FieldChange("(place)", self.move.before, self.move.after)] if self.move else []
+        place = [FieldChange("(place)", self.move.before, self.move.destination)] if self.move else []
         return [*place, *self._compare("", self.before, self.after)]
 
     def _compare(self, prefix: str, before: Normalized, after: Normalized) -> Iterator[FieldChange]:

@@ -1,6 +1,7 @@
 """Facts about a running daemon, which show whether it serves an entry."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from renderer.pfsense.kinds import Kind
@@ -13,13 +14,22 @@ class Fact(NamedTuple):
     """What a daemon shows when it serves the entry with this kind and key.
 
     `subject` names a thing for people, such as `server web/s1`, and is unique in its service. `text` is how that thing
-    stands, such as `192.0.2.10:80 ssl`, or None if it must be absent. Neither may hold a secret.
+    stands, such as `192.0.2.10:80 ssl`, or None if it must be absent. Neither may hold a secret. `title` replaces in
+    messages a subject that names no entry, as a number does not.
     """
 
     kind: Kind
     key: str
     subject: str
     text: str | None
+    title: str = ""
+
+
+def with_titles(text: str, facts: Iterable[Fact]) -> str:
+    """A text in which the facts that have a title go by it."""
+    titles = {fact.subject: fact.title for fact in facts if fact.title and fact.subject in text}
+    pattern = rf"\b(?:{'|'.join(map(re.escape, titles))})\b"
+    return re.sub(pattern, lambda found: titles[found[0]], text) if titles else text
 
 
 def agrees(expected: str | None, observed: str | None) -> bool:

@@ -1,7 +1,7 @@
 """What a service tells the plan and the review about its entries."""
 
 import dataclasses
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Callable, Collection, Container, Iterator, Sequence
 from typing import Literal, NamedTuple, Protocol
 
 from renderer.errors import counted
@@ -29,7 +29,7 @@ RISK_TOPICS = {
     "order": "change of order",
     "raw": "raw text change",
     "certificate": "certificate change",
-    "remark": "marked entry",
+    "remark": "ownership or drift warning",
     "deletion": "deletion",
     "shrink": "shrunken pool",
     "acl": "joined ACL",
@@ -90,12 +90,20 @@ class Diagram(NamedTuple):
     omitted: str = ""
 
 
+class Summary(NamedTuple):
+    """One sentence that tells all there is to tell of the changes to some entries."""
+
+    statement: Statement
+    entries: Collection[str]
+
+
 class Overview(NamedTuple):
     """What a service says of its changes taken together. The diagram is drawn only for a format that shows it."""
 
     risks: Sequence[Statement] = ()
     statements: Sequence[Statement] = ()
     draw: Callable[[], Diagram | None] = lambda: None
+    summaries: Sequence[Summary] = ()
 
 
 class EntryLookup(Protocol):

@@ -20,6 +20,7 @@ from renderer.fragments.writer import write_fragments
 from renderer.pfsense.kinds import Entry
 from renderer.plugins.model.context import RenderContext
 from renderer.plugins.registry import run_plugins
+from renderer.plugins.select.advice import without_snapshot_advice
 from renderer.project.keep_going import Objects
 from renderer.project.passwords import refuse_passwords
 from renderer.project.salvage import refuse_dependents
@@ -149,7 +150,8 @@ class RenderInputs:
             if not (found.errors and all(may_give_way(error.subject) for error in found.errors)):
                 break
             objects.give_way(found.errors, context)
-        problems += dict.fromkeys([*chain.from_iterable(objects.warnings.values()), *unsafe, *found])
+        told = [*chain.from_iterable(objects.warnings.values()), *unsafe, *found]
+        problems += dict.fromkeys(map(without_snapshot_advice, told) if self.observer else told)
         problems.stop_on_errors()
         objects.check_access(context)
         objects.drop_barren(context)

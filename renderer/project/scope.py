@@ -51,7 +51,7 @@ class Scope:
             if isinstance(found, UnreadObject):
                 reason = found.reason
             elif names := readers.get(type(found)):
-                reason = f"seen but not used: it needs {' or '.join(names)}, which is off"
+                reason = f"seen but not used: it needs {' or '.join(names)}, which {'are' if names[1:] else 'is'} off"
             elif not (has_external_dns or found.annotations.keys().isdisjoint(EXTERNAL_DNS_ANNOTATIONS)):
                 reason = "its external-dns annotations need `externalDns: true` on a DNS plugin"
             else:

@@ -3,7 +3,7 @@
 from collections.abc import Container, Iterable, Iterator
 
 from renderer.pfsense.changes import Unserved
-from renderer.pfsense.facts import Fact, Facts, agrees
+from renderer.pfsense.facts import Fact, Facts, agrees, with_titles
 from renderer.pfsense.service import FirewallService
 from renderer.pusher.model import ServiceState
 from renderer.shapes import Record
@@ -32,9 +32,11 @@ def unserved(name: str, now: ServiceState, facts: Iterable[Fact]) -> Iterator[Un
         yield Unserved(name, "", "it is not running", None, None)
     if now.observed is None:
         return
+    facts = list(facts)
     for fact in facts:
         if not agrees(fact.text, observed := now.observed.get(fact.subject)):
-            yield Unserved(name, fact.kind.entry_name(fact.key), fact.subject, fact.text, observed)
+            served = observed and with_titles(observed, facts)
+            yield Unserved(name, fact.kind.entry_name(fact.key), fact.title or fact.subject, fact.text, served)
 
 
 def leftovers(name: str, now: ServiceState, saved: SavedFacts) -> dict[str, Unserved]:

@@ -37,7 +37,7 @@ def status_rows(state: FirewallState) -> Iterator[tuple[str, str]]:
             f"{owner}: {counted(len(owned.entries), 'entry')}, commit {owned.commit} of {moment(owned.time)}",
         )
     if not ledger:
-        yield "Owner", "none; nothing has been applied yet"
+        yield "Owner", "none; nothing has been applied yet, or all was released"
 
 
 def applied_commit(firewall: Target, owner: str) -> str:

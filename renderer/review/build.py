@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from renderer.errors import first_few
 from renderer.pfsense.changes import Change, Report
 from renderer.pfsense.findings import RISK_TOPICS, EntryLookup, Sentence, Statement, describe_entry
 from renderer.pfsense.kinds import Kind
 from renderer.review.model import Exposure, Review, ReviewClass
+from renderer.review.remarks import remark_risks
 from renderer.services.registry import SERVICES
 
 
@@ -15,6 +17,17 @@ def build_review(
     report: Report, lookup: EntryLookup, notices: Sequence[Statement] = (), exposure: Exposure | None = None
 ) -> Review:
     """Review a report. `notices` are risks that the changes alone do not show. They always need a person."""
+    review = _review(report, lookup, notices, exposure)
+    summaries = [summary for overview in review.overviews for summary in overview.summaries]
+    if not summaries:
+        return review
+    told = {name for summary in summaries for name in summary.entries}
+    rest = replace(report, changes=[change for change in report.changes if change.name not in told])
+    notices = [*notices, *(summary.statement for summary in summaries)]
+    return replace(review, abridged=_review(rest, lookup, notices, exposure))
+
+
+def _review(report: Report, lookup: EntryLookup, notices: Sequence[Statement], exposure: Exposure | None) -> Review:
     changes = report.changes
     overviews = [
         service.overview([change for change in changes if change.kind.service == name], lookup)
@@ -44,7 +57,7 @@ def _statement(change: Change, sentence: Sentence) -> Statement:
 
 def _risks(change: Change) -> Iterator[Sentence]:
     """What deserves a look in one entry: the pusher's remark, a deletion, and its kind's own risks."""
-    risks: list[Sentence] = [("remark", "is marked {}", change.remark)] if change.remark else []
+    risks: list[Sentence] = list(remark_risks(change.remark))
     if change.move and change.move.before:
         risks.append(("order", "moves, which can change what matches first"))
     if change.action == "remove":
@@ -56,7 +69,9 @@ def _risks(change: Change) -> Iterator[Sentence]:
 
 def _describe(change: Change) -> Iterator[Sentence]:
     """What the kind says of a change, then the names of the other fields that differ."""
-    if (move := change.move) and move.before:
+    if (move := change.move) and move.follows:
+        yield "order", change.kind.noun + " {} moves too, and so stays {}", change.key, move.after
+    elif move and move.before:
         yield "order", change.kind.noun + " {} stood {}, and will stand {}", change.key, move.before, move.after
     if change.only_moves:
         return

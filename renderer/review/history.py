@@ -56,7 +56,7 @@ def _undone_commits(fragments: list[Versions], base: Commit) -> Iterator[Stateme
     deleted = {versions.path for versions in fragments if versions.after is None}
     for edit in recent_edits(base, RECENT_COMMITS):
         for path in _undone_paths(edit, pending, deleted):
-            words = "undoes its change in commit {}: it may be flapping, or that commit was a revert"
+            words = "undoes its change in commit {}: this is a revert, or it is flapping"
             yield pending.pop(path).statement(("undo", words, edit.commit.id[:12]))
 
 

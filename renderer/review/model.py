@@ -1,8 +1,9 @@
 """A review, as plain data for the writers."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Literal
 
 from renderer.errors import first_few
@@ -58,6 +59,13 @@ class Review:
     errors: Sequence[str] = ()
     exposure: Exposure | None = None
     """None where the changes cannot alter it. Its sentences are also among the `risks` and `statements`."""
+    abridged: "Review | None" = None
+    """The same with one sentence in place of all the entries that it sums up, as for a rename."""
+
+    @property
+    def for_people(self) -> "Review":
+        """The review whose sentences and entries are shown. The class and the totals are always this one's."""
+        return self.abridged or self
 
     def beside_exposure(self) -> tuple[list[Statement], list[Statement]]:
         """The risks and statements for a format that gives exposure a section. One risk then sums up the gains."""
@@ -66,7 +74,7 @@ class Review:
         risks, statements = ([one for one in found if one not in shown] for found in (self.risks, self.statements))
         if subjects := list(dict.fromkeys(gain.values[0] for gain in exposure.gained)):
             risks.insert(0, Statement("exposure", "exposure widens for {}", (first_few(subjects),)))
-        return risks, statements
+        return list(_fold_undone(risks)), statements
 
     def diagrams(self) -> list[Diagram]:
         """Draw the diagrams of the services that have one."""
@@ -80,3 +88,18 @@ class Review:
     @property
     def totals(self) -> str:
         return ", ".join(f"{n:,} {_TOTALS[action]}" for action, n in self.counts.items() if n) or "no entry changes"
+
+
+def _fold_undone(risks: list[Statement]) -> Iterator[Statement]:
+    """The risks, with one line for all the entries that undo the same commit, which is their last value."""
+    for topic, run in groupby(risks, lambda risk: risk.topic):
+        if topic != "undo":
+            yield from run
+            continue
+        by_commit = defaultdict(list)
+        for risk in run:
+            by_commit[risk.values[-1]].append(risk)
+        for commit, (first, *others) in by_commit.items():
+            words = f"{len(others) + 1:,} entries undo commit {{}}, so this is a revert or they are flapping: {{}}"
+            names = first_few([risk.entry for risk in (first, *others)])
+            yield Statement(topic, words, (commit, names)) if others else first

@@ -39,7 +39,7 @@ def _opening(row: Reach, interfaces: str, *, gained: bool) -> Iterator[tuple[str
     if row.host == ANY_HOST:
         yield "{}", f"{row.path} on any host name" if row.path else "any host name"
     else:
-        yield "{}", row.host + row.path if row.host else row.target
+        yield "{}", row.host + row.path if row.host else _address(row.target)
     if row.certain:
         yield (" becomes reachable" if gained else " is no longer reachable",)
     else:
@@ -65,9 +65,15 @@ def _sources(row: Reach) -> tuple[str, ...]:
 
 
 def _place(row: Reach) -> str:
+    address = _address(row.address)
     if row.ports != "any":
-        return f"{row.address} {row.protocol}/{row.ports}"
-    return row.address if row.protocol == "any" else f"{row.address} {row.protocol}"
+        return f"{address} {row.protocol}/{row.ports}"
+    return address if row.protocol == "any" else f"{address} {row.protocol}"
+
+
+def _address(text: str) -> str:
+    """A table can say `any` under a heading, but a sentence needs the noun."""
+    return "any address" if text == "any" else text
 
 
 def _entry(row: Reach) -> str:

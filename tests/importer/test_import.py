@@ -194,7 +194,7 @@ def test_hosts_are_joined_where_they_agree(repo, run_import):
     assert (both["addresses"], list(both["dnsBackends"])) == (["192.0.2.6", "2001:db8::6"], ["unbound", "dnsmasq"])
     assert [each["addresses"] for each in resources(repo, "host-split-example-com")] == [["192.0.2.7"], ["192.0.2.8"]]
     assert resources(repo, "host-nas-example-com")[0]["description"] == "Büro"
-    assert "unbound/hosts/nas.example.com: their aliases stay hand-made" in result.err
+    assert "unbound/hosts/nas.example.com: only the aliases, which stay hand-made" in result.err
 
 
 def test_secrets_are_named_and_never_shown(repo, run_import):

@@ -47,6 +47,7 @@ class Service:
     def spawn(self, *command: str | Path) -> subprocess.Popen[bytes]:
         """Start a daemon that is not yet known to work."""
         command = (*self.machine.enter, *command)
+        self._log.unlink(missing_ok=True)  # the old daemon still writes to its own, and would overwrite the cause
         with self._log.open("wb") as log:
             child = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True)
         self._children.append(child)

@@ -55,7 +55,8 @@ def test_files_of_others_are_left_alone(repo):
         repo.write(f"rendered/{name}", "mine")
     assert (
         repo.render(declared()).err
-        == f"warning: rendered/{B}: was not rendered, so it is left alone. Move it out of this folder.\n"
+        == f"warning: rendered/{B}: was not rendered, so it is left alone, but `sync` refuses a commit that has it. "
+        "Move it out of this folder.\n"
     )
     assert set(repo.files()) == {".gitkeep", "README.md", B, "pfgitops.json"}
 

@@ -34,7 +34,10 @@ def test_a_refusal_is_in_the_document(repo):
     """Standard output stays valid JSON, and the exit code is still 4."""
     put(repo, [pool(server("s1", "192.0.2.11"), name="nas")])
     shown = document(repo, "plan", code=4)
-    assert (shown["class"], texts(shown["attention"])) == ("review", ["backend nas is marked made by hand"])
+    assert (shown["class"], texts(shown["attention"])) == (
+        "review",
+        ["backend nas was made by hand, and would become ours"],
+    )
     assert shown["refusals"][0].startswith("haproxy/backends/nas: was made by hand. Use --adopt")
     text = repo.run("plan", "--format", "markdown", code=4).out
     assert re.search(r"Cannot be applied:\*\* 1 refusal.*What stops this plan.*frontend home", text, re.DOTALL)
@@ -44,6 +47,11 @@ def test_an_error_is_in_the_document(repo):
     """A broken reference is listed apart from what a flag can override."""
     put(repo, [child("c", [], [])])
     assert "its parent 'www' does not exist" in document(repo, "plan", code=1)["errors"][0]
+
+
+def test_a_plan_with_an_error_does_not_say_that_all_is_well(repo):
+    put(repo, [])
+    assert repo.run("plan", "--skip", "nope", code=1).out == "No plan, because of the errors.\n"
 
 
 def test_an_adoption_is_told(repo):

@@ -116,7 +116,7 @@ TOLD = {
     "backend web is added, with no server": ([], [pool()]),
     "backend web loses the server s2 at [2001:db8::1]:80": ([pool(A, server("s2", "2001:db8::1"))], [pool(A)]),
     "backend web gains the server s2 at frontend www": ([pool(A)], [pool(A, {"name": "s2", "forwardto": "www"})]),
-    "backend web has its server s1 at 192.0.2.11:80 (backup), not 192.0.2.11:80": (
+    "backend web switches its server s1 at 192.0.2.11:80 from active to backup": (
         [pool(A)],
         [pool(A | {"status": "backup"})],
     ),

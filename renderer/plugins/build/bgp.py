@@ -12,7 +12,8 @@ from renderer.pfsense.fields import Reference
 from renderer.pfsense.kinds import Kind
 from renderer.plugins.model.context import RenderContext
 from renderer.plugins.model.templates import Draft
-from renderer.plugins.select.nodes import NEEDS_SNAPSHOT, missing_address, of_one_family
+from renderer.plugins.select.advice import NEEDS_SNAPSHOT
+from renderer.plugins.select.nodes import missing_address, of_one_family
 from renderer.services.bgp.kinds import FRR_GROUP, FRR_NEIGHBOR
 from renderer.services.bgp.prefix_lists import LAST, MOST_NETWORKS, PREFIX_LIST, Network, numbered
 from renderer.services.bgp.settings import BGP_SETTING, FRR_SETTING

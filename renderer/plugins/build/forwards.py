@@ -17,7 +17,8 @@ from renderer.plugins.build.source_ranges import source_ranges
 from renderer.plugins.model.access import FAMILIES, AccessRequest, Endpoint, endpoint
 from renderer.plugins.model.context import RenderContext
 from renderer.plugins.model.templates import Draft
-from renderer.plugins.select.nodes import NEEDS_SNAPSHOT, balanced_nodes, of_one_family, published_addresses
+from renderer.plugins.select.advice import NEEDS_SNAPSHOT
+from renderer.plugins.select.nodes import balanced_nodes, of_one_family, published_addresses
 from renderer.services.filter.kinds import FIREWALL_ALIAS, PORT_FORWARD
 from renderer.services.filter.rules.fields import port_text
 from renderer.services.filter.rules.names import NAME_PATTERN, described

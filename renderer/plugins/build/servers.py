@@ -5,7 +5,8 @@ from renderer.cluster.kinds.service import Service
 from renderer.errors import Where, suggestion
 from renderer.pfsense import tree
 from renderer.plugins.model.context import RenderContext
-from renderer.plugins.select.nodes import NEEDS_SNAPSHOT, balanced_nodes, of_one_family, published_addresses
+from renderer.plugins.select.advice import IF_NEW, NEEDS_SNAPSHOT
+from renderer.plugins.select.nodes import balanced_nodes, of_one_family, published_addresses
 from renderer.shapes import Record
 
 
@@ -22,9 +23,7 @@ def named_service(spec: Record, origin: KubeObject, context: RenderContext) -> S
         hint = suggestion(
             f"{namespace}/{name}", (f"{other.namespace}/{other.name}" for other in context.cluster.all(Service))
         )
-        spec["where"].at("serviceName").error(
-            f"Service {namespace}/{name} does not exist.{hint} If it is new, refresh the snapshot."
-        )
+        spec["where"].at("serviceName").error(f"Service {namespace}/{name} does not exist.{hint} {IF_NEW}")
     return service
 
 

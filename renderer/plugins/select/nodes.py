@@ -9,6 +9,7 @@ from renderer.cluster.selectors import Selector, label_selector
 from renderer.errors import Where
 from renderer.pfsense.addresses import family, parse_ip, sorted_ips
 from renderer.plugins.model.context import RenderContext
+from renderer.plugins.select.advice import NEEDS_SNAPSHOT
 from renderer.shapes import Choice, Integer, Parsed, Record, Shape
 
 NODE_CHOICE: dict[str, Shape] = {
@@ -20,7 +21,6 @@ POOL_CHOICE: dict[str, Shape] = {
     **NODE_CHOICE,
 }
 PORT = Integer(1, 65535)
-NEEDS_SNAPSHOT = "If this is a manifest, only the cluster knows that: a snapshot is needed (`pfgitops snapshot`)."
 
 
 def of_one_family(addresses: Iterable[str], wanted: str | None) -> list[str]:

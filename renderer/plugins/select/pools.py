@@ -11,7 +11,7 @@ from renderer.cluster.kinds.base import KubeObject
 from renderer.cluster.kinds.config_map import ConfigMap
 from renderer.errors import Where, quoted, suggestion
 from renderer.plugins.model.context import RenderContext
-from renderer.plugins.select.nodes import NEEDS_SNAPSHOT
+from renderer.plugins.select.advice import NEEDS_SNAPSHOT
 from renderer.services.bgp.prefix_lists import Network
 from renderer.shapes import ListOf, Parsed
 

@@ -9,9 +9,9 @@ from renderer.cluster.kinds.gateway_api import Gateway, parent_subject
 from renderer.cluster.kinds.gateway_routes import GatewayRoute
 from renderer.errors import Where, suggestion
 from renderer.plugins.model.matching import Hosts
+from renderer.plugins.select.advice import AND_REFRESH, IF_NEW, NEEDS_SNAPSHOT
 from renderer.plugins.select.attachment import Attachment, Offer, named_hosts
 from renderer.plugins.select.listeners import RouteParent, route_parents
-from renderer.plugins.select.nodes import NEEDS_SNAPSHOT
 from renderer.plugins.select.objects import HOST_REGEX, OPT_OUT, Selection, selector_options
 from renderer.shapes import Boolean, ListOf, Record, Shape, Text
 
@@ -26,7 +26,7 @@ ROUTE_CHOICE: dict[str, Shape] = {
 }
 # For each of a route's effective host patterns, the parents that serve it.
 Served = dict[Hosts, list[RouteParent]]
-_GRANT = "as the rbac.yaml of `pfgitops init` allows, and refresh the snapshot"
+_GRANT = f"as the rbac.yaml of `pfgitops init` allows{AND_REFRESH}"
 
 
 def chosen_routes(selection: Selection, switch: str) -> Iterator[tuple[GatewayRoute, Served]]:
@@ -54,7 +54,7 @@ def _check_gateways(selection: Selection) -> None:
         return
     for name in selection.options.get("gatewayNames", ()):
         if name not in known:
-            fix = suggestion(name, known) or " If it is new, refresh the snapshot."
+            fix = suggestion(name, known) or f" {IF_NEW}"
             where.warn(f"the gatewayNames of {selection.plugin} list {name}, which does not exist.{fix}")
 
 

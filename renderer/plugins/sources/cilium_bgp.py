@@ -22,7 +22,7 @@ from renderer.pfsense.addresses import parse_ip
 from renderer.pfsense.fields import Secret
 from renderer.plugins.build.bgp import Peering, claim_peering
 from renderer.plugins.model.context import Plugin, RenderContext
-from renderer.plugins.select.nodes import NEEDS_SNAPSHOT
+from renderer.plugins.select.advice import NEEDS_SNAPSHOT
 from renderer.plugins.select.pools import Pools, accept_option, accepted_networks
 from renderer.services.bgp.fields import AS_NUMBER, GROUP_NAME, ROUTER_ID
 from renderer.shapes import ListOf, Parsed, Record, Struct

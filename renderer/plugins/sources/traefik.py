@@ -14,7 +14,8 @@ from renderer.plugins.build.http.annotations import PROXY_OPTIONS, add_routes
 from renderer.plugins.model.context import Plugin, RenderContext
 from renderer.plugins.model.matching import ALL_HOSTS
 from renderer.plugins.model.proxied import HostPath
-from renderer.plugins.select.nodes import NEEDS_SNAPSHOT, published_addresses
+from renderer.plugins.select.advice import NEEDS_SNAPSHOT, UP_TO_DATE
+from renderer.plugins.select.nodes import published_addresses
 from renderer.plugins.select.objects import HOST_REGEX, OPT_OUT, Selection, selector_options
 from renderer.plugins.sources.traefik_rule import HTTP_MATCHERS, TCP_MATCHERS, DeadRuleError, read_rule
 from renderer.shapes import ListOf, Record, Shape, Struct, Text
@@ -33,7 +34,7 @@ def _routes(selection: Selection, switch: str) -> Iterator[TraefikRoute]:
     routes = cluster.all(TraefikRoute)
     if not (routes or IngressRoute in cluster.unserved | cluster.forbidden):
         Where(selection.context.problems).warn(
-            f"{selection.plugin} is on, but the input has no IngressRoutes. Is the snapshot up to date?"
+            f"{selection.plugin} is on, but the input has no IngressRoutes. {UP_TO_DATE}"
         )
     for route in selection.selected(routes, "route"):
         if reason := _exclusion(route, selection.options):

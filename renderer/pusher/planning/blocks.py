@@ -118,9 +118,11 @@ class BlockPlanner:
             change, action="add" if change.action == "add" else "change", move=move, remark=remark
         )
         if is_drift and not self.request.options.overwrite_drift:
+            state = "is out of place, like the row above it" if move.follows else f"stands {move.before}"
+            fix = "move both" if move.follows else f"put it {move.after}"
             Where(self.refusals, subject=entry.name).error(
-                f"stands {move.before}, since the order was changed on the firewall, perhaps as an emergency fix. "
-                f"Declare that order in git, or use --overwrite-drift to put it {move.after}."
+                f"{state}, since the order was changed on the firewall, perhaps as an emergency fix. "
+                f"Declare that order in git, or use --overwrite-drift to {fix}."
             )
 
     def _store(self, line: Line, placed: set[int]) -> None:

@@ -35,7 +35,7 @@ def _verdict(review: Review) -> str:
     heading = f"## {_HEADINGS[review.review_class]}" + (f" on {code(report.firewall)}" if report.firewall else "")
     if review.review_class == "none":
         return heading
-    topics = Counter(risk.topic for risk in review.risks)
+    topics = Counter(risk.topic for risk in review.for_people.risks)
     stops = [
         counted(len(found), noun) for noun, found in (("refusal", review.refusals), ("error", review.errors)) if found
     ]
@@ -54,7 +54,8 @@ def _verdict(review: Review) -> str:
 def _body(review: Review, room: int) -> Iterator[str]:
     """The sections. Each may take a part of the room that is left, and the last all of it."""
     stops = [*review.errors, *review.refusals]
-    exposure, (risks, statements) = review.exposure or Exposure(), review.beside_exposure()
+    shown = review.for_people
+    exposure, (risks, statements) = review.exposure or Exposure(), shown.beside_exposure()
     sections: list[tuple[int, Callable[[int], str]]] = [
         (5, lambda most: _section("What stops this plan", stops, lambda text: f"- {code(text, _LONGEST_STOP)}", most)),
         (4, lambda most: _section("Breached assertions", exposure.breaches, _statement, most)),
@@ -64,8 +65,8 @@ def _body(review: Review, room: int) -> Iterator[str]:
         (5, lambda most: _section("Saved but not served", review.report.unserved, _unserved, most)),
         (4, lambda most: _section("Deserves a look", risks, _statement, most)),
         (2, lambda most: _section("What changes", statements, _statement, most)),
-        (1, lambda _most: "\n\n".join(map(as_mermaid, review.diagrams()))),
-        (1, lambda most: _section("Field by field", review.report.changes, _details, most)),
+        (1, lambda _most: "\n\n".join(map(as_mermaid, shown.diagrams()))),
+        (1, lambda most: _section("Field by field", shown.report.changes, _details, most)),
     ]
     for parts, write in sections:
         block = write(room // parts)

@@ -23,7 +23,7 @@ def as_text(reviews: Sequence[Review]) -> str:
 def _review(review: Review) -> Iterator[str]:
     report = review.report
     if not (report.changes or report.restarts or review.risks):
-        yield "No changes."
+        yield "No plan, because of the errors." if review.errors or review.refusals else "No changes."
         return
     yield _bold(f"{'Plan' if report.digest else 'Changes'}: {review.totals}.")
     yield f"Restarts: {', '.join(report.full_restarts) or 'none'}."
@@ -38,10 +38,10 @@ def _review(review: Review) -> Iterator[str]:
     if report.unserved:
         yield from ("", _bold("Saved but not served:"))
         yield from (_line("  ", "!", f"{difference.service}: {difference}") for difference in report.unserved)
-    risks, statements = review.beside_exposure()
+    risks, statements = review.for_people.beside_exposure()
     yield from _section("Deserves a look:", ("!", risks))
     yield from _section("What changes:", ("*", statements))
-    for change in report.changes:
+    for change in review.for_people.report.changes:
         yield from ("", *_change(change))
 
 

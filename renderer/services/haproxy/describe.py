@@ -30,11 +30,16 @@ def servers(backend: Normalized) -> dict[str, str]:
     """A normalized backend's servers by name, each with where it leads."""
     found = {}
     for name, row in servers_by_name(backend).items():
-        address, port, status = (tree.text(row, field) for field in ("address", "port", "status"))
-        place = (f"[{address}]" if ":" in address else address) + (f":{port}" if port else "")
-        place = f"frontend {row['forwardto']}" if "forwardto" in row else place
-        found[name] = f"{place} ({status})" if status else place
+        status = tree.text(row, "status")
+        found[name] = f"{_place(row)} ({status})" if status else _place(row)
     return found
+
+
+def _place(server: Normalized) -> str:
+    if "forwardto" in server:
+        return f"frontend {server['forwardto']}"
+    address, port = tree.text(server, "address"), tree.text(server, "port")
+    return (f"[{address}]" if ":" in address else address) + (f":{port}" if port else "")
 
 
 def binds(frontend: Normalized) -> list[str]:
@@ -54,15 +59,25 @@ def describe_backend(change: Change) -> Iterator[Sentence]:
 
 
 def _servers(change: Change, old: dict[str, str], new: dict[str, str]) -> Iterator[Sentence]:
+    was, now = servers_by_name(change.before), servers_by_name(change.after)
     for name in new | old:
         if name not in old:
             yield "server", "backend {} gains the server {} at {}", change.key, name, new[name]
         elif name not in new:
             yield "server", "backend {} loses the server {} at {}", change.key, name, old[name]
-        elif old[name] != new[name]:
-            yield "server", "backend {} has its server {} at {}, not {}", change.key, name, new[name], old[name]
+        else:
+            yield from _server(change.key, name, was[name], now[name])
     if settings := _server_settings(change):
         yield "server", "backend {} changes its servers in {}", change.key, first_few(settings, 6)
+
+
+def _server(backend: str, name: str, was: Normalized, now: Normalized) -> Iterator[Sentence]:
+    """Say where a server that stays moves, and how its status changes."""
+    if _place(was) != _place(now):
+        yield "server", "backend {} moves its server {} from {} to {}", backend, name, _place(was), _place(now)
+    old, new = (tree.text(server, "status") or "active" for server in (was, now))
+    if old != new:
+        yield "server", "backend {} switches its server {} at {} from {} to {}", backend, name, _place(now), old, new
 
 
 def _server_settings(change: Change) -> list[str]:

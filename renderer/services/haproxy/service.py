@@ -12,6 +12,7 @@ from renderer.services.haproxy import references, risks
 from renderer.services.haproxy.describe import servers_by_name
 from renderer.services.haproxy.facts import facts
 from renderer.services.haproxy.kinds import BACKEND, FRONTEND
+from renderer.services.haproxy.renames import renamed_parents
 from renderer.services.haproxy.routing.changes import Rerouting, route_statements
 from renderer.services.haproxy.routing.diagram import draw_routes
 from renderer.services.haproxy.settings import SETTING, guard_switching_off
@@ -21,7 +22,8 @@ def _overview(changes: list[Change], lookup: EntryLookup) -> Overview:
     rerouting = Rerouting(changes, lookup)
     routes = rerouting.routes
     statements = [statement for route in routes for statement in route_statements(route)]
-    return Overview(rerouting.risks(), statements, partial(draw_routes, routes, changes, lookup))
+    draw = partial(draw_routes, routes, changes, lookup)
+    return Overview(rerouting.risks(), statements, draw, list(renamed_parents(changes)))
 
 
 def _altered_servers(change: Change) -> Iterator[str]:

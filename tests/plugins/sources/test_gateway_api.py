@@ -174,3 +174,10 @@ def test_live_routes_need_the_definitions_and_the_right_to_list_them(repo, clust
     assert list(repo.files("rendered/unbound/hosts")) == ["a.example.com.xml", "b.example.com.xml"]
     assert "lastTransitionTime" not in repo.read("cluster.yaml")
     repo.run("render", "--check")
+
+
+def test_explain_says_what_a_gateway_supplies(repo):
+    published(repo, gateway({"hostname": "a.example.com"}), route())
+    text = repo.run("explain", "a.example.com").out + repo.run("explain", "Gateway", "apps/edge").out
+    assert (text.count("a parent of HTTPRoute"), "gives nothing" in text) == (2, False)
+    assert "that unbound/hosts/a.example.com uses" in text

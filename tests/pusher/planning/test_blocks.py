@@ -178,6 +178,15 @@ def test_a_move_in_git_is_a_change_and_one_on_the_firewall_is_drift(saved, wante
         assert "".join(change.key for change in report.changes if change.only_moves) == outcome.partition(" ")[2]
 
 
+def test_a_rule_that_moves_with_the_one_above_says_so():
+    firewall = Firewall(lan="A")
+    firewall.apply("abc")
+    save(firewall.config, "lan", "AabCc")
+    plan = firewall.plan("abc")
+    assert "b: is out of place, like the row above it" in str(plan.refusals[1])
+    assert plan.report.changes[1].fields()[0].after == "below a, which moves"
+
+
 def test_adopted_rules_stay_among_the_hand_made_ones():
     """New ones go as low as they can. Another declared order is a move, which the plan shows."""
     firewall = Firewall(lan="A1aBbC")

@@ -1,6 +1,13 @@
 """Rules and forwards on a firewall: ownership, what pf has loaded, and commit-confirm."""
 
+from types import SimpleNamespace
+
+import pytest
+
+from renderer.errors import PfgitopsError
 from renderer.pfsense import tree
+from renderer.pusher.model import FirewallState, Transaction
+from renderer.pusher.targets.live.outcome import raise_unless_applied
 from renderer.services.filter.rules.names import tracker_for
 from tests.objects import declared
 from tests.pusher.samples import config_with, edit, entries, refused
@@ -25,6 +32,10 @@ def rule(name, port, **keys):
     } | keys
 
 
+def titled(name):
+    return f"rule {name} (tracking ID {tracker_for(name)})"
+
+
 def site(rules=LAN, more=""):
     return config_with(top=f"<filter>{rules}</filter>{more}")
 
@@ -44,9 +55,9 @@ def test_pf_must_hold_what_is_saved(repo, make_firewall, flavour):
     firewall.config_path.write_bytes(first)  # as a revert in Config History does, with no reload
     plan = repo.run("plan", "--rev=HEAD~1", "--exit-code", code=3).out
     for words in (
-        f"rule {tracker_for('r0')} is pass proto tcp port 180 from any to any, but should be pass proto tcp port 179",
-        f"rule {tracker_for('r2')} is out of order, above rule {tracker_for('r1')}",
-        f"rule {tracker_for('r3')} is absent",
+        f"{titled('r0')} is pass proto tcp port 180 from any to any, but should be pass proto tcp port 179",
+        f"{titled('r2')} is out of order, above {titled('r1')}",
+        f"{titled('r3')} is absent",
         f"rule {tracker_for('late')} is still served, but no longer saved",
         "redirect of udp port 2456-2458 to <nodes> port 3456 is absent, but should be from 198.18.0.1, 198.51.100.0/24",
     ):
@@ -62,6 +73,15 @@ def test_an_adopted_factory_rule_is_found_in_pf(repo, make_firewall):
     repo.publish(declared({"type": "firewall-rule"} | ours))
     assert "not served" not in repo.apply("--adopt").out
     assert firewall.pfctl("-sr")[-1].endswith(" ridentifier 100000101")
+
+
+def test_a_failed_verification_names_the_rule():
+    stored = {"type": "pass", "interface": "lan", "tracker": "17", "descr": "[git:web]"}
+    config = {"interfaces": {"lan": {"enable": "", "ipaddr": "192.0.2.1"}}, "filter": {"rule": [stored]}}
+    transaction = Transaction(FirewallState(config, "", {}), {}, "", [], {})
+    run = {"outcome": "rolled-back", "stage": "restart", "service": "filter", "message": "rule 17, not rule 170"}
+    with pytest.raises(PfgitopsError, match=r"rule web \(tracking ID 17\), not rule 170"):
+        raise_unless_applied(run, transaction, SimpleNamespace(redacted=str))
 
 
 def test_a_rule_that_locks_the_pusher_out_is_undone(repo, make_firewall):

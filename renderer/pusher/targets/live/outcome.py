@@ -2,9 +2,11 @@
 
 from renderer.errors import GuardError, PfgitopsError, StaleError, UnknownStateError, first_few
 from renderer.pfsense.dialect import LEGACY
+from renderer.pfsense.facts import with_titles
 from renderer.pusher.model import RECOVERY_HINT, Transaction, Unconfirmed, pending_message
 from renderer.pusher.targets.live.redact import Redactor
 from renderer.pusher.targets.storable import unstorable_text
+from renderer.services.registry import SERVICES
 from renderer.shapes import Record
 
 NOT_CONFIRMED = "the change was not confirmed in time"
@@ -34,6 +36,8 @@ def raise_unless_applied(run: Record, transaction: Transaction, redactor: Redact
         raise PfgitopsError(*problems)
     failure = _FAILURES.get(stage, _FAILURES["reload"]).format(service=run.get("service", "a service"))
     reason = "" if stage == "compare" else redactor.redacted(run.get("message", ""))
+    if service := SERVICES.get(run.get("service", "")):
+        reason = with_titles(reason, [*service.facts(transaction.before.config), *service.facts(transaction.after)])
     error = failure_error(failure, run, redactor, reason)
     raise StaleError(*error.problems) if stage == "compare" and error.exit_code == 1 else error
 

@@ -29,7 +29,8 @@ def rules(config: Record) -> Iterator[Fact]:
             }
             known = [word + value for word, value in takewhile(lambda part: part[1], parts.items())]
             text = " ".join(known if len(known) == len(parts) else [*known, "*"])
-            yield Fact(FIREWALL_RULE, FIREWALL_RULE.key(rule), f"rule {int(tracker)}", text)
+            key = FIREWALL_RULE.key(rule)
+            yield Fact(FIREWALL_RULE, key, f"rule {int(tracker)}", text, f"rule {key} (tracking ID {tracker})")
 
 
 def redirects(config: Record) -> Iterator[Fact]:

@@ -1,0 +1,52 @@
+"""Many entries that read as one change."""
+
+import pytest
+
+from tests.objects import backend, declared, frontend, ingress
+from tests.review.samples import document, proxy_settings
+
+APPS = [ingress(f"app{n}", f"app{n}.example.com") for n in range(4)]
+
+
+def site(parent, apps=APPS, compact=False, **definition):
+    edge = declared(backend("web", "192.0.2.11:30080"), frontend(parent, **definition))
+    return [edge, *apps], proxy_settings(defaultFrontend=parent, compact=compact)
+
+
+def shown(repo, before, after):
+    repo.publish(*before[0], settings=before[1])
+    repo.render(*after[0], settings=after[1])
+    return repo.run("diff", "HEAD").out
+
+
+@pytest.mark.parametrize(("compact", "followers"), [(False, "4 shared frontends"), (True, "1 shared frontend")])
+def test_a_renamed_parent_is_one_line_but_json_has_every_entry(repo, compact, followers):
+    text = shown(repo, site("www", compact=compact), site("edge", compact=compact))
+    words = f"with the same listeners and rules, and takes {followers} with it"
+    assert text.splitlines()[2:] == [
+        "Class: review.",
+        "",
+        "Deserves a look:",
+        f"  ! frontend www is renamed edge, {words}  (ConfigMap apps/edge)",
+    ]
+    markdown = repo.run("diff", "HEAD", "--format", "markdown").out
+    assert (f"frontend `www` is renamed `edge`, {words}" in markdown, "app1" in markdown) == (True, False)
+    assert len(document(repo)["entries"]) == (4 if compact else 10)
+
+
+def test_a_rename_hides_no_other_change(repo):
+    text = shown(repo, site("www"), site("edge", [*APPS[:3], ingress("app3", "bank.example.com")]))
+    assert ("takes 3 shared frontends" in text, "new host bank.example.com on edge" in text) == (True, True)
+    assert "app1" not in text
+
+
+def test_a_parent_that_changes_as_well_is_no_rename(repo):
+    text = shown(repo, site("www"), site("edge", forwardfor=True))
+    assert ("renamed" in text, "new host app1.example.com on edge" in text) == (False, True)
+
+
+def test_entries_that_undo_one_commit_share_a_line(repo):
+    repo.publish(*site("www", [])[0], settings=site("www")[1])
+    text = shown(repo, site("www"), site("www", []))
+    assert (text.count("flapping"), "4 entries undo commit" in text) == (1, True)
+    assert [risk["topic"] for risk in document(repo)["attention"]].count("undo") == 4
