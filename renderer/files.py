@@ -1,5 +1,6 @@
 """Reading text however it was saved, and replacing files without a moment of damage."""
 
+import io
 import json
 import os
 import shutil
@@ -19,13 +20,13 @@ def templates_folder() -> Path:
     return package / "templates" if (package / "templates").is_dir() else package.parent / "templates"
 
 
-def read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path | str) -> bytes:
     """The content of a file, or of standard input for `-`."""
     try:
         if str(path) == "-":
             data = sys.stdin.buffer.read(MAX_FILE_BYTES + 1)
         else:
-            with path.open("rb") as stream:
+            with open(path, "rb", io.DEFAULT_BUFFER_SIZE) as stream:  # noqa: PTH123 - a Path costs as much as the read
                 size = os.fstat(stream.fileno()).st_size  # 0 for a pipe
                 data = stream.read(min(size or MAX_FILE_BYTES, MAX_FILE_BYTES) + 1)
     except OSError as error:

@@ -12,6 +12,7 @@ from renderer.errors import Where, quoted, suggestion
 Record = dict[str, Any]
 TRUTH = {"yes": True, "true": True, "on": True, "1": True, "no": False, "false": False, "off": False, "0": False}
 SCALAR = ["string", "number", "boolean", "null"]
+_NO_VALUE = "has no value. Give one, or remove the key."
 _ABSENT = {"enum": ["", None]}
 # JSON can spell half of a UTF-16 pair, which no file can hold.
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -152,6 +153,8 @@ class MapOf(Shape):
     def read(self, value: Any, where: Where) -> Any:
         if not is_mapping(value, where):
             return None
+        if all(key.isascii() and _is_plain_text(item, self.value) for key, item in value.items()):
+            return dict(value)
         empty: Any = {} if isinstance(self.value, Struct) else ""
         keys = (key for key in value if _is_encodable(key, where))
         items = ((k, self.value.read(empty if value[k] is None else value[k], where.at(k, value))) for k in keys)
@@ -187,17 +190,22 @@ class Struct(Shape):
         for name, item in value.items():
             if (shape := self.shape_of(name, value)) is None:
                 tidy = None if self.unknown == "drop" else self.read_unknown(name, item, where.at(name, value))
-            elif shape.never_blank and _is_blank(item):
-                tidy = where.at(name, value).error("has no value. Give one, or remove the key.")
+            elif _is_blank(item):
+                tidy = where.at(name, value).error(_NO_VALUE) if shape.never_blank else None
             else:
-                tidy = None if _is_blank(item) else shape.read(item, where.at(name, value))
+                tidy = item if _is_plain_text(item, shape) else shape.read(item, where.at(name, value))
             if tidy is not None:
                 found[name] = tidy
         return self.ordered(found) if self._complete(found, value, where) else None
 
     def ordered(self, record: Record) -> Record:
         """The record with its keys in the order declared, and unknown ones last."""
-        return {name: record[name] for name in sorted(record, key=lambda name: (self._order.get(name, 1000), name))}
+        if len(record) <= 1:
+            return dict(record)
+        order = self._order
+        if record.keys() <= order.keys():
+            return {name: record[name] for name in sorted(record, key=order.__getitem__)}
+        return {name: record[name] for name in sorted(record, key=lambda name: (order.get(name, 1000), name))}
 
     def read_unknown(self, name: str, _value: Any, where: Where, /) -> Any:
         """What to keep of a key that is not declared."""
@@ -268,6 +276,11 @@ class Tagged(Shape):
 
 def _or_absent(kind: str) -> Record:
     return {"type": [kind, "null", "string"], "maxLength": 0}
+
+
+def _is_plain_text(value: Any, shape: Shape) -> bool:
+    """Whether the value is text that its shape would give back unchanged. Most is, and then needs no place."""
+    return type(shape) is Text and not shape.pattern and type(value) is str and value.isascii()
 
 
 def _is_blank(value: Any) -> bool:

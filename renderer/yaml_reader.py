@@ -7,6 +7,7 @@ only way to keep `1.10` and `0755` as they are.
 import json
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from itertools import islice
 from typing import Any
 
@@ -61,26 +62,31 @@ def parse(text: str, name: str, offset: int = 0, *, lenient: bool = False) -> li
 
     With `lenient`, a bad key is no error but a `Map.fault`, for the caller to raise if it reads that mapping.
     """
+    return list(documents(text, name, offset, lenient=lenient))
 
-    def build(read_events: Callable[[str], Iterator[Any]]) -> list[Any]:
+
+def documents(text: str, name: str, offset: int = 0, *, lenient: bool = False) -> Iterator[Any]:
+    """What `parse` gives, one document at a time, so that a long file need not be held whole."""
+
+    def build(read_events: Callable[[str], Iterator[Any]]) -> Iterator[Any]:
         if limits.is_large(text):
             limits.check_limits(read_events(text), name, offset + 1)
         return _Builder(read_events(text), text, name, offset, lenient=lenient).documents()
 
     if _JSON_START.match(text):
-        try:
-            return _parse_json(text, name)
-        except (ValueError, RecursionError):
-            pass  # YAML's flow style, several documents, or a fault that the YAML parser will place
+        with suppress(ValueError, RecursionError):  # YAML's flow style, or a fault that the YAML parser will place
+            yield from _parse_json(text, name)
+            return
+    given = 0
     try:
         try:
-            return build(_events)
+            for document in build(_events):
+                yield document
+                given += 1
         except MarkedYAMLError as error:
             if not _may_be_inner_colon(error, text):
                 raise
-        return build(_events_despite_colons)
-    except StopIteration:
-        raise fatal(limits.TOO_MANY, name) from None
+            yield from islice(build(_events_despite_colons), given, None)
     except (YAMLError, ValueError, OverflowError) as error:
         raise _syntax_error(error, text, name, offset) from None
 
@@ -186,13 +192,15 @@ class _Builder:
         self.lenient, self.has_braces = lenient, "{{" in text
         self.faults: list[Problem] = []
 
-    def documents(self) -> list[Any]:
-        found = []
-        while type(event := self.next()) is not events.StreamEndEvent:
-            if type(event) is events.DocumentStartEvent:
-                self.anchors.clear()
-                found.append(self.value(self.next(), 1))
-        return [document for document in found if document is not None]
+    def documents(self) -> Iterator[Any]:
+        try:
+            while type(event := self.next()) is not events.StreamEndEvent:
+                if type(event) is events.DocumentStartEvent:
+                    self.anchors.clear()
+                    if (document := self.value(self.next(), 1)) is not None:
+                        yield document
+        except StopIteration:
+            raise fatal(limits.TOO_MANY, self.name) from None
 
     def refuse(self, message: str, event: Any) -> PfgitopsError:
         return fatal(message, self.name, event.start_mark.line + self.base)
@@ -241,7 +249,11 @@ class _Builder:
                 self.repeated_key(result, key, event, depth)
                 continue
             lines[key] = event.start_mark.line + base
-            result[key] = self.value(next_event(), depth)
+            item = next_event()
+            if type(item) is events.ScalarEvent and not (item.anchor or item.style or item.value in _NULLS):
+                result[key] = item.value  # as most are
+            else:
+                result[key] = self.value(item, depth)
             if key == "<<":
                 merges = not getattr(event, "style", None)  # in quotes it is a key like any other
         if merges:

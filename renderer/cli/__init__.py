@@ -1,5 +1,6 @@
 """The command line: one thin module for each command."""
 
+import atexit
 import gc
 
 import click
@@ -58,4 +59,6 @@ class _OrderedGroup(click.Group):
 @click.option("-v", "--verbose", is_flag=True, help="The same as after the command.")
 def main(**_flags: bool) -> None:
     """Keep pfSense's HAProxy, DNS and BGP settings in step with Kubernetes, through reviewed commits."""
-    gc.set_threshold(100_000)  # a run builds large trees with no cycles, which the collector would only walk again
+    # A run builds large trees with no cycles, which the collector would only walk again, and twice more at the end.
+    gc.set_threshold(500_000)
+    atexit.register(gc.freeze)

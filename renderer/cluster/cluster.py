@@ -72,5 +72,5 @@ class Cluster:
     def overlaid(self, manifests: "Cluster") -> "Cluster":
         """These observed objects with the manifests laid over them."""
         merged = {s: m.completed_by(self.objects[s]) if s in self.objects else m for s, m in manifests.objects.items()}
-        observed = {subject: replace(obj, is_cluster_only=True) for subject, obj in self.objects.items()}
+        observed = {subject: obj.as_cluster_only() for subject, obj in self.objects.items()}
         return replace(self, objects=observed | merged)

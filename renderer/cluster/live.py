@@ -61,7 +61,8 @@ def list_query(kind: type[KubeObject], *, with_configuration: bool) -> dict[str,
 def _list(api: Api, kind: type[KubeObject], path: str, query: dict[str, str], problems: Problems) -> list[KubeObject]:
     def read(items: Iterator[Record]) -> list[KubeObject]:
         faults = Problems()  # held back, since the list may yet be begun again
-        objects = [found for raw in items if kind.is_relevant(raw) and (found := kind.read(raw, faults))]
+        trimmed = (kind.read(raw, faults, is_cluster_only=True) for raw in items if kind.is_relevant(raw))
+        objects = [found for found in trimmed if found]
         problems.extend(faults)
         return objects
 

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from pathlib import Path
 
 from renderer import yaml_reader
@@ -29,7 +28,7 @@ def read_manifests(
         for raw, file in raw_objects(path, problems, snapshot):
             seen = True
             if found := read_object(raw, file, problems):
-                found = replace(found, is_cluster_only=True) if IN_SNAPSHOT in raw else found
+                found = found.as_cluster_only() if IN_SNAPSHOT in raw else found
                 objects[found.subject] = reconcile(objects.get(found.subject, found), found, problems)
         if not (seen or may_be_empty or len(problems) > known):
             # Most likely kubectl failed, and rendering nothing would delete everything.
@@ -42,12 +41,13 @@ def raw_objects(path: Path, problems: Problems, omitted: Path | None = None) -> 
     for file in _files(path):
         if omitted and os.path.realpath(file) == os.path.realpath(omitted):
             continue
+        name, known = _label(file), len(problems)
         try:
-            for document in yaml_reader.parse(read_text(file), _label(file), lenient=True):
-                for raw in unpack(document, Where(problems, _label(file))):
-                    yield raw, _label(file)
+            for document in yaml_reader.documents(read_text(file), name, lenient=True):
+                for raw in unpack(document, Where(problems, name)):
+                    yield raw, name
         except PfgitopsError as error:
-            problems += error.problems
+            problems[known:] = error.problems  # the file's other problems may only follow from this one
 
 
 def blank_files(paths: Iterable[Path]) -> list[Path]:

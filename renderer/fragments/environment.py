@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Container, MutableMapping
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from jinja2 import ChoiceLoader, Environment, FileSystemLoader, FunctionLoader, PrefixLoader, StrictUndefined, Template
@@ -15,6 +15,8 @@ from renderer.fragments.overrides import ENTRIES, OLD_NAMES, ROOT, Overrides
 from renderer.pfsense.dialect import PORTABLE
 from renderer.pfsense.fields import Base64, Base64Text, Reference, decoded
 from renderer.shapes import Record
+
+_leaf = lru_cache(maxsize=1024)(PORTABLE.leaf)  # most fields recur in every entry of a kind
 
 
 class _Sandbox(ImmutableSandboxedEnvironment):
@@ -90,7 +92,7 @@ def elements(record: Record, depth: int = 0, omit: Container[str] = ()) -> Marku
 
 def _add_lines(lines: list[str], tag: str, value: Any, indent: str) -> None:
     if type(value) is str:
-        lines.append(indent + PORTABLE.leaf(tag, value))
+        lines.append(indent + _leaf(tag, value))
     elif isinstance(value, list):
         for item in value:
             _add_lines(lines, tag, item, indent)

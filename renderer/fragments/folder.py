@@ -28,7 +28,7 @@ def read_folder(folder: Path) -> dict[str, bytes]:
             if child.is_dir(follow_symlinks=False):
                 pending.append(f"{prefix}{child.name}/")
             elif child.is_file(follow_symlinks=False):
-                files[prefix + child.name] = read_bytes(Path(child))
+                files[prefix + child.name] = read_bytes(child.path)
                 layout.check_total(total := total + len(files[prefix + child.name]), folder)
             else:
                 raise fatal("is a link or a special file, which could lead outside the folder. Remove it.", child.path)

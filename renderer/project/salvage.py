@@ -1,7 +1,7 @@
 """A declarative ConfigMap with errors, cut down to the resources that can still be rendered."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from copy import copy
 from dataclasses import replace
 from typing import Any
@@ -97,12 +97,12 @@ def _as_list(value: Any) -> list[Any]:
     return copy(value) if isinstance(value, list) else [value]
 
 
-def refuse_dependents(salvages: Iterable[Salvage], context: RenderContext) -> None:
+def refuse_dependents(salvages: Collection[Salvage], context: RenderContext) -> None:
     """Report the frontends and routes that need an entry that was cut, since no plan with them could be applied.
 
     A tenant's loss counts only within its ConfigMap: it could otherwise name a hand-made entry that others use.
     """
-    present = {claim.entry.name for claim in context.claims}
+    present = {claim.entry.name for claim in context.claims} if salvages else set()
     losses = [(salvage, lost) for salvage in salvages if (lost := salvage.lost - present)]
     if not losses:
         return

@@ -7,6 +7,8 @@ import re
 import pytest
 
 from renderer import files, yaml_writer
+from renderer.cluster.manifests import read_manifests
+from renderer.errors import Problems
 from tests.objects import backend, declared, frontend, ingress, lookup, node, service
 
 EDGE = declared(backend("web", lookup("apps/web")), frontend("web", "web", descr="Café"))
@@ -180,3 +182,12 @@ def test_our_label_with_another_value_is_reported(repo, value):
     warning = repo.render(*OBJECTS, other).err
     assert f"ConfigMap apps/other: label pfsense.org/type: is {value or ''!r}, so none" in warning
     assert "haproxy/backends/api.xml" not in repo.files()
+
+
+def test_a_file_that_breaks_off_is_reported_for_that_alone(repo):
+    """Its earlier documents have been read by then, and their faults may only follow from the same cause."""
+    path, problems = repo.write("cut.yaml", "kind: service\napiVersion: v1\n---\nkind: 'Node\n"), Problems()
+    read_manifests([path], problems)
+    assert ["is not valid YAML" in problem.message for problem in problems] == [True]
+    read_manifests([repo.write("whole.yaml", "kind: service\napiVersion: v1\n")], problems)
+    assert "is not a kind" in problems[-1].message

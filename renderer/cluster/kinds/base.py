@@ -45,14 +45,16 @@ class FilteredList(ListOf):
 
 @dataclass(frozen=True)
 class _Labels(MapOf):
-    only: tuple[str, ...] = ("",)
+    only: tuple[str, ...] = ()
     also: tuple[str, ...] = ()
 
     def read(self, value: Any, where: Where) -> Any:
         if isinstance(value, dict):
-            kept = (key for key in value if key in self.also or any(part in key for part in self.only))
-            value = {key: value[key] for key in sorted(kept)}
+            value = {key: value[key] for key in sorted(filter(self._keeps, value) if self.only else value)}
         return super().read(value, where) or None
+
+    def _keeps(self, key: str) -> bool:
+        return key in self.also or any(part in key for part in self.only)
 
 
 def _utc_time(text: str) -> str:
@@ -102,7 +104,7 @@ class KubeObject:
         return True
 
     @classmethod
-    def read(cls, raw: Record, problems: Problems, file: str = "") -> Self | None:
+    def read(cls, raw: Record, problems: Problems, file: str = "", *, is_cluster_only: bool = False) -> Self | None:
         """Trim an object; None if what we read of it is malformed."""
         given = raw["metadata"] if isinstance(raw.get("metadata"), dict) else {}
         namespace = f"{given.get('namespace') or 'default'}/" if cls.NAMESPACED else ""
@@ -118,7 +120,8 @@ class KubeObject:
         scope = {"namespace": namespace[:-1]} if namespace else {}
         head = {"apiVersion": cls.API_VERSIONS[0], "kind": cls.__name__, "metadata": {"name": "", **scope, **metadata}}
         lines = getattr(given.get("annotations"), "lines", {})
-        return cls(head | _pruned(rest), file, where.line, lines, cls.NAMESPACED and not given.get("namespace"))
+        lacks_namespace = cls.NAMESPACED and not given.get("namespace")
+        return cls(head | _pruned(rest), file, where.line, lines, lacks_namespace, is_cluster_only)
 
     @property
     def kind(self) -> str:
@@ -175,6 +178,10 @@ class KubeObject:
         """Whether the object should have an address in its status, and has none."""
         return False
 
+    def as_cluster_only(self) -> Self:
+        """The object as one that has no manifest in git."""
+        return self if self.is_cluster_only else replace(self, is_cluster_only=True)
+
     def completed_by(self, observed: Self) -> Self:
         """A manifest's object, with what only the cluster knows of it."""
         times = {key: value for key, value in observed.body["metadata"].items() if key.endswith("Timestamp")}
@@ -201,4 +208,4 @@ class KubeObject:
 def _pruned(record: Record) -> Record:
     """The record without empty sections, which the API server adds and manifests leave out."""
     items = ((key, _pruned(value) if isinstance(value, dict) else value) for key, value in record.items())
-    return {key: value for key, value in items if value not in ({}, [], False)}
+    return {key: value for key, value in items if value or value not in ({}, [], False)}

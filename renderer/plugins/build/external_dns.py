@@ -41,7 +41,8 @@ def _is_for_another_controller(selection: Selection, origin: KubeObject) -> bool
 
 
 def _annotation(selection: Selection, origin: KubeObject, key: str) -> str:
-    return "" if _is_for_another_controller(selection, origin) else _text(selection, origin, key)
+    text = _text(selection, origin, key)
+    return "" if text and _is_for_another_controller(selection, origin) else text
 
 
 def opts_out(selection: Selection, origin: KubeObject) -> bool:
@@ -67,4 +68,5 @@ def defined_hosts(selection: Selection, origin: KubeObject, hosts: Iterable[str]
 
 def annotated_target(selection: Selection, *holders: KubeObject) -> Target:
     """What the `target` annotations of these objects give."""
-    return Target.of(target for holder in holders for target in _annotation(selection, holder, "target").split(","))
+    text = ",".join([_annotation(selection, holder, "target") for holder in holders])
+    return Target.of(text.split(",")) if text else NO_TARGET

@@ -111,6 +111,8 @@ def claim_rules(entries: Iterable[Entry], context: RenderContext) -> list[EntryC
 
     Two of one name are an error rather than a conflict, since the loser may be a block.
     """
+    if not context.access:
+        return []
     known, by_name = len(context.claims), {entry.name: entry for entry in entries}
     for request in context.access:
         request.claim(by_name)
