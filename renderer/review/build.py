@@ -23,7 +23,8 @@ def build_review(
         return review
     told = {name for summary in summaries for name in summary.entries}
     rest = replace(report, changes=[change for change in report.changes if change.name not in told])
-    notices = [*notices, *(summary.statement for summary in summaries)]
+    kept = (notice for notice in notices if notice.topic != "undo" or notice.entry not in told)  # they stay, renamed
+    notices = [*kept, *(summary.statement for summary in summaries)]
     return replace(review, abridged=_review(rest, lookup, notices, exposure))
 
 

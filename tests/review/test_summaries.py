@@ -34,10 +34,11 @@ def test_a_renamed_parent_is_one_line_but_json_has_every_entry(repo, compact, fo
     assert len(document(repo)["entries"]) == (4 if compact else 10)
 
 
-def test_a_rename_hides_no_other_change(repo):
+def test_a_rename_hides_no_other_change_and_undoes_no_commit(repo):
+    repo.publish(*site("www", APPS[3:])[0], settings=site("www")[1])
     text = shown(repo, site("www"), site("edge", [*APPS[:3], ingress("app3", "bank.example.com")]))
     assert ("takes 3 shared frontends" in text, "new host bank.example.com on edge" in text) == (True, True)
-    assert "app1" not in text
+    assert ("app1" in text, "flapping" in text) == (False, False)
 
 
 def test_a_parent_that_changes_as_well_is_no_rename(repo):
