@@ -3,7 +3,17 @@
 import threading
 from dataclasses import dataclass, field
 
-POINTS = ("reload", "rehearse", "check", "detach", "before-write", "after-write", "before-restart", "after-restart")
+POINTS = (
+    "reload",
+    "rehearse",
+    "check",
+    "detach",
+    "before-write",
+    "after-write",
+    "update",
+    "before-restart",
+    "after-restart",
+)
 ACTIONS = ("error", "fatal", "die", "drop", "504", "pause", "fail", "refuse")
 
 

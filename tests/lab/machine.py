@@ -83,7 +83,9 @@ class Machine:
         shutil.rmtree(self.tmp, ignore_errors=True)
 
 
-def run_check(*command: str | Path) -> tuple[int, list[str]]:
+def run_check(*command: str | Path, stdin: bytes = b"") -> tuple[int, list[str]]:
     """Run a checker, and return its exit status and output lines."""
-    done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, timeout=60, check=False)
+    done = subprocess.run(
+        command, input=stdin, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, timeout=60, check=False
+    )
     return done.returncode, done.stdout.decode(errors="replace").splitlines()

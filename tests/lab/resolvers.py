@@ -1,8 +1,10 @@
 """Real Unbound and dnsmasq, which serve the host overrides and can ask nobody else."""
 
+import signal
 import subprocess
 import threading
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 import dns.message
@@ -21,7 +23,6 @@ interface: {host}@{port}
 outgoing-interface: {host}
 do-not-query-address: 0.0.0.0/0
 do-ip6: no
-local-zone: "." static
 module-config: "iterator"
 directory: "{folder}"
 chroot: ""
@@ -32,28 +33,43 @@ outgoing-range: 16
 outgoing-port-avoid: 1024-64999
 include: "{hosts}"
 {forwards}
+auth-zone:
+name: "."
+zonefile: "{upstream}"
+for-downstream: no
 server:
 {options}
 remote-control:
 control-enable: yes
 control-interface: "{socket}"
 """
+# A root zone stands for the rest of the DNS. Unbound recurses into it, and caches what it finds.
+_UPSTREAM = """. 3600 SOA . . 1 3600 3600 3600 3600
+*.public.example. 3600 A 198.51.100.1
+*.public.example. 3600 AAAA 2001:db8:ffff::1
+"""
 # A wired Unbound answers everybody, so that only the packet filter keeps a client out.
 _ON_EVERY_ADDRESS = "interface: 0.0.0.0@53\naccess-control: 0.0.0.0/0 allow\n"
 
 
-def host_entries(config: Tree, settings: Tree) -> Iterator[tuple[str, str]]:
-    """Yield each name with one address: the firewall's own, DHCP's, then the overrides. Nothing is escaped."""
+def host_entries(config: Tree, settings: Tree) -> Iterator[dict[str, str]]:
+    """Yield what `system_hosts_entries` does: the firewall's own name, DHCP's, then the overrides. Nothing is escaped."""
+    for name, domain, address in _hosts(config, settings):
+        yield {"ipaddr": address, "fqdn": ".".join(filter(None, [name, domain])), "name": name, "domain": domain}
+
+
+def _hosts(config: Tree, settings: Tree) -> Iterator[tuple[str, str, str]]:
     domain = text(config, "system/domain")
     if domain and ip_version(own := text(config, "interfaces/lan/ipaddr")):
-        yield f"{text(config, 'system/hostname')}.{domain}", own
+        yield text(config, "system/hostname"), domain, own
     if present(settings, "regdhcpstatic") and present(config, "dhcpd/lan/enable"):
         for mapping in rows(config, "dhcpd/lan/staticmap"):
-            yield f"{text(mapping, 'hostname')}.{text(mapping, 'domain') or domain}", text(mapping, "ipaddr")
+            yield text(mapping, "hostname"), text(mapping, "domain") or domain, text(mapping, "ipaddr")
     for override in rows(settings, "hosts"):
         for row in (override, *rows(override, "aliases/item")):
-            name = ".".join(filter(None, [text(row, "host"), text(row, "domain")]))
-            yield from ((name, address) for address in text(override, "ip").split(","))
+            yield from (
+                (text(row, "host"), text(row, "domain"), address) for address in text(override, "ip").split(",")
+            )
 
 
 class Resolver(Service):
@@ -75,6 +91,13 @@ class Resolver(Service):
             stream.setblocking(False)
             response = dns.query.tcp(question, host, timeout=10, port=port, sock=stream)
         return sorted(record.to_text() for records in response.answer for record in records)
+
+    def write_hosts(self, config: Tree) -> Path:
+        """Write /etc/hosts, as either resolver's restart does."""
+        entries = host_entries(config, find(config, "dnsmasq" if present(config, "dnsmasq/enable") else "unbound"))
+        path = self.machine.etc / "hosts"
+        path.write_text("".join("{ipaddr}\t{fqdn} {name}\n".format(**entry) for entry in entries))
+        return path
 
     def await_start(self, process: subprocess.Popen[bytes]) -> None:
         """Wait until a daemon listens or has given up."""
@@ -103,34 +126,51 @@ class Unbound(Resolver):
         self.stop()
         if not present(config, "unbound/enable"):
             return
+        self.write_hosts(config)
         process = self.spawn(require("unbound"), "-d", "-c", path)
         # It listens before it reads its records, so an open port does not show that it will stay.
         wait_until(lambda: process.poll() is not None or "start of service" in "".join(self.output()), "Unbound")
         self.await_start(process)
 
     def control(self, *arguments: str) -> tuple[int, list[str]]:
-        """Run `unbound-control`."""
-        return run_check(require("unbound-control"), *arguments)
+        """Run `unbound-control`, with any input after a `<`. While restarts are ignored, so is that input."""
+        if "<" not in arguments:
+            return run_check(require("unbound-control"), *arguments)
+        if self.ignored_restarts:
+            return 0, []
+        return run_check(require("unbound-control"), *arguments[:-2], stdin=Path(arguments[-1]).read_bytes())
+
+    def write_host_entries(self, config: Tree, name: str = "unbound", broken: bool = False) -> Path:
+        """Write host_entries.conf: the system domain first, then domain by domain, with one PTR for each address."""
+        domain = text(config, "system/domain")
+        zone_type = text(config, "unbound/system_domain_local_zone_type") or "transparent"
+        lines, reversed_already = [f'local-zone: "{domain}." {zone_type}'] if domain else [], set()
+        by_domain: dict[str, list[dict[str, str]]] = {domain: []}
+        for entry in host_entries(config, find(config, "unbound")):
+            by_domain.setdefault(entry["domain"], []).append(entry)
+        for entry in chain(*by_domain.values()):
+            host, address = entry["fqdn"], entry["ipaddr"]
+            if address not in reversed_already:
+                reversed_already.add(address)
+                lines.append(f'local-data-ptr: "{address} {host}"')
+            if zone_type == "redirect" and entry["domain"] == domain:
+                lines.append(f'local-zone: "{host}." redirect')
+            lines.append(f'local-data: "{host}. {"AAAA" if ":" in address else "A"} {address}"')
+        if broken:
+            lines.append('local-data: "injected failure"')
+        path = self.machine.etc / name / "host_entries.conf"
+        path.write_text(_local_data("\n".join(lines)))
+        return path
 
     def _write(self, name: str, config: Tree, settings: Tree, broken: bool) -> Path:
         folder = self.machine.etc / name
         folder.mkdir(exist_ok=True)
-        lines, reversed_already = [], set()
-        if domain := text(config, "system/domain"):
-            lines.append(f'local-zone: "{domain}." transparent')
-        for host, address in host_entries(config, find(config, "unbound")):
-            if address not in reversed_already:
-                reversed_already.add(address)
-                lines.append(f'local-data-ptr: "{address} {host}"')
-            lines.append(f'local-data: "{host}. {"AAAA" if ":" in address else "A"} {address}"')
-        if broken:
-            lines.append('local-data: "injected failure"')
-        hosts, path = folder / "host_entries.conf", folder / "unbound.conf"
-        hosts.write_text(_local_data("\n".join(lines)))
+        hosts, path, upstream = self.write_host_entries(config, name, broken), folder / "unbound.conf", folder / "root"
+        upstream.write_text(_UPSTREAM)
         host, port = self.endpoint
         options, socket = _local_data(decoded(settings, "custom_options")), self.machine.tmp / "unbound.socket"
         options = _ON_EVERY_ADDRESS * bool(self.machine.network) + options
-        places = {"host": host, "port": port, "folder": folder, "hosts": hosts, "socket": socket}
+        places = {"host": host, "port": port, "folder": folder, "hosts": hosts, "socket": socket, "upstream": upstream}
         path.write_text(_UNBOUND.format(**places, forwards=_forward_zones(config), options=options))
         return path
 
@@ -172,9 +212,7 @@ class Dnsmasq(Resolver):
         self.stop()
         if fail or not present(config, "dnsmasq/enable"):
             return
-        hosts = self.machine.etc / "hosts"
-        entries = host_entries(config, find(config, "dnsmasq"))
-        hosts.write_text("".join(f"{address}\t{name}\n" for name, address in entries if ip_version(address)))
+        hosts = self.write_hosts(config)
         self.listeners = [
             (text(config, f"interfaces/{key}/ipaddr") or "127.0.0.1", int(text(config, "dnsmasq/port") or 53))
             for key in (text(config, "dnsmasq/interface") or "lo0").split(",")
@@ -188,6 +226,11 @@ class Dnsmasq(Resolver):
         self._servers = [f"--server=/{text(row, 'domain')}/{text(row, 'ip')}" for row in overrides]
         generation = self._generation
         self.machine.background(lambda: self._start(command, generation), delay=0.03)
+
+    def hang_up(self) -> None:
+        """Make it read /etc/hosts again, unless restarts are ignored."""
+        if self.running and not self.ignored_restarts:
+            self.process.send_signal(signal.SIGHUP)
 
     def ps(self, *arguments: str) -> tuple[int, list[str]]:
         """Show the daemon's command line, with the domain overrides that it is not given lest it dial them."""

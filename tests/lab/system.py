@@ -220,7 +220,15 @@ class Script:
 
     def on_host_entries(self, config: Tree, settings: Tree) -> list[dict[str, str]]:
         """Return what `system_hosts_entries` does."""
-        return [{"fqdn": name, "ipaddr": address} for name, address in host_entries(config, settings)]
+        return list(host_entries(config, settings))
+
+    def on_write_host_entries(self, config: Tree) -> None:
+        """Do what `unbound_add_host_entries` does."""
+        self._system.services["unbound"].write_host_entries(config)
+
+    def on_signal(self, daemon: str, name: str) -> None:
+        """Send a daemon a signal."""
+        {("dnsmasq", "HUP"): self._system.services["dnsmasq"].hang_up}[daemon, name]()
 
     def on_has_rules(self) -> bool:
         """Tell whether the last filter reload worked."""

@@ -1,13 +1,18 @@
-"""The two ends of a request through HAProxy: a client, and the servers behind it."""
+"""Traffic through the firewall: a client of HAProxy, the servers behind it, and a client of a resolver."""
 
 import contextlib
 import http.client
 import socket
 import ssl
+import threading
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler
 from typing import Any
 
+import dns.message
+import dns.query
 from cryptography import x509
 
 from tests.lab import tls
@@ -48,6 +53,32 @@ def get(connection: socket.socket, host: str, path: str, sni: str | None, header
             return Response(0, "", {}, common_name)
         received = {name.lower(): value for name, value in response.getheaders()}
         return Response(response.status, response.read().decode(), received, common_name, certificate)
+
+
+@contextlib.contextmanager
+def steady_queries(
+    endpoint: Endpoint, questions: Iterable[tuple[str, str]]
+) -> Iterator[dict[tuple[str, str], set[str]]]:
+    """Ask for these names and types, over and over, and collect each one's answers. A lost query raises at the end."""
+    seen: dict[tuple[str, str], set[str]] = {question: set() for question in questions}
+    done = threading.Event()
+
+    def ask() -> None:
+        is_last = False
+        while not is_last:
+            is_last = done.wait(0.004)
+            for question, answers in seen.items():
+                reply = dns.query.udp(dns.message.make_query(*question), endpoint[0], timeout=5, port=endpoint[1])
+                records = " ".join(sorted(record.to_text() for records in reply.answer for record in records))
+                answers.add(reply.rcode().name if reply.rcode() else records)
+
+    with ThreadPoolExecutor(1) as pool:
+        asking = pool.submit(ask)
+        try:
+            yield seen
+        finally:
+            done.set()
+        asking.result()
 
 
 def presented(endpoint: Endpoint, sni: str) -> str | None:

@@ -71,7 +71,7 @@ function pfgitops_is_registered($section, $subject) {
 // Unbound lists only all of its data, which with pfBlockerNG can be millions of lines. So none is kept in memory.
 function pfgitops_unbound_records($questions) {
 	$redirected = preg_grep('/^\*/', array_keys($questions)) ? pfgitops_unbound_redirected($questions) : [];
-	foreach (pfgitops_unbound_control('list_local_data') as $line) {
+	foreach (pfgitops_unbound_control(['list_local_data']) as $line) {
 		if (!preg_match('/^(\S+)\s+\d+\s+IN\s+(?:A|AAAA)\s+(\S+)/', $line, $record)) {
 			continue;
 		}
@@ -88,7 +88,7 @@ function pfgitops_unbound_records($questions) {
 // The domains of the wildcards asked about that are redirect zones, and so answer for the names below them.
 function pfgitops_unbound_redirected($questions) {
 	$domains = [];
-	foreach (pfgitops_unbound_control('list_local_zones') as $line) {
+	foreach (pfgitops_unbound_control(['list_local_zones']) as $line) {
 		if (preg_match('/^(\S+)\.\s+redirect$/', $line, $zone) && isset($questions["*.{$zone[1]}"])) {
 			$domains[$zone[1]] = true;
 		}
@@ -98,7 +98,7 @@ function pfgitops_unbound_redirected($questions) {
 
 // A line is the zone, its class, the word forward, any flag such as +i, and the servers.
 function pfgitops_unbound_forwards() {
-	foreach (pfgitops_unbound_control('list_forwards') as $line) {
+	foreach (pfgitops_unbound_control(['list_forwards']) as $line) {
 		$words = preg_split('/\s+/', $line);
 		foreach (preg_grep('/^[^+]/', array_slice($words, 3)) as $server) {
 			yield [$words[0], strtok($server, '@#')];
@@ -106,9 +106,10 @@ function pfgitops_unbound_forwards() {
 	}
 }
 
-function pfgitops_unbound_control($command) {
+function pfgitops_unbound_control($words, $input_file = null) {
 	global $g;
-	return pfgitops_output(['/usr/local/sbin/unbound-control', '-c', "{$g['unbound_chroot_path']}/unbound.conf", $command]);
+	$program = ['/usr/local/sbin/unbound-control', '-c', "{$g['unbound_chroot_path']}/unbound.conf", '--'];
+	return pfgitops_output(array_merge($program, $words), false, $input_file);
 }
 
 // Whether a file other than that of the host overrides has this record: the custom options, leases or VPN clients.

@@ -18,6 +18,7 @@ function pfgitops_service_unbound() {
 		'restart' => function () {
 			pfgitops_expect_zero(services_unbound_configure(false)); // false leaves DHCP alone
 		},
+		'update' => 'pfgitops_update_unbound',
 		'observe' => function ($expected) {
 			return pfgitops_observe_records('unbound', $expected, 'pfgitops_unbound_records', 'pfgitops_unbound_is_told')
 				+ pfgitops_observe_forwards('unbound', $expected, 'pfgitops_unbound_forwards');
@@ -34,6 +35,7 @@ function pfgitops_service_dnsmasq() {
 		'restart' => function () {
 			pfgitops_expect_zero(services_dnsmasq_configure(false));
 		},
+		'update' => 'pfgitops_update_dnsmasq',
 		'observe' => function ($expected) {
 			return pfgitops_dnsmasq_address() === null ? null
 				: pfgitops_observe_records('dnsmasq', $expected, 'pfgitops_dnsmasq_records', 'pfgitops_dnsmasq_is_told')

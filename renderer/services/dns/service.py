@@ -5,11 +5,13 @@ from importlib.resources import files
 
 from renderer.pfsense import tree
 from renderer.pfsense.service import FirewallService, off_unless_enabled, projection
-from renderer.services.dns import clashes, facts, references
+from renderer.services.dns import clashes, facts, references, updates
 from renderer.services.dns.kinds import HOST_ALIASES, HOSTS
 from renderer.services.dns.wildcards import ADDRESS_OPTION, WILDCARDS
 from renderer.services.dns.zones import ZONES
 from renderer.shapes import Record
+
+_SCRIPTS = ("observe.php", "observe_dnsmasq.php", "update.php", "update_unbound.php")
 
 
 def _resolver(name: str, restart_order: int, *reads: Record) -> FirewallService:
@@ -17,7 +19,7 @@ def _resolver(name: str, restart_order: int, *reads: Record) -> FirewallService:
         name=name,
         kinds=(HOSTS[name], HOST_ALIASES[name], ZONES[name], WILDCARDS[name]),
         script=files(__package__) / "service.php",
-        more_scripts=(files(__package__) / "observe.php", files(__package__) / "observe_dnsmasq.php"),
+        more_scripts=tuple(files(__package__) / script for script in _SCRIPTS),
         restart_order=restart_order,
         reads=(
             projection(name, "enable"),
@@ -28,6 +30,7 @@ def _resolver(name: str, restart_order: int, *reads: Record) -> FirewallService:
         off=off_unless_enabled(name),
         synced=lambda config: bool(tree.text(config, "hasync", "synchronizednsforwarder")),
         references=partial(references.faults, name),
+        can_update=partial(updates.can_update, name),
         facts=partial(facts.served, name),
         check_plan=partial(references.refuse_lost_aliases, name),
     )

@@ -1,5 +1,5 @@
 <?php
-/* Unbound's check. Settings come from the argument, but hosts from the global $config. */
+/* Unbound's check and its host entries. Settings come from the argument, but hosts from the global $config. */
 
 function test_unbound_config($settings, &$output)
 {
@@ -9,4 +9,11 @@ function test_unbound_config($settings, &$output)
 	[$status, $lines] = lab_check('unbound', $settings);
 	$output = array_merge((array) $output, $lines);
 	return $status;
+}
+
+function unbound_add_host_entries()
+{
+	if (!lab_point('update', 'unbound')) {
+		lab_call('write_host_entries', $GLOBALS['config']);
+	}
 }

@@ -53,6 +53,12 @@ function isvalidpid($file)
 	return lab_call('has_pid', (int) @file_get_contents($file));
 }
 
+function sigkillbypid($file, $signal)
+{
+	$daemon = basename($file, '.pid');
+	lab_point('update', $daemon) || lab_call('signal', $daemon, $signal);
+}
+
 function is_process_running($name)
 {
 	return lab_call('has_process', $name);
