@@ -53,7 +53,7 @@ _ON_EVERY_ADDRESS = "interface: 0.0.0.0@53\naccess-control: 0.0.0.0/0 allow\n"
 
 
 def host_entries(config: Tree, settings: Tree) -> Iterator[dict[str, str]]:
-    """Yield what `system_hosts_entries` does: the firewall's own name, DHCP's, then the overrides. Nothing is escaped."""
+    """Yield what `system_hosts_entries` does: the firewall's own name, DHCP's, then the overrides, unescaped."""
     for name, domain, address in _hosts(config, settings):
         yield {"ipaddr": address, "fqdn": ".".join(filter(None, [name, domain])), "name": name, "domain": domain}
 

@@ -40,7 +40,7 @@ def test_every_address_resolves_and_dhcp_is_left_alone(repo, make_firewall, flav
         named("2001:db8::10", "203.0.113.11", "203.0.113.10"), settings={"plugins": {"pfsense-dns-services": BOTH}}
     )
 
-    assert repo.apply().cost == (2, 1, {"unbound": 1, "dnsmasq": 1})
+    assert repo.apply().cost == (2, 1, {})
     assert firewall.resolve("www.example.com") == ["203.0.113.10", "203.0.113.11"]
     assert firewall.resolve("www.example.com", service="dnsmasq") == ["203.0.113.10"]
     for name in SERVICES:

@@ -169,6 +169,7 @@ def test_a_resolver_that_does_not_come_back_undoes_every_entry(repo, make_firewa
     """HAProxy and FRR had not restarted yet, and are left alone."""
     old, new = ([host("lb", f"192.0.2.{n}"), neighbour(f"192.0.2.{n}")] for n in (11, 12))
     scene = Scene(repo, make_firewall(LIVED_IN), old, new)
+    scene.inject("update", "error")
     scene.inject(point, "fail", times=times, service="unbound")
     assert "unbound did not restart" in repo.run("apply", code=code).err
     assert (scene.firewall.restarts, entries(scene.firewall)) == ({"unbound": 2}, scene.old)

@@ -144,7 +144,7 @@ def test_probes_of_each_sort_pass_after_an_apply(repo, served):
     commit_entries(repo, web(8080), www(), host("lb", "2001:db8::7"), alias("shop", "lb"))
     resolver = "dns://{}:{}".format(*firewall.dns_endpoint())
     texts = [f"http://{address} host=shop.example.com", f"tcp://{address}", f"{resolver}/shop.example.com"]
-    assert "restarted unbound; 3 probes passed; confirmed." in repo.apply(*(f"--probe={text}" for text in texts)).out
+    assert "nothing; 3 probes passed; confirmed." in repo.apply(*(f"--probe={text}" for text in texts)).out
     assert len(failures(f"{resolver}/missing.example.com")) == 1
 
 

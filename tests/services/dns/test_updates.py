@@ -28,8 +28,8 @@ def named(name, ip, service="unbound"):
 
 
 def control(firewall, command):
-    code = f"$pipe = popen('/usr/local/sbin/unbound-control -c ' . $g['unbound_chroot_path'] . '/unbound.conf {command}', 'r');"
-    return firewall.php(f"{code} $toreturn = stream_get_contents($pipe);").splitlines()
+    line = f"/usr/local/sbin/unbound-control -c $g[unbound_chroot_path]/unbound.conf {command}"
+    return firewall.php(f'$toreturn = stream_get_contents(popen("{line}", "r"));').splitlines()
 
 
 def test_a_run_of_updates_leaves_what_a_restart_does(repo, boot):
@@ -56,7 +56,7 @@ def test_a_run_of_updates_leaves_what_a_restart_does(repo, boot):
 
 @resolvers
 def test_no_query_is_lost_or_answered_from_upstream(repo, boot, service):
-    """Upstream has other addresses for the name. The reverse record moves too, and then a failed probe undoes it all."""
+    """Upstream has other addresses for the name. The reverse record moves too. Then a failed probe undoes a change."""
     firewall = boot(resolver(service))
     old, new = (
         [named("app.public.example", f"192.0.2.{n}", service), host(f"h{n}", "10.0.0.1", service)] for n in (7, 8)
