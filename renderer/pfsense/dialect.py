@@ -33,7 +33,7 @@ _CDATA_PREFIXES = tuple(
 _MARKUP = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;"}
 _XML_NAMES = {"amp": 38, "lt": 60, "gt": 62, "quot": 34, "apos": 39}
 _ENTITY = re.compile(r"&(?:#([0-9]{1,7})|#[xX]([0-9a-fA-F]{1,6})|(\w+));")
-_MAY_NEED_ESCAPING = re.compile("[&<>\"'\x80-\U0010ffff]")  # a search is much faster than a translation
+_MAY_NEED_ESCAPING = re.compile("[&<>\"']")  # a search is much faster than a translation
 _FIRST_XML_ONLY_VERSION = (24, 5)
 UNSTORABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
@@ -50,7 +50,7 @@ class Dialect:
         return tag.startswith(self.cdata_prefixes)
 
     def escape(self, text: str) -> str:
-        return text.translate(self.escapes) if _MAY_NEED_ESCAPING.search(text) else text
+        return text if text.isascii() and not _MAY_NEED_ESCAPING.search(text) else text.translate(self.escapes)
 
     def unescape(self, text: str) -> str:
         """Undo `escape`, as pfSense does to every piece of text after XML parsing."""

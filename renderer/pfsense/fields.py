@@ -12,7 +12,7 @@ from renderer.shapes import Boolean, Choice, Record, Shape, Text
 
 _LINE_BREAKS = re.compile("[\x00-\x08\x0a-\x1f\x7f\x85\u2028\u2029\ud800-\udfff\ufffe\uffff]")
 # pfSense's reader drops a tab that touches an entity or comes before a character that is not ASCII.
-_LOST_TAB = re.compile(r"""\t[&<>"'\x80-\U0010ffff]|[&<>"']\t""")
+_LOST_TAB = re.compile(r"""\t(?:[&<>"']|[^\x00-\x7f])|[&<>"']\t""")
 _MANAGED = re.compile(r" ?\(managed by pfgitops: [^()]*\)$")
 # What a read gives in place of a field that stays on the firewall. No secret can be this, since it has a space.
 WITHHELD = "(not read)"
@@ -223,7 +223,6 @@ class Description(Field):
         return _MANAGED.sub("", value).strip() if isinstance(value, str) else value
 
 
-@dataclass(frozen=True)
 class Ignored(Field):
     """Something that pfSense adds by itself, or that is an entry of its own."""
 
@@ -237,7 +236,6 @@ class Ignored(Field):
         return None
 
 
-@dataclass(frozen=True)
 class Supplied(Field):
     """Something that the pusher or pfSense fills in, and that input must not hold."""
 
@@ -248,7 +246,6 @@ class Supplied(Field):
         return None
 
 
-@dataclass(frozen=True)
 class PrivateKey(Supplied):
     """A private key. A read gives only a token for it, so all that counts is that there is one."""
 

@@ -77,7 +77,6 @@ class Definition(Struct):
         return rest | {new: record[old] for old, new in self.renamed.items() if record.get(old) and not rest.get(new)}
 
 
-@dataclass(frozen=True)
 class Items(ListOf):
     """A list of mappings, typed with or without the `item:` that config.xml wraps it in."""
 

@@ -1,7 +1,7 @@
 """The fields of BGP neighbours, in the FRR and OpenBGPD packages."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from renderer.errors import Where, quoted
@@ -30,7 +30,6 @@ GROUP_NAME = Field(
 )
 
 
-@dataclass(frozen=True, kw_only=True)
 class _Peer(Field):
     def read(self, value: Any, where: Where) -> Any:
         text = super().read(value, where)
@@ -40,7 +39,6 @@ class _Peer(Field):
         return str(parse_ip(str(value)) or value)
 
 
-@dataclass(frozen=True, kw_only=True)
 class _Switch(Select):
     """A drop-down with `yes`, `no`, `enabled` or `disabled` among its choices, which may be typed as a flag."""
 
@@ -50,7 +48,6 @@ class _Switch(Select):
         return super().read(next((choice for choice in spellings.get(word, ()) if choice in self.values), value), where)
 
 
-@dataclass(frozen=True, kw_only=True)
 class _ShortDescription(Description):
     """A description that is only the owner's mark.
 
@@ -61,7 +58,6 @@ class _ShortDescription(Description):
         return super().marked("", owner[:8])
 
 
-@dataclass(frozen=True)
 class _Parameter(Definition):
     """One of OpenBGPD's rows, whose value is a secret if it is a TCP MD5 key."""
 

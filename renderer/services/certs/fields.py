@@ -1,6 +1,5 @@
 """The fields of a certificate. A fragment has `descr` and `tlssecret`; the firewall has `descr` and the others."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from renderer.errors import Where
@@ -13,7 +12,6 @@ SECRET_NAME = r"[a-z0-9](?:[a-z0-9.-]{0,251}[a-z0-9])?"  # noqa: S105 - the patt
 NAME = Field(pattern=r"""[^?><&/\\"']+""", expected="""a name without ? > < & / \\ " or '""", required=True)
 
 
-@dataclass(frozen=True)
 class _ChainField(Supplied):
     """Certificates in PEM, stored in base64."""
 

@@ -1,6 +1,5 @@
 """The fields of host overrides and of their aliases, for Unbound and dnsmasq alike."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from renderer.errors import Where, quoted
@@ -11,7 +10,6 @@ from renderer.pfsense.records import Definition, Normalized
 from renderer.shapes import Record
 
 
-@dataclass(frozen=True)
 class _Named(Definition):
     """A record with a DNS name. Its case, and where it is split into `host` and `domain`, make no difference."""
 
@@ -20,7 +18,6 @@ class _Named(Definition):
         return ({"name": name} if (name := full_name(record)) else {}) | rest
 
 
-@dataclass(frozen=True, kw_only=True)
 class _Addresses(Field):
     """IP addresses joined by commas."""
 

@@ -1,7 +1,6 @@
 """Domain overrides, which send the queries for a zone to other servers. A zone has one entry for each server."""
 
 from collections.abc import Container, Iterator
-from dataclasses import dataclass
 from typing import Any
 
 from renderer.errors import Where, quoted
@@ -32,7 +31,6 @@ def server_of(override: Record) -> str:
     return "".join(sorted_ips([tree.text(override, "ip").partition("@")[0]]))
 
 
-@dataclass(frozen=True, kw_only=True)
 class _Domain(Field):
     """A zone's name, whose case and final dot make no difference."""
 

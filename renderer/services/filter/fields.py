@@ -74,7 +74,6 @@ def member(text: str) -> str:
     return str(network if network.num_addresses > 1 else network.network_address)
 
 
-@dataclass(frozen=True, kw_only=True)
 class _Members(Field):
     def read(self, value: Any, where: Where) -> Any:
         try:
@@ -87,7 +86,6 @@ class _Members(Field):
         return "\n".join(address.removesuffix("/128" if ":" in address else "/32") for address in str(value).split())
 
 
-@dataclass(frozen=True, kw_only=True)
 class _Details(Field):
     def normalize(self, _value: Any, /) -> Any:
         """Drop the members' notes, since a GUI save fills in the empty ones."""

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 from renderer.errors import Where, quoted
@@ -65,7 +64,6 @@ _MAX_WORDS = 60  # HAProxy reads 64 on a line, and pfSense adds some
 _SPECIAL = re.compile("[ '\"#]")
 
 
-@dataclass(frozen=True, kw_only=True)
 class Arguments(Field):
     """Words that are copied into a line of haproxy.cfg."""
 

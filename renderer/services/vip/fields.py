@@ -1,6 +1,5 @@
 """The fields of a virtual IP, and the checks of pfSense's form that need no other part of the config."""
 
-from dataclasses import dataclass
 from ipaddress import IPv4Interface, IPv6Interface, ip_interface
 from typing import Any
 
@@ -17,7 +16,6 @@ INTERFACE = r"wan|lan|opt[0-9]+|lo0|_vip[0-9a-z]+"
 INTERFACE_HINT = "pfSense's own name for it: wan, lan, opt1 and so on, lo0, or _vip and a CARP address's uniqid"
 
 
-@dataclass(frozen=True)
 class Uniqid(Ignored):
     """The id by which other settings name a virtual IP. A new entry gets this one; an existing entry keeps its own."""
 

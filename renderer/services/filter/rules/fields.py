@@ -53,7 +53,6 @@ class _Switch(Field):
         return super().read(value, where) and "yes"
 
 
-@dataclass(frozen=True, kw_only=True)
 class _Port(Field):
     def read(self, value: Any, where: Where) -> Any:
         text = super().read(value, where)
@@ -70,7 +69,6 @@ class _Port(Field):
         return port_text(ports) if (ports := port_range(str(value))) else value
 
 
-@dataclass(frozen=True, kw_only=True)
 class _Address(Field):
     def read(self, value: Any, where: Where) -> Any:
         text = super().read(value, where)
@@ -86,7 +84,6 @@ class _Address(Field):
             return value
 
 
-@dataclass(frozen=True)
 class _Tracker(Ignored):
     """Written with a new rule. A stored rule keeps its own, by which the firewall's log knows it."""
 
@@ -94,7 +91,6 @@ class _Tracker(Ignored):
         return Number(low=1, strict=True).read(value, where)
 
 
-@dataclass(frozen=True, kw_only=True)
 class _NamedDescription(Description):
     def read(self, value: Any, where: Where) -> Any:
         text = super().read(value, where)
