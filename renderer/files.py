@@ -39,6 +39,7 @@ def read_bytes(path: Path | str) -> bytes:
 def decode(data: bytes, name: object) -> str:
     """Text with LF line ends, from UTF-8, UTF-16 or UTF-32."""
     text = decode_as(data, json.detect_encoding(data), name)
+    del data  # or a large file would be held three times
     # Files that were joined with `cat` have a byte order mark at the start of each part.
     return text.replace("\r\n", "\n").replace("\n\ufeff", "\n")
 

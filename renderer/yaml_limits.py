@@ -1,7 +1,7 @@
 """The limits on YAML, and refusing a large file that is past one before its values fill the memory."""
 
 from collections.abc import Iterator
-from itertools import islice
+from itertools import accumulate, islice
 from typing import Any
 
 from ruamel.yaml.events import AliasEvent, CollectionEndEvent, CollectionStartEvent, ScalarEvent
@@ -20,7 +20,8 @@ _INDICATORS = (": ", ":\n", ":\r", ":\t", "- ", "-\n", "-\r", "-\t", "?", ",", "
 
 def is_large(text: str) -> bool:
     """Whether building the text's values may take so much memory that `check_limits` should come first."""
-    return len(text) > _FEW_INDICATORS and sum(map(text.count, _INDICATORS)) > _FEW_INDICATORS
+    totals = accumulate(text.count(indicator) for indicator in _INDICATORS if indicator[-1] in text)
+    return any(total > _FEW_INDICATORS for total in totals)
 
 
 def text_size(text: str) -> int:

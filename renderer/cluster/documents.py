@@ -12,6 +12,7 @@ from renderer.shapes import Record
 SNAPSHOT_FORMAT_KEY = "pfgitops/format"
 IN_SNAPSHOT = "pfgitops/in-snapshot"  # set on each item of a snapshot, which may be given like a manifest
 _IDENTITY = {"apiVersion", "kind", "items"}
+_LIST_KINDS = {f"{name}list".lower() for name in ("", *KINDS)}
 
 
 def unpack(document: Any, where: Where) -> Iterator[Record]:
@@ -52,7 +53,7 @@ def _is_list(document: Record) -> bool:
     kind = tree.text(document, "kind")
     return (
         (kind.endswith("List") and "items" in document)
-        or kind.lower() in (f"{name}list".lower() for name in ("", *KINDS))
+        or kind.lower() in _LIST_KINDS
         or any(tree.text(item, "kind") in KINDS for item in tree.rows(document, "items"))
     )
 
