@@ -10,6 +10,8 @@ Severity = Literal["error", "warning", "skipped"]
 # What a problem is about, for the code that looks for one. No code reads a message, so that any can be reworded.
 Code = Literal["conflict", "acme-solver", "unread", "secret"]
 _LONGEST_QUOTE = 80
+_LIKENESS = 0.75
+_FEW_WORDS = 30  # not worth the import of RapidFuzz
 
 
 @dataclass(frozen=True, slots=True)
@@ -128,8 +130,19 @@ def quoted(value: Any) -> str:
 def closest(word: str, known: Iterable[str]) -> str | None:
     """The known word that `word` is most likely a misspelling of."""
     spellings = {spelling.lower(): spelling for spelling in known}
-    matches = get_close_matches(word.lower(), spellings, n=1, cutoff=0.75)
+    matches = get_close_matches(word.lower(), _shortlist(word.lower(), sorted(spellings)), n=1, cutoff=_LIKENESS)
     return spellings[matches[0]] if matches else None
+
+
+def _shortlist(word: str, known: list[str]) -> list[str]:
+    """The few words that are worth difflib's time. RapidFuzz is far faster, and never scores a word lower."""
+    if len(known) <= _FEW_WORDS:
+        return known
+    from rapidfuzz import fuzz, process  # noqa: PLC0415
+
+    # Of equal scores RapidFuzz takes the first, and difflib the last.
+    best = process.extract(word, known[::-1], scorer=fuzz.ratio, limit=5, score_cutoff=100 * _LIKENESS)
+    return [match for match, *_ in best]
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

@@ -20,9 +20,7 @@ def named_service(spec: Record, origin: KubeObject, context: RenderContext) -> S
     namespace, name = spec.get("serviceNamespace", origin.namespace), spec["serviceName"]
     service = context.cluster.find(Service, namespace, name)
     if service is None:
-        hint = suggestion(
-            f"{namespace}/{name}", (f"{other.namespace}/{other.name}" for other in context.cluster.all(Service))
-        )
+        hint = suggestion(f"{namespace}/{name}", context.service_names)
         spec["where"].at("serviceName").error(f"Service {namespace}/{name} does not exist.{hint} {IF_NEW}")
     return service
 

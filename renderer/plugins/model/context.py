@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from renderer.cluster.cluster import Cluster
 from renderer.cluster.conflicts import ConflictOrder
 from renderer.cluster.kinds.base import KubeObject
+from renderer.cluster.kinds.service import Service
 from renderer.errors import Problems, Where
 from renderer.pfsense.kinds import Entry, Kind
 from renderer.pfsense.order import SeparatorSettings
@@ -74,6 +76,11 @@ class RenderContext:
     names: list[DnsClaim] = field(default_factory=list)
     access: list[AccessRequest] = field(default_factory=list)
     _primaries: dict[str, EntryClaim] = field(default_factory=dict)
+
+    @cached_property
+    def service_names(self) -> list[str]:
+        """Each Service as `namespace/name`."""
+        return [f"{service.namespace}/{service.name}" for service in self.cluster.all(Service)]
 
     def where(self, origin: KubeObject) -> Where:
         return origin.where(self.problems)
