@@ -34,6 +34,7 @@ plugins:
     enabled: false
     defaultFrontend: http
     defaultBackend: ingress
+    compact: true  # hosts that go wholly to one backend share a few fast rules
 
   # A DNS name for each Ingress host.
   pfsense-dns-ingresses:
