@@ -1,7 +1,9 @@
 """A rendering in memory, indexed for `explain`."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 from typing import Self
 
 from renderer.errors import PfgitopsError, Problem, Problems, first_few
@@ -10,7 +12,8 @@ from renderer.pfsense.records import Normalized
 from renderer.plugins.model.context import EntryClaim
 from renderer.project.rendering import Rendering, RenderInputs
 from renderer.services.haproxy.kinds import FRONTEND
-from renderer.services.haproxy.routing.routes import host_sources, is_active, parent_of
+from renderer.services.haproxy.routing.conditions import read_acls
+from renderer.services.haproxy.routing.routes import ProxyRoute, host_sources, is_active, parent_of, read_routes
 
 
 class Rendered:
@@ -29,6 +32,7 @@ class Rendered:
         self.problems: dict[str, list[Problem]] = defaultdict(list)
         for problem in dict.fromkeys(problems):
             self.problems[problem.subject].append(problem)
+        self._acls = cache(lambda parent: read_acls(self.groups.get(parent, {}).values()))
         self._hosts = {name: host_sources(entry.notes) for name, entry in self.entries.items()}
 
     @classmethod
@@ -50,6 +54,11 @@ class Rendered:
     def sources(self, name: str, host: str = "") -> tuple[str, ...]:
         """The objects behind an entry, or behind one host of a compact frontend."""
         return self._hosts[name].get(host) or self.entries[name].sources
+
+    def routes(self, name: str) -> Iterator[ProxyRoute]:
+        """A frontend's routes, by the ACLs of all the frontends under its parent."""
+        frontend = self.normalized_records[name]
+        return read_routes(frontend, self._acls(parent_of(frontend)))
 
     def claims_of(self, name: str) -> list[EntryClaim]:
         """The claims for an entry, those that lost included."""

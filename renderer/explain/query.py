@@ -24,7 +24,7 @@ from renderer.services.filter.rules.describe import forward_effect, rule_effect
 from renderer.services.haproxy.describe import binds, servers
 from renderer.services.haproxy.kinds import BACKEND, FRONTEND
 from renderer.services.haproxy.routing.requests import parse_url
-from renderer.services.haproxy.routing.routes import ProxyRoute, read_routes
+from renderer.services.haproxy.routing.routes import ProxyRoute
 
 _DNS = (*HOSTS.values(), *HOST_ALIASES.values(), *WILDCARDS.values())
 _EFFECTS = {FIREWALL_RULE: rule_effect, PORT_FORWARD: forward_effect}
@@ -69,8 +69,8 @@ def _route(route: ProxyRoute) -> str:
 
 def _routes(rendered: Rendered) -> Iterator[tuple[ProxyRoute, Entry]]:
     for members in rendered.groups.values():
-        for name, frontend in members.items():
-            yield from ((route, rendered.entries[name]) for route in read_routes(frontend))
+        for name in members:
+            yield from ((route, rendered.entries[name]) for route in rendered.routes(name))
 
 
 def _entry(entry: Entry, rendered: Rendered) -> Iterator[str]:
@@ -111,7 +111,7 @@ def _contents(entry: Entry, rendered: Rendered, subject: str = "") -> Iterator[s
     normalized = rendered.normalized_records[entry.name]
     if entry.kind is FRONTEND:
         yield from (f"listens on {listener}" for listener in binds(normalized))
-        for route in read_routes(normalized):
+        for route in rendered.routes(entry.name):
             sources = rendered.sources(entry.name, route.host)
             if not subject or subject in sources:
                 yield _route(route) + (f"  ({first_few(sources)})" if "hosts" in entry.notes and not subject else "")

@@ -13,10 +13,11 @@ from renderer.shapes import Record
 
 _SERVICES = ("haproxy", "filter", "vip")
 # The lines of a shared frontend that only sends exact host names to backends. Any other line makes it needed.
+# It has no capturing group, since one within a possessive repeat can make `re` raise SystemError.
 _HOST_ROUTES = re.compile(
     r"""(?:\s*+(?:
         <\?xml[^>]*> | <pfsense[^>]*> | </?(?:pfsense|installedpackages|haproxy|ha_backends|item|ha_acls|a_actionitems)>
-      | <(name|status|secondary|primary_frontend|casesensitive|use_backendbackend|acl)>[^<]*</\1>
+      | <(?:name|status|secondary|primary_frontend|casesensitive|use_backendbackend|acl)>[^<]*</\w+>
       | <descr>.*</descr>
       | <action>use_backend</action>
       | <expression>path_\w+</expression>\s*<value>[^<]*</value>
@@ -97,7 +98,8 @@ def _text(data: bytes) -> str:
 
 
 def _routes_only_hosts(text: str) -> bool:
-    return "<secondary>yes<" in text and bool(_HOST.search(text) and _HOST_ROUTES.fullmatch(text))
+    has_routes = "<secondary>yes<" in text and "<action>" in text  # ACLs alone are there for other frontends
+    return has_routes and bool(_HOST.search(text) and _HOST_ROUTES.fullmatch(text))
 
 
 def _concerns(text: str, words: set[str]) -> bool:

@@ -88,6 +88,10 @@ class _Survey:
         ports = {form.named_port for test in tests for label in labels for form in test.hosts.get(label, ())}
         guards = (rule for rule in rules if self._may_refuse(rule, key))
         is_guarded = any(label in test.hosts for rule in guards for test in rule.tests for label in labels)
+        if not is_guarded:  # the paths of rules that leave these names out would only multiply the cases
+            tests = [
+                test for rule in rules if not any(it.rules_out(region) for it in rule.tests) for test in rule.tests
+            ]
         for case in cases(frozenset(pattern for test in tests for pattern in test.paths)):
             ends: Ends = {}
             for port in sorted({"", *ports}):

@@ -74,6 +74,11 @@ class Test(NamedTuple):
     def needs_host(self) -> bool:
         return bool(self.hosts) and not (self.negated or self.paths or any(self.sources))
 
+    def rules_out(self, region: Region) -> bool:
+        """Whether it is false of all these names, with any port."""
+        forms = (form for label in region.fitting for form in self.hosts.get(label, ()))
+        return self.negated and any(form.port == _ANY_PORT for form in forms)
+
     def holds(self, request: Request) -> tuple[Spans, Spans]:
         """The sources for which it is surely true, and those for which it can be."""
         region, case = request.region, request.case

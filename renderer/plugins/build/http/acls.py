@@ -40,12 +40,20 @@ class AclBuilder:
             # With no test at all, pfSense would make this the parent's default backend.
             self._acl(number, "-path", _path(paths) if paths != ALL_PATHS or hosts == ALL_HOSTS else []),
             self._acl(number, "-other-hosts", [self._host(other) for other in condition.other_hosts], "!"),
-            self._acl(number, "-other-paths", [test for other in condition.other_paths for test in _path(other)], "!"),
+            *(f"!{name}" for name in condition.shared_acls),
+            *(
+                self._acl(number, "-other-paths", [test for other in others for test in _path(other)], "!")
+                for others in (condition.common_paths, condition.other_paths)
+            ),
         ]
         acl = " ".join(filter(None, terms))
         if (acl, backend) not in self._routes:
             self._routes.add((acl, backend))
             self.actions.append({"action": "use_backend", "acl": acl, "use_backendbackend": backend})
+
+    def define(self, name: str, hosts: list[Hosts]) -> None:
+        """Add an ACL of these hosts, for other frontends to use."""
+        self._add(name, [self._host(each) for each in hosts])
 
     def _acl(self, number: int, role: str, tests: list[_Test], negation: str = "") -> str:
         if not tests:
@@ -54,10 +62,13 @@ class AclBuilder:
             stem = f"{self.name}-rule-{number}{role}"
             self._used[stem] += 1
             name = self._names[tuple(tests)] = stem if self._used[stem] == 1 else f"{stem}-{self._used[stem]}"
-            for expression, value, case_sensitive in tests:
-                case = {"casesensitive": "yes"} if case_sensitive else {}
-                self.acls.append({"name": name, "expression": expression, "value": value} | case)
+            self._add(name, tests)
         return negation + self._names[tuple(tests)]
+
+    def _add(self, name: str, tests: list[_Test]) -> None:
+        for expression, value, case_sensitive in tests:
+            case = {"casesensitive": "yes"} if case_sensitive else {}
+            self.acls.append({"name": name, "expression": expression, "value": value} | case)
 
     def _host(self, hosts: Hosts) -> _Test:
         pattern = "^" + _WILDCARDS[hosts.reach] + hosts.name.replace(".", r"\.")

@@ -29,7 +29,7 @@ class Fallbacks:
         contested = {hosts: taken for hosts, taken in narrower.items() if taken != own}
         for hosts, taken in ({rule.hosts: own} | contested).items():
             if not any(paths.is_all for paths in taken):
-                inner = [other for other in contested if hosts in other.wider()]
+                inner = [] if hosts.reach == "exact" else [other for other in contested if hosts in other.wider()]
                 yield Match(hosts, ALL_PATHS if rule.paths.is_all else rule.paths, inner, taken)
 
     def _taken(self, hosts: Hosts, rule: HostPath, backend: str) -> list[Paths]:

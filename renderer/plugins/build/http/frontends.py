@@ -10,8 +10,9 @@ from renderer.pfsense.kinds import Entry
 from renderer.plugins.build.http.acl_names import AclNames
 from renderer.plugins.build.http.acls import AclBuilder
 from renderer.plugins.build.http.compact import foldable, folded_rules
+from renderer.plugins.build.http.exceptions import Conditions, SharedHosts, with_common_paths
 from renderer.plugins.build.http.fallbacks import Fallbacks
-from renderer.plugins.build.http.precedence import RouteTable
+from renderer.plugins.build.http.precedence import Match, RouteTable
 from renderer.plugins.model.context import EntryClaim, RenderContext
 from renderer.plugins.model.matching import ALL_HOSTS, Hosts
 from renderer.plugins.model.proxied import ProxiedObject
@@ -38,12 +39,10 @@ def claim_frontends(context: RenderContext) -> None:
     for parent, group in by_parent.items():
         table = RouteTable(group, context.problems)
         folded, fallbacks = foldable(table), Fallbacks(group, table)
-        routed = {
-            proxied: rules
-            for proxied in group
-            if (rules := _rules(proxied, names[proxied], table, fallbacks, folded)).actions
-        }
+        conditions = {proxied: _conditions(proxied, table, fallbacks, folded) for proxied in group}
         _claim_folded(context, table, folded, taken)
+        conditions = _share_hosts(context, SharedHosts(table, conditions), conditions, taken)
+        routed = {proxied: _rules(proxied, names[proxied], found) for proxied, found in conditions.items() if found}
         acl_names = AclNames()
         if any(proxied.template for proxied in group):
             acl_names = _acl_names(context, parent, routed.values())
@@ -52,14 +51,37 @@ def claim_frontends(context: RenderContext) -> None:
             _claim(context, proxied, _route_draft(proxied, rules, template), (proxied.origin.subject,), {})
 
 
-def _rules(
-    proxied: ProxiedObject, name: str, table: RouteTable, fallbacks: Fallbacks, folded: dict[Hosts, ProxiedObject]
-) -> AclBuilder:
-    rules = AclBuilder(name, proxied.parent_type)
+def _conditions(
+    proxied: ProxiedObject, table: RouteTable, fallbacks: Fallbacks, folded: dict[Hosts, ProxiedObject]
+) -> list[tuple[int, Match]]:
+    found = []
     for rule in (rule for rule in proxied.rules if not (proxied.may_fold and rule.hosts in folded)):
-        for condition in (fallbacks if rule.paths.fallback else table).conditions(rule, proxied.backend):
-            rules.route(rule.number, condition, proxied.backend)
+        matches = list((fallbacks if rule.paths.fallback else table).conditions(rule, proxied.backend))
+        found += [(rule.number, match) for match in with_common_paths(matches)]
+    return found
+
+
+def _rules(proxied: ProxiedObject, name: str, conditions: list[tuple[int, Match]]) -> AclBuilder:
+    rules = AclBuilder(name, proxied.parent_type)
+    for number, condition in conditions:
+        rules.route(number, condition, proxied.backend)
     return rules
+
+
+def _share_hosts(context: RenderContext, shared: SharedHosts, conditions: Conditions, taken: set[str]) -> Conditions:
+    """Claim a frontend for the shared lists of hosts, if there are any. Gives the conditions that use it."""
+    if not shared.lists:
+        return conditions
+    first = shared.users[0]
+    rules = AclBuilder(_name(taken, first.parent, "exceptions", context.owner), first.parent_type)
+    for found, hosts in shared.lists.items():
+        rules.define(found.acl(rules.name), hosts)
+    draft = Draft("exceptions-frontend", {"name": rules.name, "parent": first.parent, "acls": rules.acls})
+    _claim(context, first, draft, tuple(sorted({user.origin.subject for user in shared.users})), {})
+    return {
+        proxied: [(number, shared.shorten(match, rules.name)) for number, match in found]
+        for proxied, found in conditions.items()
+    }
 
 
 def _acl_names(context: RenderContext, parent: str, routed: Iterable[AclBuilder]) -> AclNames:

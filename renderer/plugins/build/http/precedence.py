@@ -5,7 +5,7 @@ general one. So each rule's condition leaves out the more specific rules that le
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
 
@@ -15,12 +15,17 @@ from renderer.plugins.model.proxied import HostPath, ProxiedObject
 
 
 class Match(NamedTuple):
-    """Requests for these hosts and paths, other than those for any of the excepted ones."""
+    """Requests for these hosts and paths, other than those for any of the excepted ones.
+
+    Long lists of exceptions that other conditions repeat are in `shared_acls`, by name, and in `common_paths`.
+    """
 
     hosts: Hosts
     paths: Paths
     other_hosts: list[Hosts]
     other_paths: list[Paths]
+    shared_acls: tuple[str, ...] = ()
+    common_paths: Sequence[Paths] = ()
 
 
 class RouteTable:
@@ -31,8 +36,7 @@ class RouteTable:
         self._narrower: dict[Hosts, list[Hosts]] = defaultdict(list)
         for hosts in sorted(self.winners):
             for wider in hosts.wider():
-                if wider in self.winners:
-                    self._narrower[wider].append(hosts)
+                self._narrower[wider].append(hosts)
         self._lengths = {len(paths.path) for by_path in self.winners.values() for paths in by_path if paths.partial}
         self._covered: dict[tuple[Hosts, Paths], list[Paths]] = defaultdict(list)
         self._backends = {
@@ -48,7 +52,7 @@ class RouteTable:
         if self.winners[rule.hosts][rule.paths].backend != backend:
             return
         beside = self._rivals(rule.hosts, backend, self._covered[rule.hosts, rule.paths])
-        contested, covering = {}, list(rule.paths.covering(self._lengths))
+        contested, covering = {}, self.covering(rule.paths)
         for hosts in self._narrower.get(rule.hosts, ()):
             if taken := self._rivals(hosts, backend, covering, self._covered.get((hosts, rule.paths), ())):
                 contested[hosts] = taken
@@ -59,6 +63,14 @@ class RouteTable:
             if not any(paths.covers(rule.paths) for paths in taken):
                 inner = [narrower for narrower in self._narrower.get(hosts, ()) if narrower in contested]
                 yield Match(hosts, rule.paths, inner, sorted(set(taken)))
+
+    def covering(self, paths: Paths) -> list[Paths]:
+        """The patterns that hold these paths, and that a rule could have."""
+        return list(paths.covering(self._lengths))
+
+    def narrower_with(self, wide: Hosts, paths: Paths) -> set[Hosts]:
+        """The hosts within these that have a rule for just these paths."""
+        return {hosts for hosts in self._narrower.get(wide, ()) if paths in self.winners[hosts]}
 
     def _rivals(self, hosts: Hosts, backend: str, *candidates: Iterable[Paths]) -> list[Paths]:
         """Those of the candidates that these hosts send to another backend."""

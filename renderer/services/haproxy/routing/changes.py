@@ -7,8 +7,8 @@ from renderer.errors import first_few
 from renderer.pfsense.changes import Change
 from renderer.pfsense.findings import EntryLookup, Statement
 from renderer.services.haproxy.kinds import FRONTEND
-from renderer.services.haproxy.routing.routes import ProxyRoute, mentions, read_routes
-from renderer.services.haproxy.routing.table import RouteChange, RoutesOfSide, sharing_acls
+from renderer.services.haproxy.routing.routes import ProxyRoute, mentions
+from renderer.services.haproxy.routing.table import RouteChange, RoutesOfSide, sharing_acls, standing_routes
 
 
 class Rerouting:
@@ -54,7 +54,8 @@ class Rerouting:
         """The routes of the unchanged frontends that name one of these hosts, each with its entry."""
         names = {host.strip("*.") for host in hosts if host}
         others = lookup.search(FRONTEND, lambda text: mentions(text, names), but=self.actions) if names else ()
-        return [(FRONTEND.entry_name(FRONTEND.key(other)), route) for other in others for route in read_routes(other)]
+        routes = standing_routes(list(others), lookup)
+        return [(FRONTEND.entry_name(FRONTEND.key(other)), route) for other, route in routes]
 
     def _with_rivals(self, differing: list[RouteChange]) -> Iterator[RouteChange]:
         """The routes, marked as uncertain where another frontend sends the same requests elsewhere."""

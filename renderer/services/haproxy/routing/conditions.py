@@ -14,6 +14,7 @@ SET_HOST = "http-request set-var(txn.pfgitops_host) hdr(host),field(1,:),lower"
 HOST_IS = "var(txn.pfgitops_host) -m str"
 
 _COMPACT_ROW = re.compile(re.escape(HOST_IS) + r"((?: [a-z0-9_][a-z0-9_.-]*)+)")
+_ANY_OF_HOSTS = re.compile(r"\^\(((?:[\w|-]|\\\.)+)\)(\(:\[0-9\]\+\)\?\$)")
 _EXPRESSION = re.compile(r"(host|path|ssl_sni)_(matches|starts_with|ends_with|contains|regex|dir)")
 _WORD = re.compile(r"""(?:\\.|'[^']*'|"(?:\\.|[^"\\])*"|[^\s#])+|#.*""")
 _QUOTING = re.compile(r"""\\([\\ #'"])|'([^']*)'|"((?:\\.|[^"\\])*)\"""")
@@ -53,9 +54,17 @@ def read_check(row: Normalized) -> Check:
     if expression == "custom" and (names := _COMPACT_ROW.fullmatch(value)):
         return Check(text, "bare host", "matches", tuple(names[1].split()))
     known, patterns = _EXPRESSION.fullmatch(expression), _words(value)
+    if expression == "host_regex":
+        patterns = tuple(host for pattern in patterns for host in _alternatives(pattern))
     if known and patterns and not patterns[0].startswith("-"):
         return Check(text, known[1], known[2], patterns, any_case="casesensitive" not in row)
     return Check(text)
+
+
+def _alternatives(pattern: str) -> list[str]:
+    """An expression that lists host names, as one expression for each."""
+    hosts = _ANY_OF_HOSTS.fullmatch(pattern)
+    return [f"^{name}{hosts[2]}" for name in hosts[1].split("|")] if hosts else [pattern]
 
 
 def is_compact(row: Record) -> bool:

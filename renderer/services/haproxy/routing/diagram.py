@@ -10,7 +10,7 @@ from renderer.pfsense.findings import Arrow, Box, Diagram, EntryLookup
 from renderer.services.haproxy.describe import binds, servers
 from renderer.services.haproxy.kinds import BACKEND, FRONTEND
 from renderer.services.haproxy.routing.routes import ProxyRoute, read_routes
-from renderer.services.haproxy.routing.table import RouteChange
+from renderer.services.haproxy.routing.table import RouteChange, standing_routes
 
 _MOST_ROUTES, _MOST_BACKENDS, _MOST_LINES, _MOST_USERS = 12, 6, 5, 2
 _SIGNS = {"add": "+", "change": "~", "remove": "-"}
@@ -62,7 +62,7 @@ class _Drawing:
         if ("backend", backend) in self.boxes:
             return
         frontends = self.lookup.search(FRONTEND, re.compile(rf"(?<![\w./-]){re.escape(backend)}(?![\w./-])").search)
-        routes = (route for frontend in frontends for route in read_routes(frontend))
+        routes = (route for frontend in frontends for _, route in standing_routes([frontend], self.lookup))
         found = list(islice((route for route in routes if route.backend == backend), _MOST_USERS + 1))
         for route in found[:_MOST_USERS]:
             self.route(route, "")

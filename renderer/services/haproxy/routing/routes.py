@@ -8,7 +8,7 @@ from typing import NamedTuple
 from renderer.pfsense import tree
 from renderer.pfsense.records import Normalized
 from renderer.services.haproxy.fields import is_primary
-from renderer.services.haproxy.routing.conditions import Acls, Check, Term, read_acls, read_actions
+from renderer.services.haproxy.routing.conditions import Acls, Check, Term, read_acls, read_actions, used_names
 from renderer.shapes import Record
 
 _HOST_REGEX = re.compile(r"\^(\[\^\.\]\+\\\.|\.\+\\\.)?((?:[\w-]|\\\.)+)(?:\(:\[0-9\]\+\)\?)?\$")
@@ -56,12 +56,13 @@ def is_active(frontend: Record) -> bool:
     return frontend.get("status") == "active"
 
 
-def read_routes(frontend: Normalized, joined: Acls | None = None) -> Iterator[ProxyRoute]:
-    """The routes of a normalized frontend, in the order in which they are tried. `joined` replace its own ACLs."""
+def read_routes(frontend: Normalized, shared: Acls | None = None) -> Iterator[ProxyRoute]:
+    """The routes of a normalized frontend, in the order in which they are tried. `shared` ACLs replace its own."""
     if not is_active(frontend):
         return
     parent, default = parent_of(frontend), tree.text(frontend, "backend_serverpool")
-    for action, condition in read_actions(frontend, {**read_acls([frontend]), **(joined or {})}):
+    acls = {name: shared[name] for name in used_names(frontend) if name in shared} if shared else {}
+    for action, condition in read_actions(frontend, {**read_acls([frontend]), **acls}):
         if backend := tree.text(action, "use_backendbackend"):
             for terms in condition:
                 yield from routes_of(parent, terms, backend)

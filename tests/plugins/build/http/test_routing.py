@@ -1,5 +1,6 @@
 """Ingress routing, by real requests through the lab's HAProxy."""
 
+import contextlib
 import json
 import re
 
@@ -14,7 +15,7 @@ from renderer.fragments.templates import Templates
 from renderer.pfsense import tree
 from renderer.plugins.model.context import RenderContext
 from renderer.plugins.registry import PLUGINS, run_plugins
-from tests.objects import declared, frontend, ingress
+from tests.objects import backend, declared, frontend, ingress
 from tests.plugins import routes
 from tests.plugins.routes import BACKEND
 
@@ -161,14 +162,25 @@ def test_a_template_acts_before_the_routes(edge):
     assert [edge.http("www.example.com", path) for path in ("/", "/admin")] == ["one", None]
 
 
-@pytest.mark.parametrize("compact", [False, True])
-def test_random_tables_route_through_haproxy_as_the_reference_does(edge, compact):
+@contextlib.contextmanager
+def written_as(large):
+    """With `large`, even a few rules take the forms that are meant for thousands."""
+    with pytest.MonkeyPatch.context() as patch:
+        if large:
+            patch.setattr("renderer.plugins.build.http.exceptions.MOST_REPEATS", -1000)
+            patch.setattr("renderer.plugins.build.http.compact.MOST_PLAIN_NAMES", 0)
+        yield
+
+
+@pytest.mark.parametrize(("compact", "large"), [(False, False), (True, False), (True, True)])
+def test_random_tables_route_through_haproxy_as_the_reference_does(edge, compact, large):
     """Each table is applied over the last, so the frontends end up in many orders."""
 
-    @settings(max_examples=10, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
+    @settings(max_examples=8, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
     @given(routes.tables)
     def check(table):
-        edge.route(*routes.ingresses(table), compact=compact)
+        with written_as(large):
+            edge.route(*routes.ingresses(table), compact=compact)
         requests = [(host, path) for host in routes.HOSTS for path in routes.PATHS]
         assert {each: edge.http(*each) for each in requests} == {
             each: routes.expected_backend(table, *each) for each in requests
@@ -178,23 +190,70 @@ def test_random_tables_route_through_haproxy_as_the_reference_does(edge, compact
 
 
 @settings(max_examples=300)
-@given(routes.tables, st.booleans())
-def test_every_action_that_matches_leads_to_the_right_backend(table, compact):
+@given(routes.tables, st.booleans(), st.booleans())
+def test_every_action_that_matches_leads_to_the_right_backend(table, compact, large):
     """So the result cannot depend on the order of the frontends."""
-    problems = Problems()
-    cluster = Cluster.of(read_object(raw, "", problems) for raw in routes.ingresses(table))
-    options = PLUGINS[PROXY].options.read({"defaultFrontend": "web", "compact": compact}, Where(problems))
-    frontends = [
-        entry.record
-        for entry in run_plugins(
-            RenderContext(cluster, "demo", {PROXY: options}, {}, problems, templates=Templates("demo"))
-        )
-    ]
+    with written_as(large):
+        frontends = _frontends(routes.ingresses(table), compact)
 
     for host in routes.HOSTS:
         for path in routes.PATHS:
-            reached = {backend for frontend in frontends for backend in _backends(frontend, host, path)}
+            reached = set(_backends(frontends, host, path))
             assert reached == {routes.expected_backend(table, host, path)} - {None}, (host, path)
+
+
+def _frontends(objects, compact=False):
+    problems = Problems()
+    cluster = Cluster.of(read_object(raw, "", problems) for raw in objects)
+    options = {"defaultFrontend": "web", "defaultBackend": "one", "compact": compact}
+    plugins = {PROXY: PLUGINS[PROXY].options.read(options, Where(problems))}
+    context = RenderContext(cluster, "demo", plugins, {}, problems, templates=Templates("demo"))
+    return [entry.record for entry in run_plugins(context)]
+
+
+@pytest.mark.parametrize(
+    ("wide", "narrow", "more"),
+    [
+        ("/p{}", "h{}.example.com", []),
+        (("*.example.com", "/v{}[0-9]+", "ImplementationSpecific"), "h{}.example.com", []),
+        ("/p{}", "h{0}.example.com/own{0}", [ingress("apps/rest", "", **to("three"))]),
+    ],
+)
+def test_exceptions_grow_in_line_with_the_rules(wide, narrow, more):
+    """Whether they are hosts, for a prefix or a fallback, or the paths that a catch-all leaves out on each host."""
+
+    def rule(number):
+        return wide.format(number) if isinstance(wide, str) else (wide[0], wide[1].format(number), wide[2])
+
+    paths = [ingress(f"apps/p{n}", rule(n), **to("two")) for n in range(10, 30)]
+    hosts = [ingress(f"apps/h{n}", narrow.format(n)) for n in range(100)]
+
+    assert sum(len(tree.rows(each, "ha_acls", "item")) for each in _frontends([*paths, *hosts, *more])) < 800
+
+
+def test_the_review_and_explain_read_the_large_forms_as_they_read_the_small(repo):
+    """A new host and a new path with no host, beside others."""
+    options = {"enabled": True, "defaultFrontend": "web", "defaultBackend": "one", "compact": True}
+    plugins = {"plugins": {PROXY: options, "haproxy-declarative": {"enabled": True}}}
+    edge = declared(frontend("web"), backend("one", "192.0.2.1:80"), backend("two", "192.0.2.2:80"))
+    old = [edge, ingress("apps/p", "/p", **to("two")), *(ingress(f"apps/{n}", f"{n}.example.com") for n in "ab")]
+    said = {}
+    for large in (False, True):
+        with written_as(large):
+            repo.publish(*old, settings=plugins)
+            repo.publish(
+                *old, ingress("apps/c", "c.example.com"), ingress("apps/q", "/q", **to("two")), settings=plugins
+            )
+            outputs = [repo.run("diff", "HEAD~1", "HEAD").out]
+            outputs += [repo.run("explain", query).out for query in ("apps/q", "c.example.com/p", "example.org/p")]
+        lines = (line.partition("  (")[0] for output in outputs for line in output.splitlines())
+        said[large] = {
+            line for line in lines if re.search("goes to|leaves out|reachable|matches [^ ]*$|may go| when ", line)
+        }
+
+    assert "web-exceptions-demo.xml" in repo.files("rendered/haproxy/frontends")
+    assert "  * the rule for */p on web to backend two now leaves out c.example.com" in said[True]
+    assert said[True] == said[False]
 
 
 def test_many_hosts_fold_into_one_frontend_that_a_new_host_barely_changes(edge):
@@ -225,15 +284,26 @@ def test_many_hosts_fold_into_one_frontend_that_a_new_host_barely_changes(edge):
     assert int(changed.split()[0]) <= 5  # its row, its lines in `sources` and `hosts`, and a comma in each
 
 
-def _backends(frontend, host, path):
+def test_over_a_thousand_long_names_fit_haproxy_s_limits(edge):
+    """They need several expressions, each close to the largest that PCRE compiles."""
+    hosts = [f"{'x' * 60}-{number}.example.com" for number in range(1150)]
+    edge.route(ingress("apps/many", *hosts), compact=True)
+
+    asked = [*hosts[::100], hosts[1].upper() + ":81", "a" + hosts[1], hosts[1] + "x", hosts[1].replace(".e", "xe")]
+    assert [edge.http(host) for host in asked] == ["one"] * 13 + [None] * 3
+    assert edge.firewall.haproxy_cfg().count("acl web-one-compact-demo-hosts") == 1
+
+
+def _backends(frontends, host, path):
     tests = {
         "host_regex": lambda value: re.search(value, host, re.IGNORECASE),
         "custom": lambda value: host.partition(":")[0].lower() in value.split()[3:],
         "path_matches": path.__eq__,
         "path_starts_with": path.startswith,
     }
-    true = {acl["name"] for acl in frontend["ha_acls"]["item"] if tests[acl["expression"]](acl["value"])}
-    for action in frontend["a_actionitems"]["item"]:
+    acls = (acl for each in frontends for acl in each["ha_acls"]["item"])
+    true = {acl["name"] for acl in acls if tests[acl["expression"]](acl["value"])}
+    for action in (action for each in frontends for action in tree.rows(each, "a_actionitems", "item")):
         if "acl" in action and all(
             (term.lstrip("!") in true) != term.startswith("!") for term in action["acl"].split()
         ):
