@@ -62,8 +62,8 @@ class Workload:
     def pfgitops(self, *arguments):
         return run([*PFGITOPS, *arguments], cwd=self.repo.path, env=ENVIRONMENT | self.firewall.env)
 
-    def measure(self, rounds):
-        """The cost of each command. HAProxy's own check and reload run, but their time is taken off."""
+    def measure(self, rounds, only=None):
+        """The cost of each command, or `only` of some. The time of HAProxy's own check and reload is taken off."""
         live = ("render", "--live", "--kubeconfig", self.cluster.kubeconfig)
         kubectl = [
             require("kubectl"),
@@ -78,16 +78,16 @@ class Workload:
             mock.patch.object(HAProxy, "restart", self._timed(HAProxy.restart)),
         ):
             empty = self._prepare(live)
-            return in_turns(
-                rounds,
-                kubectl=lambda: run([*kubectl, "get", "nodes,services,ingresses", "-A", "-o", "json"]),
-                live=lambda: self.pfgitops(*live),
-                load=lambda: run([sys.executable, "-c", _LOAD, self.dump]),
-                file=lambda: self.pfgitops("render", "-f", self.dump, "-o", "../from-file"),
-                diff=lambda: self.pfgitops("diff", empty, "HEAD", "--format", "markdown"),
-                plan=lambda: self._counted("plan", "--rev", "HEAD", "--exit-code"),
-                apply=self._apply_one_change,
-            )
+            jobs = {
+                "kubectl": lambda: run([*kubectl, "get", "nodes,services,ingresses", "-A", "-o", "json"]),
+                "live": lambda: self.pfgitops(*live),
+                "load": lambda: run([sys.executable, "-c", _LOAD, self.dump]),
+                "file": lambda: self.pfgitops("render", "-f", self.dump, "-o", "../from-file"),
+                "diff": lambda: self.pfgitops("diff", empty, "HEAD", "--format", "markdown"),
+                "plan": lambda: self._counted("plan", "--rev", "HEAD", "--exit-code"),
+                "apply": self._apply_one_change,
+            }
+            return in_turns(rounds, **{name: jobs[name] for name in only or jobs})
 
     def _timed(self, step):
         def timed(*arguments, **options):

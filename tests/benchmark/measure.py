@@ -23,17 +23,17 @@ class Cost(NamedTuple):
     cpu_seconds: float
 
     def __str__(self):
-        return f"{self.seconds:.2f} s, {self.megabytes:.0f} MB"
+        return f"{self.seconds:.2f} s ({self.cpu_seconds:.2f} of CPU), {self.megabytes:.0f} MB"
 
 
-def run(command, cwd=None, env=None):
-    """The cost of one run, which must succeed."""
+def run(command, cwd=None, env=None, refusal=""):
+    """The cost of one run, which must succeed, or else fail with the words in `refusal`."""
     launcher = [sys.executable, "-S", "-c", _LAUNCHER, *map(str, command)]
     done = subprocess.run(
         launcher, cwd=cwd, env=env, capture_output=True, text=True, check=True, stdin=subprocess.DEVNULL
     )
     *figures, status = done.stdout.split()
-    if status != "0":
+    if status != ("1" if refusal else "0") or refusal not in done.stderr:
         raise RuntimeError(f"{command} exited with {status}: {done.stderr}")
     return Cost(*map(float, figures))
 
