@@ -286,12 +286,12 @@ def test_many_hosts_fold_into_one_frontend_that_a_new_host_barely_changes(edge):
 
 def test_over_a_thousand_long_names_fit_haproxy_s_limits(edge):
     """They need several expressions, each close to the largest that PCRE compiles."""
-    hosts = [f"{'x' * 60}-{number}.example.com" for number in range(1150)]
+    hosts = [f"{'x' * 55}-{number}.example.com" for number in range(1200)]
     edge.route(ingress("apps/many", *hosts), compact=True)
 
     asked = [*hosts[::100], hosts[1].upper() + ":81", "a" + hosts[1], hosts[1] + "x", hosts[1].replace(".e", "xe")]
     assert [edge.http(host) for host in asked] == ["one"] * 13 + [None] * 3
-    assert edge.firewall.haproxy_cfg().count("acl web-one-compact-demo-hosts") == 1
+    assert edge.repo.read("rendered/haproxy/frontends/web-one-compact-demo.xml").count("host_regex") == 1
 
 
 def _backends(frontends, host, path):
