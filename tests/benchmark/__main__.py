@@ -89,7 +89,7 @@ class Benchmark:
 
     def throughput(self):
         hosts = 4 * self.nodes
-        rates = throughput.rates(self.folder, hosts, self.rounds * 2 - 1)
+        rates = throughput.rates(self.folder, hosts, self.rounds * 4 - 3)
         for layout, floor, target in (
             ("compact rules", "no rules", 0.85),
             ("compact rules", "the controller's rules", 10),
