@@ -108,11 +108,6 @@ class Firewall:
         return self._system.restarts
 
     @property
-    def haproxy_commands(self) -> list[str]:
-        """The lines that were sent to HAProxy's admin socket."""
-        return list(self._services["haproxy"].commands)
-
-    @property
     def log(self) -> str:
         """What `log_error` was given, then PHP's own warnings and errors."""
         path = self.root / "php.log"
@@ -130,7 +125,6 @@ class Firewall:
         self._front.request_sizes = []
         self._front.refused_logins = self._system.writes = 0
         self._system.restarts = collections.Counter()
-        self._services["haproxy"].commands.clear()
 
     # The administrator; nothing here is counted or meets a fault
 

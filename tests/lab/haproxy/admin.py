@@ -44,8 +44,8 @@ def _translated(state: str, translate: Callable[[str, int], Endpoint]) -> str:
 class AdminRelay:
     """Relays one command line for each connection. An address that a command sets is mapped to loopback too."""
 
-    def __init__(self, path: Path, real: Path, addresses: AddressMap, commands: list[str]) -> None:
-        self._path, self._real, self._addresses, self._commands = path, real, addresses, commands
+    def __init__(self, path: Path, real: Path, addresses: AddressMap) -> None:
+        self._path, self._real, self._addresses = path, real, addresses
         self._listener = Listener(str(path), self._serve)
 
     def close(self) -> None:
@@ -56,7 +56,6 @@ class AdminRelay:
     def _serve(self, connection: socket.socket) -> None:
         with connection.makefile("rb") as stream:
             command = stream.readline().decode().strip()
-        self._commands.append(command)
         if "add server" in command:
             connection.sendall(b"The lab cannot map the address of a server that is added at run time.\n")
             return

@@ -24,7 +24,6 @@ class HAProxy(Service):
         super().__init__(machine)
         self._addresses = Unmapped(machine.addresses) if machine.network else machine.addresses
         self.text = ""
-        self.commands: list[str] = []
         self._bound: set[tuple[str, int]] = set()
         self._written: set[tuple[str, int]] = set()
         self._relay: AdminRelay | None = None
@@ -128,4 +127,4 @@ class HAProxy(Service):
             with contextlib.suppress(subprocess.TimeoutExpired):
                 old.wait(1)
         path = self.machine.tmp / "haproxy.socket"
-        self._relay = self._relay or AdminRelay(path, self._socket, self._addresses, self.commands)
+        self._relay = self._relay or AdminRelay(path, self._socket, self._addresses)
