@@ -15,7 +15,7 @@ from renderer.shapes import Record
 
 MAX_TAGS = 500_000
 _MAX_DEPTH = 20
-_PROLOG = re.compile(r"\s*(<\?xml[^>]*\?>)?\s*(<!--([^-]|-[^-])*+-->\s*)*+<(?![!?])")
+_PROLOG = re.compile(r"\s*(?:<\?xml[^>]*\?>)?\s*(?:<!--(?:[^-]|-[^-])*+-->\s*)*+<(?![!?])")
 
 
 class Document(NamedTuple):
