@@ -10,9 +10,18 @@ from renderer.pfsense.findings import Statement
 def reach_statements(rows: Iterable[Reach], *, gained: bool) -> list[Statement]:
     """The sentences for what is gained or lost, the internet first."""
     groups: dict[tuple[object, ...], list[Reach]] = {}
-    for row in sorted(rows, key=lambda row: (not row.internet, row.host or "", row.path)):
+    for row in sorted(_without_repeats(list(rows)), key=lambda row: (not row.internet, row.host or "", row.path)):
         groups.setdefault((row.internet, row.host, row.path, row.target, _sources(row), row.doubts), []).append(row)
     return [statement for group in groups.values() for statement in _statements(group, gained=gained)]
+
+
+def _without_repeats(rows: list[Reach]) -> list[Reach]:
+    """Leave out a row for some sources if another says the same of all. On the internet, all are the public ones."""
+    if all(row.from_anyone for row in rows):
+        return rows
+    ways = [(row.interface, row.host, row.path, row.target, _place(row), row.doubts) for row in rows]
+    open_to_all = {way for row, way in zip(rows, ways, strict=True) if row.from_anyone and not row.internet}
+    return [row for row, way in zip(rows, ways, strict=True) if row.from_anyone or way not in open_to_all]
 
 
 def _statements(rows: list[Reach], *, gained: bool) -> Iterator[Statement]:

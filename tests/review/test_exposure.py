@@ -9,7 +9,7 @@ from tests.objects import declared, service
 from tests.pusher.samples import entry
 from tests.review.samples import acl, child, compact, pool, primary, put, server, stage, texts, use
 from tests.review.samples import whole_document as document
-from tests.support import EMPTY_FIREWALL, ConfigFile
+from tests.support import EMPTY_FIREWALL, ROOT, ConfigFile
 
 WEB = pool(server("s1", "192.0.2.11"))
 DENY = {"action": "http-request_deny", "acl": "host !lan"}
@@ -199,3 +199,11 @@ def test_passthrough_says_that_other_names_may_be_served(repo):
     opened = "<rule><interface>wan</interface><source><any/></source><destination><any/></destination></rule>"
     repo.write("backup.xml", EMPTY_FIREWALL.replace("<unbound>", f"<filter>{opened}</filter><unbound>").encode())
     assert "Only the name in TLS is tested" in repo.run("exposure", "--config-xml", "backup.xml").out
+
+
+def test_what_two_rules_let_in_is_said_once(repo, tmp_path):
+    """The anti-lockout rule and the LAN's own both lead to the GUI at a new address."""
+    repo.target = ConfigFile(tmp_path / "config.xml", (ROOT / "fixtures/factory/config.xml").read_text())
+    repo.publish(declared({"type": "virtual-ip", "interface": "lan", "address": "192.0.2.253/24"}))
+    lines = [line for line in repo.run("plan").out.splitlines() if "the web GUI becomes" in line]
+    assert lines == ["  + the web GUI becomes reachable from lan at 192.0.2.253 tcp/8443"]
