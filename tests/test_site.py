@@ -138,4 +138,5 @@ def test_a_site_from_scratch(command_on_path, make_firewall, cluster, flavour, t
     assert open_from_outside(network) == firewall.addresses == []
     assert laptop.resolve("wiki.apps.example.com", LAN) == []
     assert [firewall.running(name) for name in ("haproxy", "frr")] == [False, False]
+    firewall.wait_idle()  # the timer looks five times a second
     assert firewall.leftovers == []

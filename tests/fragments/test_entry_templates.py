@@ -236,6 +236,19 @@ def test_the_blocks_of_rules_and_forwards_reach_their_fragments(repo):
     assert "ours" not in files["filter/rules/guests.xml"]
 
 
+def test_the_blocks_of_the_exceptions_frontend_reach_its_fragment(repo):
+    """It is written only where many paths with no host each leave out many hosts."""
+    elsewhere = {"haproxy-ingress-proxy.pfsense.org/backend": "other"}
+    paths = [ingress(f"apps/p{number}", f"/p{number}", annotations=elsewhere) for number in range(20)]
+    hosts = [ingress(f"apps/h{number}", f"h{number}.example.com") for number in range(60)]
+    other = declared(backend("other", "192.0.2.8:80"), name="apps/other")
+    override(repo, "entries/exceptions-frontend", descr="ours", extra="<ours>added</ours>")
+    repo.render(EDGE, other, *paths, *hosts, settings=SETTINGS)
+
+    found = [values(repo, "haproxy/frontends/www-exceptions-demo", tag) for tag in ("descr", "ours")]
+    assert found == [["ours (managed by pfgitops: demo)"], ["added"]]
+
+
 def test_each_old_name_leads_to_a_built_in_template():
     """Users' templates extend them."""
     environment = make_environment(Overrides())
@@ -247,7 +260,7 @@ EMPTY_BLOCKS = [
     (path.relative_to(templates_folder()).as_posix().removesuffix(".xml.j2"), block)
     for path in sorted(templates_folder().glob("*/*.xml.j2"))
     for block in re.findall(r"\{% block (\w+)(?: scoped)? %\}\{% endblock %\}", path.read_text())
-    if not re.search("rule|forward", path.name)  # these take no unknown field, and have a test of their own
+    if not re.search("rule|forward|exceptions", path.name)  # these have tests of their own
 ]
 
 
