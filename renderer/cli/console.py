@@ -17,6 +17,7 @@ from renderer.cli.github_annotations import annotation
 from renderer.errors import PfgitopsError, Problem, Problems, escape_for_log
 
 _COLOURS = {"error": "red", "warning": "yellow", "skipped": "cyan", "debug": "blue"}
+_MAX_SKIPPED_LINES = 20
 _MAX_SKIPPED_NAMES = 5
 _logger = logging.getLogger("renderer")
 
@@ -49,20 +50,29 @@ def report(problems: Problems) -> None:
     """Print the problems so far, each once, and forget them: what was skipped, then warnings, then errors."""
     unique = list(dict.fromkeys(problems))
     problems.clear()
-    skipped: dict[str, list[Problem]] = defaultdict(list)
-    for problem in unique:
-        if problem.severity == "skipped" and (_handler.verbose or problem.code != "unread"):
-            skipped[problem.message].append(problem)
-    for reason, group in skipped.items():
-        shown = group if _handler.verbose else group[:_MAX_SKIPPED_NAMES]
-        more = f" and {len(group) - len(shown):,} more (--verbose lists them)" if len(shown) < len(group) else ""
-        print_labelled("skipped", f"{', '.join(problem.subject for problem in shown)}{more}: {reason}")
+    for line in _skipped_lines(unique, verbose=_handler.verbose):
+        print_labelled("skipped", line)
     for severity in ("warning", "error"):
         for problem in unique:
             if problem.severity == severity:
                 print_labelled(severity, str(problem))
                 if os.environ.get("GITHUB_ACTIONS") == "true":
                     print_line(annotation(problem), err=True)
+
+
+def _skipped_lines(problems: list[Problem], *, verbose: bool) -> Iterator[str]:
+    """A line for each reason. Many reasons name a host, so a large cluster could have thousands."""
+    subjects: dict[str, list[str]] = defaultdict(list)
+    for problem in problems:
+        if problem.severity == "skipped" and (verbose or problem.code != "unread"):
+            subjects[problem.message].append(problem.subject)
+    for reason in list(subjects)[: None if verbose else _MAX_SKIPPED_LINES]:
+        group = subjects.pop(reason)
+        shown = group[: None if verbose else _MAX_SKIPPED_NAMES]
+        more = f" and {len(group) - len(shown):,} more (--verbose lists them)" if len(shown) < len(group) else ""
+        yield f"{', '.join(shown)}{more}: {reason}"
+    if subjects:
+        yield f"{sum(map(len, subjects.values())):,} more (--verbose lists them)"
 
 
 def problems_of(error: PfgitopsError | OSError) -> list[Problem]:

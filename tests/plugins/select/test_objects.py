@@ -47,6 +47,15 @@ def test_options_choose_ingresses_and_each_other_one_gets_its_reason(repo, plugi
     assert all(f"Ingress apps/{name}" in result.err for name in {"field", "old", "plain", "solver"} - set(taken))
 
 
+def test_many_skipped_hosts_do_not_bury_the_rest_of_the_output(repo):
+    """Each has a reason of its own, since that names the host."""
+    objects = [ingress(f"apps/n{number}", f"h{number}.example.com") for number in range(50)]
+    lines = render(repo, PROXY, {"allowedHostRegex": "/lan$/"}, *objects).err.splitlines()
+
+    assert lines[20:] == ["skipped: 30 more (--verbose lists them)"]
+    assert repo.run("render", "--verbose").err.count("does not match allowedHostRegex") == 50
+
+
 @pytest.mark.parametrize(
     ("annotation", "value", "message"),
     [
