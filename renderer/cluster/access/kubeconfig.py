@@ -54,6 +54,10 @@ def read_context(paths: list[Path], name: str | None) -> Context:
     cluster, _ = _find(documents, "cluster", context.get("cluster", ""))
     if "server" not in cluster:
         raise unusable(f"the cluster {quoted(context['cluster'])} has no server")
+    if cluster.get("insecure-skip-tls-verify", True) is not True:  # the text "false" must not turn the check off
+        raise unusable("insecure-skip-tls-verify must be true or false, with no quotes")
+    scheme, address = cluster["server"].split("://", 1) if "://" in cluster["server"] else ("http", cluster["server"])
+    cluster["server"] = f"{scheme.lower()}://{address}"
     if context.get("user") not in _names(documents, "user"):
         return Context(name, cluster, {})  # kubectl too goes on without a login, which suits `kubectl proxy`
     user, user_file = _find(documents, "user", context["user"])

@@ -1,6 +1,7 @@
 """TLS as kubectl has it."""
 
 import base64
+import binascii
 import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -25,7 +26,7 @@ def cluster_tls(cluster: Record, user: Record) -> ssl.SSLContext:
             tls = verifying_context(authority)
             if certificate:
                 tls.load_cert_chain(certificate, key, password="")  # never prompt
-    except ssl.SSLError:
+    except (ssl.SSLError, binascii.Error):
         raise unusable("a certificate or a key is not PEM, is encrypted, or does not match the other") from None
     tls.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # the authority may be an intermediate one
     tls.hostname_checks_common_name = False

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from renderer.cluster.access.kubeconfig import read_context
 from renderer.cluster.api import Api
 from renderer.errors import PfgitopsError
 from tests.cluster.access.mocks import Cluster, connect, node_names, write
@@ -83,3 +84,22 @@ def test_an_unusable_kubeconfig_is_named_but_not_quoted(tmp_path, monkeypatch, c
         connect(tmp_path, content)
     assert expected in str(raised.value)
     assert "hunter2" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("cluster", "expected"),
+    [
+        ({"insecure-skip-tls-verify": "false"}, "must be true or false, with no quotes"),
+        ({"certificate-authority-data": "abc"}, "a certificate or a key is not PEM"),
+    ],
+)
+def test_a_tls_setting_that_kubectl_refuses_is_refused(prod, tmp_path, cluster, expected):
+    with pytest.raises(PfgitopsError, match=expected):
+        connect(tmp_path, prod.kubeconfig(cluster=cluster))
+
+
+def test_a_server_s_scheme_may_be_in_capitals_or_left_out(prod, tmp_path):
+    """With none it is plain HTTP, as for `kubectl proxy`."""
+    assert node_names(connect(tmp_path, prod.kubeconfig(cluster={"server": prod.url.upper()}))) == ["prod"]
+    bare = write(tmp_path / "bare", prod.kubeconfig(cluster={"server": "localhost:8001"}))
+    assert read_context([bare], None).cluster["server"] == "http://localhost:8001"
