@@ -55,6 +55,14 @@ def assume_the_rest(config: Record) -> None:
             tree.make_list(config, *FIREWALL_ALIAS.path).append(downloaded)
 
 
+def assume_one_site(before: Record, after: Record) -> None:
+    """What only one side reveals of the firewall was no doing of the change: a virtual IP's subnet, a moved GUI."""
+    before["system"]["webgui"] |= after["system"]["webgui"]
+    subnets = [row | {"mode": "other"} for config in (before, after) for row in VIRTUAL_IP.records(config)]
+    for config in (before, after):  # in that mode, the firewall does not answer at the address
+        tree.make_list(config, *VIRTUAL_IP.path).extend(subnets)
+
+
 def _add_parents_and_backends(config: Record) -> None:
     """A hand-made parent may listen anywhere, so it is put on port 443 of wan."""
     frontends = FRONTEND.records(config)

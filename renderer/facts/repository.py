@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from renderer.errors import PfgitopsError, Problems, Where, fatal, first_few
+from renderer.facts.assumed import assume_one_site
 from renderer.facts.file import WRITE_AGAIN, read_facts
 from renderer.facts.model import FirewallFacts
 from renderer.facts.overlay import laid_over
@@ -64,8 +65,10 @@ def configs_to_compare(
         trusted = None
         Where(problems, error.problems[0].file).warn("could not be read before this change, so it is not used.")
     proposed = load_facts(head)
-    before = laid_over(trusted, old)
-    comparisons = [Comparison(before, laid_over(trusted, new), assumed=trusted is None)]
+    before, after = laid_over(trusted, old), laid_over(trusted, new)
+    if trusted is None:
+        assume_one_site(before, after)
+    comparisons = [Comparison(before, after, assumed=trusted is None)]
     if proposed and proposed != trusted:
         before = before if trusted else laid_over(proposed, old)
         comparisons.append(Comparison(before, laid_over(proposed, new), assumed=False))

@@ -35,7 +35,8 @@ def _statements(rows: list[Reach], *, gained: bool) -> Iterator[Statement]:
     row = rows[0]
     objects = tuple(dict.fromkeys(name for one in rows for name in one.objects))
     for at, names in interfaces.items():
-        parts = [*_opening(row, first_few(names, 6), gained=gained), (" at {}", first_few(at, 6)), *_details(row)]
+        place = [] if not row.host and at == (_address(row.target),) else [(" at {}", first_few(at, 6))]
+        parts = [*_opening(row, first_few(names, 6), gained=gained), *place, *_details(row)]
         if gained and row.host == ANY_HOST and row.way and row.way.outcome == "backend":
             parts.append((". That exposes all that is served there, such as every host of an ingress controller",))
         if row.doubts:

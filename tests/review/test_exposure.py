@@ -5,7 +5,7 @@ import pytest
 from renderer.exposure import analysis
 from renderer.review.side import Side
 from renderer.services.filter.kinds import FIREWALL_ALIAS, FIREWALL_RULE
-from tests.objects import declared, service
+from tests.objects import backend, declared, frontend, service
 from tests.pusher.samples import entry
 from tests.review.samples import acl, child, compact, pool, primary, put, server, stage, texts, use
 from tests.review.samples import whole_document as document
@@ -207,3 +207,21 @@ def test_what_two_rules_let_in_is_said_once(repo, tmp_path):
     repo.publish(declared({"type": "virtual-ip", "interface": "lan", "address": "192.0.2.253/24"}))
     lines = [line for line in repo.run("plan").out.splitlines() if "the web GUI becomes" in line]
     assert lines == ["  + the web GUI becomes reachable from lan at 192.0.2.253 tcp/8443"]
+
+
+def test_without_facts_a_virtual_ip_and_a_listener_on_443_open_only_themselves(repo):
+    """The address's subnet does not join the LAN, and the GUI does not move."""
+    allow = {"type": "firewall-rule", "name": "lan", "interface": "lan", "action": "pass", "from": "lan:network"}
+    address = {"type": "virtual-ip", "interface": "lan", "address": "192.0.2.80/24"}
+    inside = frontend("in", "web", a_extaddr=[{"extaddr": "192.0.2.80_ipv4", "extaddr_port": 443}])
+    repo.publish(declared(allow))
+    repo.render(declared(allow, address, backend("web", "192.0.2.11:80"), inside))
+    shown = document(repo)
+    ways = [text for text in told(shown) + told(shown, "statements") if " reachable from " in text]
+    assert {text.partition(" from lan at ")[2].split()[0] for text in ways} == {"192.0.2.80"}
+
+
+def test_an_address_that_is_routed_to_is_named_once(repo):
+    repo.publish(declared())
+    repo.render(declared({"type": "firewall-rule", "name": "all", "interface": "lan", "action": "pass"}))
+    assert "any address becomes reachable from lan" in told(document(repo))
