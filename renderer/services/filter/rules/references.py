@@ -40,7 +40,10 @@ def faults(config: Record, wanted: Mapping[str, Entry]) -> Iterator[Fault]:
             if (kind, key := kind.key(row)) not in ours:
                 continue
             link = tree.text(row, LINK)
-            troubles = [*left_out(row, config), *_alias_troubles(row, aliases)]
+            missing = list(left_out(row, config))
+            if _passes_nobody(row, missing, config):
+                yield Fault(kind, key, *missing.pop(), "notice")
+            troubles = [*missing, *_alias_troubles(row, aliases)]
             if kind is PORT_FORWARD:
                 troubles += _link_troubles(row, linked[link])
                 yield from (Fault(kind, key, *trouble, "warning") for trouble in _foreign_address(row, config))
@@ -68,6 +71,16 @@ def left_out(row: Record, config: Record) -> Iterator[_Trouble]:
         elif len(lacking) == len(families) or (lacking and tree.get(row, end, "not") is not None):
             problem = f"{name} has no {' or '.join(lacking)} address, so pfSense would leave this out."
             yield end, problem, "Give it one under Interfaces, or use the other family."
+
+
+def _passes_nobody(row: Record, missing: list[_Trouble], config: Record) -> bool:
+    """Whether a pass lacks only the subnet that it is for, as the default IPv6 rule does on a LAN without IPv6."""
+    name = tree.text(row, "interface")
+    return (
+        (row.get("type"), row.get("source")) == ("pass", {"network": name})
+        and [field for field, _, _ in missing] == ["source"]
+        and not any(_interface_troubles("source", name, config))
+    )
 
 
 def _index(rows: list[Record], field: str) -> dict[str, list[Record]]:
