@@ -1,9 +1,12 @@
 """Many entries that read as one change."""
 
+import re
+
 import pytest
 
 from tests.objects import backend, declared, frontend, ingress
 from tests.review.samples import document, proxy_settings
+from tests.support import FIXTURES
 
 APPS = [ingress(f"app{n}", f"app{n}.example.com") for n in range(4)]
 
@@ -51,3 +54,26 @@ def test_entries_that_undo_one_commit_share_a_line(repo):
     text = shown(repo, site("www"), site("www", []))
     assert (text.count("flapping"), "4 entries undo commit" in text) == (1, True)
     assert [risk["topic"] for risk in document(repo)["attention"]].count("undo") == 4
+
+
+def test_the_rule_of_a_renamed_parent_is_renamed_with_it(repo, tmp_path):
+    """Its connections are still allowed, so the plan does not say how to end them."""
+    config = tmp_path / "config.xml"
+    config.write_text((FIXTURES / "factory" / "config.xml").read_text())
+    repo.publish(declared(frontend("www") | {"allowFrom": ["any"]}))
+    repo.run("apply", "--config-xml", str(config))
+    repo.render(declared(frontend("edge") | {"allowFrom": ["any"]}))
+    for result in (repo.run("diff", "HEAD"), repo.run("plan", "--allow-deletes", "--config-xml", str(config))):
+        rule, parent = result.out.partition("Deserves a look:\n")[2].splitlines()
+        assert re.match(r"  ! firewall rule www\S+ is renamed edge\S+, and still passes TCP on wan from any", rule)
+        assert ("frontend www is renamed edge" in parent, "outlive" in result.err) == (True, False)
+
+
+def test_a_renamed_rule_hides_neither_an_edit_nor_what_its_new_place_opens(repo):
+    block = {"type": "firewall-rule", "name": "no", "interface": "wan", "action": "block"}
+    allow = block | {"name": "old", "action": "pass", "protocol": "tcp", "to": "192.0.2.5", "port": 22}
+    repo.publish(declared(block, allow))
+    repo.render(declared(allow | {"name": "new"}, block))
+    assert "+ 192.0.2.5 becomes reachable from the internet" in repo.run("diff", "HEAD").out
+    repo.render(declared(block, allow | {"name": "new", "port": 23}))
+    assert "renamed" not in repo.run("diff", "HEAD").out

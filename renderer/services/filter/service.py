@@ -8,7 +8,7 @@ from renderer.services.filter import effects, facts, references
 from renderer.services.filter.kinds import FIREWALL_ALIAS, FIREWALL_RULE, PORT_FORWARD
 from renderer.services.filter.rules import facts as rule_facts
 from renderer.services.filter.rules import references as rule_references
-from renderer.services.filter.rules.risks import lifted_blocks
+from renderer.services.filter.rules.overview import overview
 
 FILTER = FirewallService(
     name="filter",
@@ -34,6 +34,6 @@ FILTER = FirewallService(
     ),
     exposures=effects.exposures,
     facts=lambda config: (*facts.tables(config), *rule_facts.rules(config), *rule_facts.redirects(config)),
-    overview=lifted_blocks,
+    overview=overview,
     check_plan=references.check_users,
 )

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from renderer.pfsense import tree
 from renderer.pfsense.changes import Change
-from renderer.pfsense.findings import EntryLookup, Overview, Sentence, Statement
+from renderer.pfsense.findings import EntryLookup, Sentence, Statement
 from renderer.pfsense.records import Normalized
 from renderer.services.filter.rules.describe import DESCRIBED, forward_effect, traffic
 from renderer.services.filter.rules.names import LINK
@@ -29,11 +29,11 @@ def forward_risks(change: Change) -> Iterator[Sentence]:
         yield "access", "forwards {}", forward_effect(change.after)
 
 
-def lifted_blocks(changes: list[Change], _lookup: EntryLookup, /) -> Overview:
+def lifted_blocks(changes: list[Change]) -> list[Statement]:
     """The block rules that are deleted. Unlike other deletions, these let more through."""
     words = "firewall rule {} no longer blocks {}"
     lifted = (change for change in changes if change.action == "remove" and _blocks(change.before))
-    return Overview([Statement("access", words, (c.key, traffic(c.before)), c.name, c.sources) for c in lifted])
+    return [Statement("access", words, (c.key, traffic(c.before)), c.name, c.sources) for c in lifted]
 
 
 def follows_service(changes: list[Change], _lookup: EntryLookup, /) -> bool:

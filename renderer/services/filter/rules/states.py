@@ -6,12 +6,14 @@ from renderer.pfsense.changes import Change
 from renderer.services.filter.kinds import FIREWALL_RULE, PORT_FORWARD
 from renderer.services.filter.rules.describe import DESCRIBED
 from renderer.services.filter.rules.names import LINK
+from renderer.services.filter.rules.renames import renamed_rules
 from renderer.shapes import Record
 
 
 def warn_of_open_connections(before: Record, changes: list[Change], problems: Problems) -> None:
     """Give the command that ends the connections of each pass rule or forward that goes, or may match less."""
-    ending = [change for change in changes if _lets_less_through(change)]
+    renamed = {old.name for old, _ in renamed_rules(changes)}
+    ending = [change for change in changes if _lets_less_through(change) and change.name not in renamed]
     rules = FIREWALL_RULE.records(before)[::-1] if ending else []
     trackers = {FIREWALL_RULE.key(rule): tree.text(rule, "tracker") for rule in rules}
     for change in ending:
