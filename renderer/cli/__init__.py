@@ -58,7 +58,7 @@ class _OrderedGroup(click.Group):
 @click.version_option(package_name="pfgitops")
 @click.option("-v", "--verbose", is_flag=True, help="The same as after the command.")
 def main(**_flags: bool) -> None:
-    """Keep pfSense's HAProxy, DNS and BGP settings in step with Kubernetes, through reviewed commits."""
+    """Keep pfSense's HAProxy, DNS, rules and BGP in step with Kubernetes, through reviewed commits."""
     # A run builds large trees with no cycles, which the collector would only walk again, and twice more at the end.
     gc.set_threshold(500_000)
     atexit.register(gc.freeze)
