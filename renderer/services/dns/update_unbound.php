@@ -138,24 +138,29 @@ function pfgitops_unbound_served($names) {
 }
 
 // The records in lines of configuration: all, or those of the names that are the keys of $only.
+// A directive may start anywhere in a line, and have its value on the next. So any quoted text of several words that is
+// not in a comment counts: as local-data-ptr if it starts with an address, and otherwise as local-data.
 function pfgitops_unbound_declared($lines, $only = null) {
 	$records = [];
 	foreach ($lines as $line) {
-		if (!preg_match('/^local-data(-ptr)?:\s*(["\'])\s*(\S+)\s+(.+?)\s*\2/', $line, $match)) {
-			continue;
-		}
-		$text = $match[1] ? pfgitops_reverse_name($match[3]) . ' ' . preg_replace('/\S+$/', 'PTR $0', $match[4]) : "{$match[3]} {$match[4]}";
-		list($name, $record) = pfgitops_unbound_parse($text);
-		if ($only === null || isset($only[$name])) {
-			$records[$name][$record] = $text;
+		preg_match_all('/#.*|(["\'])(.*?)\1/', $line, $quoted);
+		foreach (preg_grep('/\S\s+\S/', array_map('trim', $quoted[2])) as $text) {
+			list($first, $rest) = preg_split('/\s+/', $text, 2);
+			if (@inet_pton($first) !== false) {
+				$text = pfgitops_reverse_name($first) . ' ' . preg_replace('/\S+$/', 'PTR $0', $rest);
+			}
+			list($name, $record) = pfgitops_unbound_parse($text);
+			if ($only === null || isset($only[$name])) {
+				$records[$name][$record] = $text;
+			}
 		}
 	}
 	return $records;
 }
 
-// A record's name, and its type with its data, each in one spelling.
+// A record's name, and its type with its data, each in one spelling. A TTL may have units, as in 1h.
 function pfgitops_unbound_parse($text) {
-	preg_match('/^(\S+)\s+(?:(?:\d+|IN)\s+)*(\S+)\s*(.*)/i', $text, $match);
+	preg_match('/^(\S+)\s+(?:(?:\d\w*|IN)\s+)*(\S+)\s*(.*)/i', $text, $match);
 	$type = strtoupper($match[2]);
 	$data = $type === 'PTR' ? pfgitops_dns_name($match[3]) . '.' : pfgitops_spelt($match[3]);
 	return [pfgitops_dns_name($match[1]) . '.', "{$type} {$data}"];
