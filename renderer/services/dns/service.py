@@ -3,7 +3,9 @@
 from functools import partial
 from importlib.resources import files
 
+from renderer.errors import Problems
 from renderer.pfsense import tree
+from renderer.pfsense.changes import Change
 from renderer.pfsense.service import FirewallService, off_unless_enabled, projection
 from renderer.services.dns import clashes, facts, references, updates
 from renderer.services.dns.kinds import HOST_ALIASES, HOSTS
@@ -12,6 +14,12 @@ from renderer.services.dns.zones import ZONES
 from renderer.shapes import Record
 
 _SCRIPTS = ("observe.php", "observe_dnsmasq.php", "update.php", "update_unbound.php")
+
+
+def _check_plan(name: str, before: Record, after: Record, changes: list[Change], problems: Problems) -> None:
+    references.refuse_lost_aliases(name, before, after, changes, problems)
+    if name == "unbound":
+        updates.warn_of_reload(before, after, problems)
 
 
 def _resolver(name: str, restart_order: int, *reads: Record) -> FirewallService:
@@ -32,9 +40,9 @@ def _resolver(name: str, restart_order: int, *reads: Record) -> FirewallService:
         references=partial(references.faults, name),
         can_update=partial(updates.can_update, name),
         facts=partial(facts.served, name),
-        check_plan=partial(references.refuse_lost_aliases, name),
+        check_plan=partial(_check_plan, name),
     )
 
 
-UNBOUND = _resolver("unbound", 20)
+UNBOUND = _resolver("unbound", 20, projection("unbound", "regdhcp"), projection("", "dhcpbackend"))
 DNSMASQ = _resolver("dnsmasq", 21, projection("dnsmasq", "custom_options", values=ADDRESS_OPTION))

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 
+from renderer.errors import Problems, Where
 from renderer.pfsense import tree
 from renderer.pfsense.addresses import sorted_ips
 from renderer.pfsense.changes import Change
@@ -18,6 +19,21 @@ def can_update(service: str, changes: list[Change], before: Record, after: Recor
     if any(change.kind not in (HOSTS[service], HOST_ALIASES[service]) for change in changes):
         return False
     return service != "unbound" or not _meets_closed_zone(before, after)
+
+
+def warn_of_reload(before: Record, after: Record, problems: Problems) -> None:
+    """Say so if `dhcpleases` will make Unbound reload. It has to start again when /etc/hosts changes."""
+    has_dhcpleases = (
+        tree.get(after, "unbound", "enable") is not None
+        and tree.get(after, "unbound", "regdhcp") is not None
+        and tree.text(after, "dhcpbackend") != "kea"
+        and any(tree.get(server, "enable") is not None for server in (tree.get(after, "dhcpd") or {}).values())
+    )
+    if has_dhcpleases and _addresses(before) != _addresses(after):
+        Where(problems, subject=HOSTS["unbound"].folder).warn(
+            "Unbound will reload and empty its cache, even if it is updated in place. "
+            "It does so for each lease too, since it registers the ISC DHCP server's leases."
+        )
 
 
 def _meets_closed_zone(before: Record, after: Record) -> bool:

@@ -161,3 +161,19 @@ def test_a_record_that_a_custom_option_gives_too_stays_however_it_is_written(rep
 
     assert [name for name in "abcde" if firewall.resolve(f"{name}.example.com")] == list("abcd")
     assert firewall.resolve("192.0.2.7", "PTR") == ["a.example.com."]
+
+
+@pytest.mark.parametrize(
+    ("settings", "server", "backend", "is_warned"),
+    [
+        ("<regdhcp/>", "<enable/>", "", True),
+        ("<regdhcp/>", "<enable/>", "<dhcpbackend>kea</dhcpbackend>", False),
+        ("<regdhcp/>", "", "", False),
+        ("<regdhcpstatic/>", "<enable/>", "", False),
+    ],
+)
+def test_the_plan_warns_if_lease_registration_will_empty_the_cache(repo, boot, settings, server, backend, is_warned):
+    boot(resolver("unbound", settings, f"<dhcpd><lan>{server}</lan></dhcpd>{backend}"))
+
+    assert ("empty its cache" in apply(repo, host("www", "192.0.2.7")).err) is is_warned
+    assert "empty its cache" not in repo.run("plan").err
