@@ -5,6 +5,7 @@ import base64
 import pytest
 
 from renderer.pusher.targets.live.script import php_call
+from renderer.services.dns.wildcards import WILDCARDS
 from renderer.services.filter.kinds import FIREWALL_ALIAS
 from tests.lab.samples import assign
 from tests.pusher.samples import alias, commit_entries, config_with, entries, entry, hand_host, host, neighbour
@@ -82,6 +83,19 @@ def test_a_revert_of_a_record_is_seen_and_mended(repo, boot, service):
     assert "record www.example.com 192.0.2.7" in plan
     assert repo.apply().cost == (2, 0, {service: 1})
     assert firewall.resolve("www.example.com", service=service) == ["192.0.2.7"]
+
+
+@resolvers
+def test_a_wildcard_that_a_revert_left_behind_is_seen_and_mended(repo, boot, service):
+    """Unbound's own file still has it, which must not pass for a custom option that asks for it."""
+    firewall = boot(resolver(service))
+    www = host("www", "192.0.2.7", service)
+
+    plan = revert(repo, [www], [www, entry(WILDCARDS[service], domain="apps.example.com", ip="192.0.2.8")])
+
+    assert "record *.apps.example.com 192.0.2.8 is still served, but no longer saved" in plan
+    assert repo.apply().cost == (2, 0, {service: 1})
+    assert firewall.resolve("any.apps.example.com", service=service) == []
 
 
 @resolvers

@@ -112,17 +112,18 @@ function pfgitops_unbound_control($words, $input_file = null) {
 	return pfgitops_output(array_merge($program, $words), false, $input_file);
 }
 
-// Whether a file other than that of the host overrides has this record: the custom options, leases or VPN clients.
+// Whether the custom options have this record, or a file beside them: an included one, or that of leases or VPN clients.
+// The options are taken as saved, since unbound.conf still has the wildcards that a revert has taken out of them.
 function pfgitops_unbound_is_told($name, $address) {
-	global $g;
+	global $config, $g;
 	$folder = $g['unbound_chroot_path'];
 	$record = '/^[^#]*["\']' . preg_quote(ltrim($name, '*.'), '/') . '\.?\s.*\s' . preg_quote($address, '/') . '["\']/i';
 	foreach (array_merge(glob("{$folder}/*.conf"), glob("{$folder}/leases/*.conf")) as $path) {
-		foreach (basename($path) === 'host_entries.conf' ? [] : new SplFileObject($path) as $line) {
+		foreach (in_array(basename($path), ['host_entries.conf', 'unbound.conf'], true) ? [] : new SplFileObject($path) as $line) {
 			if (preg_match($record, $line)) {
 				return true;
 			}
 		}
 	}
-	return false;
+	return (bool) preg_grep($record, explode("\n", base64_decode($config['unbound']['custom_options'] ?? '')));
 }

@@ -144,18 +144,19 @@ def test_an_update_that_fails_or_is_cut_short_ends_in_a_restart(repo, firewall):
 
 
 def test_a_record_that_a_custom_option_gives_too_stays_however_it_is_written(repo, boot):
-    """The lab passes on only one directive a line, so these are added to its unbound.conf."""
+    """The lab passes on only one directive a line, so these go in a file that the test includes itself."""
     firewall = boot(resolver("unbound"))
     apply(repo, *(host(name, "192.0.2.7") for name in "abcde"))
     with (firewall.root / "etc/unbound/unbound.conf").open("a") as conf:
-        conf.write(
-            """server: local-zone: "a.example.com" transparent local-data: "a.example.com A 192.0.2.7"
-            local-data: "b.example.com 1h IN A 192.0.2.7" local-data: 'c.example.com in 60 a 192.0.2.7'
-            local-data:
-                "d.example.com A 192.0.2.7" # local-data: "e.example.com A 192.0.2.7"
-            local-data: 'z.example.com TXT "#"' local-data-ptr: "192.0.2.7 1d a.example.com"
-            """
-        )
+        conf.write(f"server:include: {firewall.root}/etc/unbound/own.conf\n")
+    (firewall.root / "etc/unbound/own.conf").write_text(
+        """local-zone: "a.example.com" transparent local-data: "a.example.com A 192.0.2.7"
+        local-data: "b.example.com 1h IN A 192.0.2.7" local-data: 'c.example.com in 60 a 192.0.2.7'
+        local-data:
+            "d.example.com A 192.0.2.7" # local-data: "e.example.com A 192.0.2.7"
+        local-data: 'z.example.com TXT "#"' local-data-ptr: "192.0.2.7 1d a.example.com"
+        """
+    )
 
     assert apply(repo, host("other", "192.0.2.8")).cost == (2, 1, {})
 
