@@ -63,13 +63,14 @@ class ServicePlanner:
             self.where.warn(f"{name} gets its files but is not started, since this firewall is its CARP backup.")
         saved = SavedFacts(service, self.state.config, self.entries) if now.running is not None else None
         differences = self._compare(service, saved, altered) if saved else []
-        gone = leftovers(name, now, saved) if saved and not altered else {}
+        stale = leftovers(name, now, saved) if saved else {}
+        gone = {} if altered else stale
         if not (altered or is_prompted or is_pending or differences or gone):
             return
         self.unserved += [*differences, *gone.values()]
         details = (detail for change in altered for detail in service.restart_details(change))
         self.restarts[name] = sorted({*self.state.pending_restarts.get(name, []), *details})
-        is_in_step = now.observed is not None and not (is_prompted or is_pending or differences or now.pending)
+        is_in_step = now.observed is not None and not (is_prompted or is_pending or differences or stale or now.pending)
         if altered and is_in_step and service.can_update(altered, self.state.config, self.after):
             self.updates.append(name)
         if saved:

@@ -11,7 +11,7 @@ from renderer.services.dns.wildcards import WILDCARDS
 from renderer.services.dns.zones import ZONES
 from tests.lab.traffic import steady_queries
 from tests.pusher.samples import alias, commit_entries, entry, hand_host, host
-from tests.services.test_served import apply, options, resolver, resolvers
+from tests.services.test_served import apply, options, resolver, resolvers, revert
 
 ADDRESSES = ["192.0.2.1", "192.0.2.5", "192.0.2.77", "10.0.0.1", "8.8.4.4", "127.0.0.1", "2001:db8::1", "2a00::1"]
 NAMES = ["nas.example.com", "www.example.com", "a.www.example.com", "example.com", "b.home.arpa", "c.site.test"]
@@ -82,6 +82,17 @@ def test_no_query_is_lost_or_answered_from_upstream(repo, boot, service):
         cache = "\n".join(control(firewall, "dump_cache"))
         assert ("cached.public.example" in cache, "app.public.example" in cache) == (True, False)
         assert "10.in-addr.arpa. static" in control(firewall, "list_local_zones")
+
+
+@resolvers
+def test_a_wildcard_that_a_revert_left_behind_calls_for_a_restart(repo, boot, service):
+    """An update in place would change the host, and go on serving the wildcard."""
+    firewall = boot(resolver(service))
+    www = host("www", "192.0.2.7", service)
+    revert(repo, [www], [www, entry(WILDCARDS[service], domain="apps.example.com", ip="192.0.2.8")])
+
+    assert apply(repo, host("www", "192.0.2.9", service)).cost == (2, 1, {service: 1})
+    assert firewall.resolve("any.apps.example.com", service=service) == []
 
 
 def test_the_plan_says_which_it_will_be(repo, firewall):
