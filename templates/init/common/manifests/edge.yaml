@@ -22,8 +22,9 @@ data:
           #   serviceName: traefik
           #   servicePort: web
 
-      # This opens port 80 on the WAN address.
+      # This listens on port 80 of the WAN address, and `allowFrom` opens that port to everyone.
       # - type: frontend
+      #   allowFrom: [any]
       #   definition:
       #     name: http
       #     status: active
