@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from renderer.pfsense.facts import OTHER_VERSION
 from renderer.pfsense.fields import SecretText
 from renderer.pfsense.kinds import Kind
 from renderer.pfsense.records import Normalized
@@ -132,6 +133,8 @@ class Unserved:
     def __str__(self) -> str:
         if not self.entry:
             return self.subject
+        if self.served == OTHER_VERSION:
+            return f"{self.subject} is {OTHER_VERSION} than the saved one"
         return f"{self.subject} is {self.served or 'absent'}, but should be {self.saved or 'absent'}"
 
 

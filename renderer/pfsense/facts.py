@@ -8,6 +8,8 @@ from renderer.pfsense.kinds import Kind
 
 # The text of each subject. None says that the daemon must not have the subject.
 Facts = Mapping[str, str | None]
+# What is observed of a subject that differs from the saved one in a way that the daemon does not show.
+OTHER_VERSION = "another version"
 
 
 class Fact(NamedTuple):

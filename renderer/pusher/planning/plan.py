@@ -57,7 +57,7 @@ def make_plan(request: PlanRequest, state: FirewallState, firewall: str) -> Plan
     changes, refusals = reconciler.changes, Where(reconciler.refusals)
     check_references(state.config, after, request.fragments.entries, changes, problems)
     services = ServicePlanner(state, after, changes, reconciler.considered, Where(problems))
-    services.run(options.only)
+    services.run(options.only, reconciler.accepted)
     restarts = services.restarts
     if not options.allow_deletes:
         guards.guard_deletes(changes, reconciler.owned_before, refusals)

@@ -36,6 +36,8 @@ class Reconciler:
     """The entries that are wanted or ours, less those that `--only` or `--skip` leave out."""
     left_out: set[str] = field(default_factory=set)
     """The names of the entries that they do leave out."""
+    accepted: set[str] = field(default_factory=set)
+    """The services with an entry that is kept as the GUI saved it."""
 
     def __post_init__(self) -> None:
         self.owner, self.options = self.request.fragments.owner, self.request.options
@@ -162,9 +164,16 @@ class Reconciler:
         self.owned[ledger_key] = EntryDigest.of(after)
         if digest is None:
             self._note_origin(ledger_key, rows)
-        if action != "own":
+        if action == "own":
+            self._keep(kind, record, rows, intact=intact)
+        else:
             inventory.put(record, rows)
-        elif kind.description:
+
+    def _keep(self, kind: Kind, record: Record, rows: list[StoredRow], *, intact: bool) -> None:
+        """Keep rows that mean what the record does. Only their description becomes ours."""
+        if not intact:
+            self.accepted.add(kind.service)
+        if kind.description:
             for stored in rows:
                 stored.row[kind.description[0]] = record.get(kind.description[0], "")
 

@@ -32,10 +32,12 @@ class ServicePlanner:
     facts: dict[str, Facts] = field(default_factory=dict)
     previous_facts: dict[str, Facts] = field(default_factory=dict)
 
-    def run(self, only: tuple[str, ...]) -> None:
+    def run(self, only: tuple[str, ...], accepted: set[str]) -> None:
+        """`accepted` are the services that keep an entry as the GUI saved it, which it may never have applied."""
         prompted = {
             name for change in self.changes for name in SERVICES[change.kind.service].also_restarts(change, self.after)
         }
+        prompted |= {name for name in accepted if self.state.services[name].pending}
         for name in in_restart_order(set(SERVICES) & set(only or SERVICES) | prompted):
             service = SERVICES[name]
             altered = [change for change in self.changes if change.alters_service and change.kind.service == name]

@@ -164,14 +164,30 @@ def test_a_daemon_that_is_down_is_started(repo, start):
     assert (repo.apply("--allow-pending").cost, answer(firewall)) == ((2, 0, {"haproxy": 1}), "old")
 
 
+@pytest.mark.parametrize("is_ours", [True, False], ids=["drift", "adoption"])
+def test_an_edit_that_the_gui_never_applied_does_not_pass_for_served(repo, start, is_ours):
+    """Git comes to agree with config.xml, in a field that the admin socket does not show."""
+    firewall = start(site(8080))
+    if not is_ours:
+        repo.run("release", "--all")
+    firewall.gui_save("$config['installedpackages']['haproxy']['ha_pools']['item'][0]['balance'] = 'source'")
+    firewall.mark_dirty("haproxy.conf")
+    repo.publish(site(8080, balance="source"))
+
+    assert "saved in the GUI but not applied" in repo.run("apply", "--adopt", code=4).err
+    assert repo.apply("--adopt", "--allow-pending").cost == (2, 1, {"haproxy": 1})
+    assert re.search(r"balance\s+source", firewall.haproxy_cfg)
+
+
 @pytest.mark.parametrize(
     ("newer", "text"),
     [
         (site(9090), "server web/s1 is 192.0.2.10:9090"),
-        (declared(pool("web"), frontend("www", "web", 81)), "frontend www is another version"),
+        (declared(pool("web"), frontend("www", "web", 81)), "frontend www is another version than the saved one\n"),
+        (site(8080, balance="source"), "backend web is another version than the saved one\n"),
         (site(8080, frontend("more", "web", 81)), "a deleted frontend is still served (more)"),
     ],
-    ids=["server", "listener", "frontend"],
+    ids=["server", "listener", "backend", "frontend"],
 )
 def test_a_config_history_revert_is_found(repo, start, newer, text):
     """config.xml, the ledger and git all agree on the old entries, while HAProxy serves the newer."""
