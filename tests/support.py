@@ -35,8 +35,10 @@ class Repo:
 
     def __init__(self, path):
         self.path, self.target = path, None
-        path.mkdir(exist_ok=True)
-        self.git("init", "-q", "-b", "main")
+        if not (path / ".git").exists():  # all that `git init` need make, without a process for each test
+            for folder in ("objects", "refs"):
+                (path / ".git" / folder).mkdir(parents=True)
+            (path / ".git" / "HEAD").write_text("ref: refs/heads/main\n")
 
     def git(self, *arguments, **env):
         done = subprocess.run(

@@ -5,6 +5,7 @@ import re
 import subprocess
 from collections.abc import Container
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from renderer.errors import PfgitopsError, fatal, quoted
@@ -19,7 +20,11 @@ class Commit:
     root: Path
     folder: str
     id: str
-    time: int
+
+    @cached_property
+    def time(self) -> int:
+        """When it was committed."""
+        return int(_git(self.root, "rev-list", "--timestamp", "--max-count=1", self.id).split()[0])
 
     def files(self, only: Container[str] | None = None) -> dict[str, bytes]:
         """The folder's files in this commit, or `only` some, by their paths within it."""
@@ -84,8 +89,8 @@ class Commit:
 
     def last_change(self) -> "Commit | None":
         """The latest commit, up to this one, that changed the folder."""
-        found = _git(self.root, "rev-list", "--timestamp", "--max-count=1", self.id, "--", self.folder or ".").split()
-        return replace(self, id=found[1].decode(), time=int(found[0])) if found else None
+        found = _git(self.root, "rev-list", "--max-count=1", self.id, "--", self.folder or ".").strip()
+        return replace(self, id=found.decode()) if found else None
 
     def differs_from(self, other: "Commit", paths: list[Path]) -> bool:
         """Whether any of these files and folders is different in another commit."""
@@ -125,8 +130,7 @@ def find_commit(folder: Path, revision: str) -> Commit:
         raise PfgitopsError(f"{quoted(revision)} is not a commit in this repository. Commit or fetch it first.")
     top, _, commit = os.fsdecode(found.stdout).removesuffix("\n").rpartition("\n")
     root = Path(top).resolve()
-    time = int(_git(root, "rev-list", "--timestamp", "--max-count=1", commit).split()[0])
-    return Commit(root, "/".join(folder.relative_to(root).parts), commit, time)
+    return Commit(root, "/".join(folder.relative_to(root).parts), commit)
 
 
 def _git(folder: Path, *arguments: str, feed: str = "") -> bytes:
