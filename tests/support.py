@@ -20,6 +20,7 @@ ROOT = Path(__file__).parent.parent
 FIXTURES = ROOT / "fixtures"
 # A firewall with HAProxy, Unbound and FRR on and empty; interfaces wan and lan; the IP alias 192.0.2.253.
 EMPTY_FIREWALL = (FIXTURES / "first-run" / "config.xml").read_text()
+FACTORY = (FIXTURES / "factory" / "config.xml").read_text()
 
 
 @dataclass(frozen=True)

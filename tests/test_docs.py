@@ -14,11 +14,10 @@ from tests.migration.recordings import recorded_firewall, recorded_inputs
 from tests.objects import backend, declared, frontend, ingress, node, service
 from tests.pusher.samples import WAN
 from tests.services.certs.samples import SHOP, encoded, issue, shop
-from tests.support import EMPTY_FIREWALL, FIXTURES, ROOT
+from tests.support import EMPTY_FIREWALL, FACTORY, FIXTURES, ROOT
 
 PAGES = {path.stem: path for path in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))}
 HAND_MADE = (FIXTURES / "controller" / "dns-aliases" / "before.xml").read_text()
-FACTORY = (FIXTURES / "factory" / "config.xml").read_text()
 NOT_RUN = "kubectl -n kube-system scale"  # the lab has no controller to stop
 
 

@@ -15,10 +15,9 @@ from tests.lab.network.host import SILENCE
 from tests.lab.pf.ruleset import Packet
 from tests.objects import node, service
 from tests.services.certs.samples import encoded, issue
-from tests.support import FIXTURES, ROOT
+from tests.support import FACTORY, ROOT
 
 GUIDE = (ROOT / "docs" / "site-from-scratch.md").read_text(encoding="utf-8")
-FACTORY = (FIXTURES / "factory" / "config.xml").read_text()
 WAN, LAN, APPS, API = "203.0.113.1", "192.0.2.1", "192.0.2.80", "192.0.2.253"
 VISITOR, LAPTOP = "198.18.0.9", "192.0.2.100"
 NODES = CONTROL_PLANE, WORKER = "192.0.2.10", "192.0.2.11"

@@ -14,7 +14,7 @@ import click
 
 from renderer.cli import progress
 from renderer.cli.github_annotations import annotation
-from renderer.errors import PfgitopsError, Problem, Problems, escape_for_log
+from renderer.errors import PfgitopsError, Problem, Problems, escape_for_log, first_few
 
 _COLOURS = {"error": "red", "warning": "yellow", "skipped": "cyan", "debug": "blue"}
 _MAX_SKIPPED_LINES = 20
@@ -68,9 +68,9 @@ def _skipped_lines(problems: list[Problem], *, verbose: bool) -> Iterator[str]:
             subjects[problem.message].append(problem.subject)
     for reason in list(subjects)[: None if verbose else _MAX_SKIPPED_LINES]:
         group = subjects.pop(reason)
-        shown = group[: None if verbose else _MAX_SKIPPED_NAMES]
-        more = f" and {len(group) - len(shown):,} more (--verbose lists them)" if len(shown) < len(group) else ""
-        yield f"{', '.join(shown)}{more}: {reason}"
+        shown = len(group) if verbose else _MAX_SKIPPED_NAMES
+        hint = " (--verbose lists them)" if len(group) > shown else ""
+        yield f"{first_few(group, shown)}{hint}: {reason}"
     if subjects:
         yield f"{sum(map(len, subjects.values())):,} more (--verbose lists them)"
 

@@ -7,7 +7,7 @@ import pytest
 
 from tests.objects import backend, declared, frontend
 from tests.review.samples import HOSTILE, SETTINGS, edge, proxy_settings, routed
-from tests.support import EMPTY_FIREWALL, FIXTURES
+from tests.support import EMPTY_FIREWALL, FACTORY
 
 
 def rule(port, descr, source="<any/>", action="pass", more=""):
@@ -175,7 +175,7 @@ def test_text_from_a_backup_stays_text(repo):
 @pytest.mark.parametrize(
     ("content", "flags", "code", "said"),
     [
-        ((FIXTURES / "factory" / "config.xml").read_text(), (), 0, "Nothing is reachable"),
+        (FACTORY, (), 0, "Nothing is reachable"),
         (FIREWALL, ("--from", "dmz"), 1, "one of: internet, WAN, Office (lan)."),
         (FIREWALL, ("--skip", "haproxy/backends/web"), 1, "Run `pfgitops render`"),
         ("---- BEGIN config.xml ----\nU2FsdGVk\n---- END config.xml ----\n", (), 1, "is an encrypted backup"),

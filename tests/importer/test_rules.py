@@ -4,7 +4,7 @@ from renderer.services.filter.kinds import FIREWALL_RULE, PORT_FORWARD
 from renderer.services.vip.kinds import VIRTUAL_IP
 from tests.importer.test_import import resources, xml
 from tests.objects import declared
-from tests.support import EMPTY_FIREWALL, FIXTURES, ConfigFile
+from tests.support import EMPTY_FIREWALL, FACTORY, ConfigFile
 
 ANY = {"any": ""}
 CARP = {"mode": "carp", "interface": "wan", "vhid": "9", "advskew": "0", "advbase": "1", "password": "marker-7f3a"}
@@ -123,17 +123,15 @@ def test_a_carp_address_is_imported_without_its_password(repo, make_firewall):
 
 def test_the_default_ipv6_rule_of_a_lan_without_ipv6_draws_no_warning(repo, tmp_path):
     """A new pass like it is warned of once. A block that pfSense would leave out stays an error."""
-    config = tmp_path / "config.xml"
-    config.write_text((FIXTURES / "factory" / "config.xml").read_text())
-    target = ("--config-xml", str(config))
+    repo.target = ConfigFile(tmp_path / "config.xml", FACTORY)
     repo.publish(declared())
-    repo.run("import", "-o", "manifests/imported", *target)
+    repo.run("import", "-o", "manifests/imported")
     repo.publish(declared())
     assert "rule-0100000102.xml" in repo.files("rendered/filter/rules")
-    assert [repo.run("apply", "--adopt", *target).err, repo.run("plan", *target).err] == ["", ""]
+    assert [repo.run("apply", "--adopt").err, repo.run("plan").err] == ["", ""]
 
     new = {"type": "firewall-rule", "name": "six", "interface": "lan", "from": "lan:network", "ipFamily": "IPv6"}
     for action, code, severity in (("pass", 0, "warning"), ("block", 1, "error")):
         repo.render(declared(new | {"action": action}))
         problem = f"{severity}: filter/rules/six: source: lan has no IPv6 address"
-        assert problem in repo.run("plan", *target, code=code).err
+        assert problem in repo.run("plan", code=code).err

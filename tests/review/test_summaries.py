@@ -6,7 +6,7 @@ import pytest
 
 from tests.objects import backend, declared, frontend, ingress
 from tests.review.samples import document, proxy_settings
-from tests.support import FIXTURES
+from tests.support import FACTORY, ConfigFile
 
 APPS = [ingress(f"app{n}", f"app{n}.example.com") for n in range(4)]
 
@@ -58,12 +58,11 @@ def test_entries_that_undo_one_commit_share_a_line(repo):
 
 def test_the_rule_of_a_renamed_parent_is_renamed_with_it(repo, tmp_path):
     """Its connections are still allowed, so the plan does not say how to end them."""
-    config = tmp_path / "config.xml"
-    config.write_text((FIXTURES / "factory" / "config.xml").read_text())
+    repo.target = ConfigFile(tmp_path / "config.xml", FACTORY)
     repo.publish(declared(frontend("www") | {"allowFrom": ["any"]}))
-    repo.run("apply", "--config-xml", str(config))
+    repo.run("apply")
     repo.render(declared(frontend("edge") | {"allowFrom": ["any"]}))
-    for result in (repo.run("diff", "HEAD"), repo.run("plan", "--allow-deletes", "--config-xml", str(config))):
+    for result in (repo.run("diff", "HEAD"), repo.run("plan", "--allow-deletes")):
         rule, parent = result.out.partition("Deserves a look:\n")[2].splitlines()
         assert re.match(r"  ! firewall rule www\S+ is renamed edge\S+, and still passes TCP on wan from any", rule)
         assert ("frontend www is renamed edge" in parent, "outlive" in result.err) == (True, False)

@@ -60,7 +60,7 @@ def registered_names(service: str, config: Record) -> Iterator[tuple[str, _Regis
     domain = tree.text(config, "system", "domain")
     if tree.get(config, service, "regdhcpstatic") is not None:
         for section, field in _DHCP_ADDRESS.items():
-            for server in (tree.get(config, section) or {}).values():
+            for server in tree.section(config, section).values():
                 yield from _mappings(server, field, domain)
     if tree.get(config, service, "disable_auto_added_host_entries") is None:
         name = full_name({"host": tree.text(config, "system", "hostname"), "domain": domain})

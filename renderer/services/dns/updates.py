@@ -27,7 +27,7 @@ def warn_of_reload(before: Record, after: Record, problems: Problems) -> None:
         tree.get(after, "unbound", "enable") is not None
         and tree.get(after, "unbound", "regdhcp") is not None
         and tree.text(after, "dhcpbackend") != "kea"
-        and any(tree.get(server, "enable") is not None for server in (tree.get(after, "dhcpd") or {}).values())
+        and any(tree.get(server, "enable") is not None for server in tree.section(after, "dhcpd").values())
     )
     if has_dhcpleases and _addresses(before) != _addresses(after):
         Where(problems, subject=HOSTS["unbound"].folder).warn(

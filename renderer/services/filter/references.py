@@ -36,7 +36,7 @@ READS = (
 
 def faults(config: Record, wanted: Mapping[str, Entry]) -> Iterator[Fault]:
     """Our aliases whose names the firewall uses for something else."""
-    interfaces = tree.get(config, "interfaces") or {}
+    interfaces = tree.section(config, "interfaces")
     taken = {name.lower(): "an interface" for key, row in interfaces.items() for name in (key, tree.text(row, "descr"))}
     groups = tree.rows(config, "ifgroups", "ifgroupentry")
     taken |= {tree.text(row, "ifname").lower(): "an interface group" for row in groups}

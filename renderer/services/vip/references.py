@@ -37,14 +37,14 @@ def _interface_addresses(config: Record) -> dict[str, str]:
     """The interfaces' fixed addresses, each with its interface."""
     return {
         str(address): name
-        for name, interface in (tree.get(config, "interfaces") or {}).items()
+        for name, interface in tree.section(config, "interfaces").items()
         for field in ("ipaddr", "ipaddrv6")
         if (address := parse_ip(tree.text(interface, field)))
     }
 
 
 def _interface_troubles(vip: Record, config: Record) -> Iterator[_Trouble]:
-    name, interfaces = tree.text(vip, "interface"), tree.get(config, "interfaces") or {}
+    name, interfaces = tree.text(vip, "interface"), tree.section(config, "interfaces")
     if name.startswith(PARENT_PREFIX):
         parent = parent_of(vip, config)
         if parent is None or not is_carp(parent):

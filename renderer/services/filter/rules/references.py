@@ -92,7 +92,7 @@ def _index(rows: list[Record], field: str) -> dict[str, list[Record]]:
 
 
 def _interface_troubles(field: str, name: str, config: Record) -> Iterator[_Trouble]:
-    interfaces = tree.get(config, "interfaces") or {}
+    interfaces = tree.section(config, "interfaces")
     if name not in interfaces:
         known = (f"{key} ({tree.text(row, 'descr') or key.upper()})" for key, row in interfaces.items())
         yield (
@@ -135,7 +135,7 @@ def _link_troubles(forward: Record, rules: list[Record]) -> Iterator[_Trouble]:
 
 def _foreign_address(forward: Record, config: Record) -> Iterator[_Trouble]:
     held = [tree.text(vip, "subnet") for vip in tree.rows(config, "virtualip", "vip")]
-    interfaces = (tree.get(config, "interfaces") or {}).values()
+    interfaces = tree.section(config, "interfaces").values()
     held += [tree.text(interface, field) for interface in interfaces for field in _ADDRESS_FIELDS.values()]
     if (address := parse_ip(tree.text(forward, "destination", "address"))) and address not in map(parse_ip, held):
         problem = f"{address} is neither an interface's fixed address nor a virtual IP."
